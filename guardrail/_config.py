@@ -1,0 +1,128 @@
+"""Gathers settings from guardrail.toml, then GUARDRAIL_* variables, then keywords."""
+
+import json
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from guardrail._errors import GuardrailError
+from guardrail._settings import Settings
+from guardrail._spelling import did_you_mean
+from guardrail._text import read_text
+
+FILE_NAME = "guardrail.toml"
+_PREFIX = "GUARDRAIL_"
+_PATHS = ("home", "project", "inventory", "advisories", "tests")
+_LISTS = ("gates", "defences", "private_prefixes", "allow", "deny")
+_TABLES = ("rules", "tags")
+_SWITCH_WORDS = ("true", "false", "on", "off", "yes", "no", "1", "0")
+
+
+def load_settings(start: Path | None = None, /, **keywords: Any) -> Settings:
+    """The settings that apply in the folder `start`. A keyword of None is not given."""
+    here = Path.cwd()
+    values: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+
+    def take(name: str, value: Any, source: str, folder: Path) -> None:
+        if name not in Settings.model_fields:
+            hint = did_you_mean(name, Settings.model_fields)
+            raise GuardrailError(f"{source} is not a setting{hint}")
+        value = _anchored(name, _from_text(name, value, source), folder)
+        if name in _TABLES and isinstance(value, Mapping) and isinstance(values.get(name), Mapping):
+            value = {**values[name], **value}
+        values[name], sources[name] = value, source
+
+    if file := _find_file(start or here):
+        for name, value in read_toml(file).items():
+            take(name.replace("-", "_"), value, f"`{name}` in {file}", file.parent)
+    for name in Settings.model_fields:
+        if text := os.environ.get(variable := _PREFIX + name.upper(), "").strip():
+            take(name, text, variable, here)
+    for name, value in keywords.items():
+        if value is not None:
+            take(name, value, f"`{name}`", here)
+
+    try:
+        settings = Settings(**values)
+    except ValidationError as error:
+        raise GuardrailError(_explain(error, sources)) from None
+    _require_paths(settings, sources)
+    return settings
+
+
+def misspelt_variables() -> list[str]:
+    """A message for each GUARDRAIL_* variable that is close to a setting's but is not one."""
+    known = [name.upper() for name in (*Settings.model_fields, "config")]
+    given = (name.removeprefix(_PREFIX) for name in os.environ if name.startswith(_PREFIX))
+    return [
+        f"{_PREFIX}{name} is not a setting{hint.replace('`', '`' + _PREFIX, 1)}"
+        for name in given
+        if name not in known and (hint := did_you_mean(name, known))
+    ]
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise GuardrailError(f"{path} is not valid TOML: {error}") from None
+
+
+def _find_file(start: Path) -> Path | None:
+    if named := os.environ.get(_PREFIX + "CONFIG"):
+        return Path(named).expanduser().absolute()
+    start = start.absolute()
+    candidates = (folder / FILE_NAME for folder in (start, *start.parents))
+    return next((file for file in candidates if os.path.isfile(file)), None)  # noqa: PTH113
+
+
+def _from_text(name: str, value: Any, source: str) -> Any:
+    """Reads a list or table as a variable or a flag spells it: JSON, or items between commas."""
+    if not isinstance(value, str) or name not in _LISTS + _TABLES:
+        return value
+    if value.startswith(("[", "{")):
+        try:
+            return json.loads(value)
+        except ValueError as error:
+            raise GuardrailError(f"{source} is not valid JSON: {error}") from None
+    items = [item.strip() for item in value.split(",") if item.strip()]
+    if name in _LISTS:
+        return [] if items == ["none"] else items
+    pairs = (item.partition("=") for item in items)
+    return {key.strip(): text.strip() for key, _, text in pairs}
+
+
+def _anchored(name: str, value: Any, folder: Path) -> Any:
+    """Makes a path absolute, so that a later change of folder cannot move it."""
+    if not isinstance(value, str | os.PathLike):
+        return value
+    text = os.fspath(value)
+    is_audit_file = name == "audit" and "://" not in text and text.lower() not in _SWITCH_WORDS
+    return folder / Path(text).expanduser() if name in _PATHS or is_audit_file else value
+
+
+def _require_paths(settings: Settings, sources: Mapping[str, str]) -> None:
+    for name in _PATHS:
+        path = getattr(settings, name)
+        if name != "home" and path is not None and not path.exists():
+            raise GuardrailError(f"{sources[name]} names {path}, which does not exist")
+
+
+def _explain(error: ValidationError, sources: Mapping[str, str]) -> str:
+    first = error.errors()[0]
+    name, given = str(first["loc"][0]), first["input"]
+    if name == "version" and first["type"] == "less_than_equal":
+        return f"{sources[name]} is {given}: it was written for a newer Guardrail. Upgrade."
+    problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if first["type"] == "value_error":
+        return f"{sources[name]}: {problem}"
+    if first["type"] in ("extra_forbidden", "missing"):
+        return f"{sources[name]}: `{first['loc'][-1]}`: {problem.lower()}"
+    hint = did_you_mean(str(given), re.findall("'([^']+)'", problem))
+    return f"{sources[name]} cannot be {given!r}: {problem}{hint}"

@@ -1,0 +1,44 @@
+"""What Guardrail raises and warns."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from guardrail._report import Report
+
+
+class GuardrailError(Exception):
+    """Wrong use or unreadable input. The message names the cause and what to do next."""
+
+
+class Blocked(GuardrailError):
+    """The reply was rejected. `report` holds every attempt and `response` the last reply."""
+
+    def __init__(self, message: str, report: Report, response: Any) -> None:
+        super().__init__(message)
+        self.report = report
+        self.response = response
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.report, self.response)
+
+
+class AuditError(GuardrailError):
+    """A decision could be neither stored nor spooled. `response` is the reply it was about."""
+
+    response: Any = None
+
+
+class UnverifiedWarning(UserWarning):
+    """A reply was returned although part of it could not be checked."""
+
+
+class LimitExceeded(Exception):
+    """The input is past one of the stated limits, so it is left unverified."""
+
+
+def missing_extra(extra: str, purpose: str) -> GuardrailError:
+    return GuardrailError(
+        f"{purpose} needs the `{extra}` extra. From a checkout: pip install '.[{extra}]'"
+    )

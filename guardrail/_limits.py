@@ -1,0 +1,15 @@
+"""Bounds on what is checked, each far above real use. Past one, the verdict is never `passed`."""
+
+from guardrail._errors import LimitExceeded
+
+REPLY_CHARACTERS = 4_000_000
+FILE_BYTES = 16_000_000
+FILES = 20_000
+NESTING = 1_000
+DISTINCT_NAMES = 2_000
+REQUEST_BYTES = 32_000_000
+
+
+def enforce(what: str, amount: int, limit: int) -> None:
+    if amount > limit:
+        raise LimitExceeded(f"too many {what}: {amount:,}, and the limit is {limit:,}")

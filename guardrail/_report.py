@@ -1,0 +1,111 @@
+"""What a check found: the report that callers get, and its parts."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from guardrail._answers import Answer
+from guardrail._reply import Reply, Usage
+
+Verdict = Literal["passed", "blocked", "unverified"]
+Action = Literal["allow", "warn", "fix", "regenerate", "block"]
+CrateStatus = Literal["std", "project", "registry", "hallucinated", "ambiguous", "unknown"]
+GateName = Literal["lockfile", "cargo", "verus", "tests"]
+GateStatus = Literal["passed", "failed", "inconclusive", "skipped", "unavailable"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Insertion(Frozen):
+    """Text to put in front of a 1-based position."""
+
+    line: int
+    column: int
+    text: str
+
+
+class Finding(Frozen):
+    """One mistake. `line` and `column` count characters from 1 in the user's file or reply."""
+
+    rule: str
+    name: str
+    file: str
+    line: int
+    column: int
+    message: str
+    suggestions: list[str] = []
+    action: Action = "block"
+    """What policy says of the rule. Whoever makes a finding leaves it to the policy to set."""
+    source_line: str = ""
+    detail: str = ""
+    """A tool's own diagnostic, or a longer help."""
+    fix: list[Insertion] = []
+    """Given only where it certainly mends every use of the name."""
+    certain: bool = Field(default=False, exclude=True)
+    """No later text could withdraw this finding, so a stream may stop at it."""
+
+    @property
+    def blocks(self) -> bool:
+        return self.action not in ("allow", "warn")
+
+
+class Crate(Frozen):
+    """A crate root as the code spells it."""
+
+    name: str
+    status: CrateStatus
+    package: str | None = None
+    reason: str = ""
+    """Why the name is `unknown` or `ambiguous`."""
+
+
+class GateResult(Frozen):
+    gate: GateName
+    status: GateStatus
+    reason: str = ""
+    seconds: float = 0.0
+    details: dict[str, Any] = {}
+    """JSON values only: tool versions, the sandbox, the resolved packages."""
+
+
+class Judgement(Frozen):
+    """The outcome for one reply, or for one set of files."""
+
+    verdict: Verdict
+    crates: list[Crate] = []
+    findings: list[Finding] = []
+    gates: list[GateResult] = []
+    unchecked: list[str] = []
+    """Each reason why something could not be checked."""
+    has_code: bool = False
+    answers: list[Answer] = []
+    """What the inventory said of each name, from which source and when."""
+
+
+class Attempt(Judgement):
+    """One reply of the model, and what became of it."""
+
+    number: int
+    reply: Reply
+    model: str | None = None
+    usage: Usage = Usage()
+    seconds: float = 0.0
+    reprompt: str | None = None
+    """The correction that was sent back, if any."""
+    fixed: str | None = None
+    """The reply's text after the fixes that policy allows, if any were made."""
+
+
+class Report(Judgement):
+    """The final judgement, with the history that led to it."""
+
+    run_id: str = ""
+    attempts: list[Attempt] = []
+    cause: str = ""
+    """Why a blocked call was not sent back again."""
+    usage: Usage = Usage()
+    model_calls: int = 0
+    inventory: dict[str, Any] = {}
+    """Which snapshot, alias table and advisories the names were judged by."""
