@@ -19,6 +19,8 @@ class Question:
     """The user's project or lockfile holds it: it exists, and is asked about only for safety."""
     local_only: bool = False
     """The name may be private, so no registry may be asked."""
+    members: tuple[str, ...] = ()
+    """Items that the code takes from this library. They tell apart packages that share its name."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,6 +21,13 @@ class Gated:
     findings: tuple[Finding, ...] = ()
     settled: frozenset[str] = frozenset()
     """The `ambiguous` names that a compiler resolved without any crate being added for them."""
+    unchecked: tuple[str, ...] = ()
+
+
+def skip_gates(reason: str, settings: Settings) -> Gated:
+    return Gated(
+        tuple(GateResult(gate=gate, status="skipped", reason=reason) for gate in settings.gates)
+    )
 
 
 def action_for(rule: str, settings: Settings) -> Action:
@@ -48,6 +55,8 @@ def judge(inspection: Inspection, gated: Gated, settings: Settings) -> Judgement
     findings = weigh((*open_findings, *gated.findings), settings)
     unchecked = [
         *inspection.unchecked,
+        *gated.unchecked,
+        *(each.text for each in inspection.subject.artifacts if each.kind == "unreadable"),
         *(
             f"`{crate.name}` {crate.reason or f'is {crate.status}'}"
             for crate in inspection.crates
@@ -72,8 +81,8 @@ def judge(inspection: Inspection, gated: Gated, settings: Settings) -> Judgement
         crates=list(inspection.crates),
         findings=findings,
         gates=list(gated.results),
-        unchecked=unchecked,
-        has_code=bool(inspection.subject.artifacts or inspection.unchecked),
+        unchecked=list(dict.fromkeys(unchecked)),
+        has_code=bool(inspection.subject.artifacts),
         answers=list(inspection.answers),
     )
 

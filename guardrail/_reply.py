@@ -32,6 +32,11 @@ class Usage:
             self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
         )
 
+    def __sub__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens - other.input_tokens, self.output_tokens - other.output_tokens
+        )
+
     @property
     def total_tokens(self) -> int:
         return self.input_tokens + self.output_tokens
