@@ -1,0 +1,84 @@
+"""Reads the edits that agents make with `sed -i`. No pattern of theirs is ever run as one."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from guardrail.replies._edits import Draft, kind_of
+from guardrail.replies._shell_syntax import unescape
+
+_ADDRESS = r"\d{1,9}|\$|/(?:[^/\\\n]|\\.)*+/"
+_COMMAND = re.compile(
+    rf"""
+    [\s;]*+ (?P<address>{_ADDRESS})? (?P<range>,(?:{_ADDRESS}))? \s*+
+    (?: (?P<verb>[aic]) \s*+ (?:\\\n?)? (?P<text>(?:[^\\\n]|\\.)*+)
+      | s(?P<mark>[^\w\s\\]) (?P<old>(?:\\.|(?!(?P=mark))[^\\])*+) (?P=mark)
+        (?P<new>(?:\\.|(?!(?P=mark))[^\\])*+) (?P=mark) (?P<flags>\w*+)
+      | d )
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPED = re.compile(r"\\([^\w\\])", re.DOTALL)
+_NOT_LITERAL = re.compile(r"(?<!\\)[\[*]|\\[\w({+?|]")
+_MATCHED_TEXT = re.compile(r"\\.|&", re.DOTALL)
+
+
+def read_sed(arguments: Sequence[str], draft: Draft, line: int) -> None:
+    if not any(re.match(r"-[a-zA-Z]*?i|--in-place", word) for word in arguments):
+        return
+    marked = ("-e", "--expression")
+    scripts = [word for flag, word in pairwise(arguments) if flag in marked]
+    operands = [word for word in arguments if word and not word.startswith("-")]
+    script = "\n".join(scripts or operands[:1])
+    files = set(operands) - set(scripts or operands[:1])
+    for name in sorted(filter(kind_of, files)):
+        draft.spend(len(script))
+        position = 0
+        while command := _COMMAND.match(script, position):
+            position = command.end()
+            if command["verb"]:
+                _add_lines(command, name, draft, line)
+            elif command["mark"]:
+                _substitute(command, name, draft, line)
+        if script[position:].strip("; \n"):
+            draft.unreadable(f"what `sed` would do to {name} is not known until it runs", line)
+
+
+def _add_lines(command: re.Match[str], name: str, draft: Draft, line: int) -> None:
+    text = _plain(command["text"])
+    current = draft.text_of(name)
+    row = _row(command["address"] or "", current) if current else None
+    if row is None or command["verb"] == "c":
+        draft.fragment(name, text, line=line)
+    else:
+        draft.insert(name, row + (command["verb"] == "a"), text, line)
+
+
+def _row(address: str, text: str) -> int | None:
+    if address.isdecimal():
+        return int(address) - 1
+    if address == "$":
+        return text.removesuffix("\n").count("\n")
+    wanted = _literal(address[1:-1])
+    found = text.find(wanted) if wanted else -1
+    return text.count("\n", 0, found) if found >= 0 else None
+
+
+def _substitute(command: re.Match[str], name: str, draft: Draft, line: int) -> None:
+    old = _literal(command["old"])
+    draft.spend(len(old) * command["new"].count("&"))
+    new = _MATCHED_TEXT.sub(lambda found: old if found[0] == "&" else found[0], command["new"])
+    if old and not command["address"]:
+        draft.replace(name, old, _plain(new), line, every=True)
+    else:
+        draft.fragment(name, _plain(new), old, line)
+
+
+def _literal(pattern: str) -> str:
+    """The text that a pattern stands for, or "" if it stands for more than one."""
+    pattern = pattern.removeprefix("^").removesuffix("$")
+    return "" if _NOT_LITERAL.search(pattern) else _plain(pattern)
+
+
+def _plain(text: str) -> str:
+    return unescape(_ESCAPED.sub(r"\1", text))

@@ -1,0 +1,231 @@
+"""Follows a shell script, without running it, to its cargo commands and the Rust it writes."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from guardrail import _limits
+from guardrail._artifacts import Artifact
+from guardrail._text import unix_lines
+from guardrail.replies import _shell_programs as programs
+from guardrail.replies._diffs import read_diffs
+from guardrail.replies._edits import Draft, kind_of
+from guardrail.replies._sed import read_sed
+from guardrail.replies._shell_syntax import Command, Expansion, Word, commands_in
+
+_SCRIPTS_WITHIN_SCRIPTS = 16
+_QUOTING = str.maketrans("", "", "'\"\\")
+_PROMPT = re.compile(r"^(?:PS[^>\n]{0,200}|[A-Z]:\\[^>\n]{0,200})?> *(?=cargo )", re.MULTILINE)
+_INTERPRETER = re.compile(r"python[\d.]*|perl|ruby|node|g?awk")
+_RUST_FILE = re.compile(r"Cargo\.toml|\.rs\b")
+_WRITES = re.compile(r"write|inplace|^-\w{0,4}i\b", re.MULTILINE)
+_INSTALLS = frozenset({"add", "install", "binstall"})
+
+
+class _Stream(NamedTuple):
+    text: str
+    line: int
+
+
+@dataclass(slots=True)
+class _Group:
+    """Commands in brackets, whose output is redirected as one."""
+
+    folder: str
+    printed: list[str] = field(default_factory=list)
+
+
+def artifacts_in_script(
+    script: str, *, origin: str, line: int, root: Path | None
+) -> list[Artifact]:
+    draft = Draft(origin, root)
+    read_script(script, draft, line)
+    return draft.artifacts()
+
+
+def read_script(script: str, draft: Draft, line: int = 1) -> None:
+    unquoted = script.translate(_QUOTING).lower()
+    if "cargo" in unquoted or ".rs" in unquoted:
+        _Shell(draft, {}, depth=0).run(unix_lines(script), line)
+
+
+class _Shell:
+    def __init__(self, draft: Draft, variables: dict[str, list[str]], depth: int) -> None:
+        _limits.enforce("scripts within scripts", depth, _SCRIPTS_WITHIN_SCRIPTS)
+        self._draft = draft
+        self._variables = variables
+        self._depth = depth
+        self._groups: list[_Group] = []
+        self._script = ""
+
+    def run(self, script: str, line: int) -> None:
+        self._draft.spend(len(script))
+        self._script = _PROMPT.sub(lambda prompt: " " * len(prompt[0]), script)
+        folder = self._draft.folder
+        piped = None
+        for command in commands_in(self._script, line):
+            output = self._redirect(command, self._output(command, piped))
+            piped = output if command.pipes else None
+            if output and self._groups and not command.pipes:
+                self._groups[-1].printed.append(output.text)
+        self._draft.folder = folder
+
+    def _output(self, command: Command, piped: _Stream | None) -> _Stream | None:
+        """Does what the command would do, and gives what it would print, if that is known."""
+        given = [each for word in command.words for each in self._fields(word)]
+        words = programs.innermost(given)
+        if command.bracket == "open" or words[:1] == ["{"]:
+            self._groups.append(_Group(self._draft.folder))
+            words = programs.innermost(words[1:])
+        elif self._groups and (command.bracket or words[:1] == ["}"]):
+            return self._end_group(command)
+        self._assign(given, words)
+        if not words:
+            return None
+        stdin = self._input(command) or piped
+        if "xargs" in given[: len(given) - len(words)]:
+            fed = stdin.text.split() if stdin else ["$(…)"]
+            words = [*(word for word in words if word != "{}"), *fed]
+        name = programs.program_name(words[0])
+        self._act(name, words, stdin, command)
+        return self._printed(name, words[1:], stdin, command.line)
+
+    def _end_group(self, command: Command) -> _Stream | None:
+        group = self._groups.pop()
+        if command.bracket:
+            self._draft.folder = group.folder
+        if command.bracket == "discard" or not group.printed:
+            return None
+        self._draft.spend(sum(map(len, group.printed)))
+        return _Stream("".join(group.printed), command.line)
+
+    def _act(self, name: str, words: Sequence[str], stdin: _Stream | None, at: Command) -> None:
+        draft, arguments = self._draft, words[1:]
+        operands = [word for word in arguments if not word.startswith("-")]
+        if name == "cargo":
+            self._cargo(arguments, at)
+        elif name in ("cd", "pushd") and operands:
+            draft.folder = draft.locate(operands[0])
+        elif script := self._inner_script(name, words, stdin, at.line):
+            _Shell(draft, self._variables, self._depth + 1).run(*script)
+        elif name in ("apply_patch", "applypatch", "patch") or words[:2] == ["git", "apply"]:
+            patch = stdin or _Stream("\n".join(draft.written(w) or w for w in operands), at.line)
+            read_diffs(patch.text, draft, patch.line)
+        elif name == "tee" and stdin:
+            appends = "-a" in arguments or "--append" in arguments
+            for file in operands:
+                (draft.append if appends else draft.write)(file, *stdin)
+        elif name in ("mv", "cp") and len(operands) == 2:
+            if (text := draft.written(operands[0])) is not None:
+                draft.write(operands[1], text)
+        elif name == "sed":
+            read_sed(arguments, draft, at.line)
+        elif _INTERPRETER.fullmatch(name):
+            program = "\n".join([*arguments, stdin.text if stdin else ""])
+            if _RUST_FILE.search(program) and _WRITES.search(program):
+                draft.unreadable(f"what `{name}` would write is not known until it runs", at.line)
+
+    def _cargo(self, arguments: Sequence[str], at: Command) -> None:
+        argv = ("cargo", *arguments)
+        text = shlex.join(argv)
+        # The line as it was typed lets a finding point at the very word.
+        if len(at.words) >= len(argv) and (typed := self._typed(at)).count("cargo") == 1:
+            text = typed if all(word in typed for word in arguments[:50]) else text
+        draft = self._draft
+        manifest = draft.locate("Cargo.toml") if draft.folder else None
+        origin = draft.origin or "<command>"
+        draft.add([Artifact("command", text, origin, at.line, path=manifest, argv=argv)])
+        pairs = pairwise(argv)
+        computed = (word for flag, word in pairs if "$" in word[:1] and flag[:1] != "-")
+        if _INSTALLS.intersection(arguments[:2]) and (word := next(computed, None)):
+            draft.unreadable(f"the crate that {word} names is not known until it runs", at.line)
+
+    def _typed(self, command: Command) -> str:
+        """The command's line, or "" if that is too long to be worth showing."""
+        window = self._script[max(command.start - 200, 0) : command.start + 400]
+        middle = min(command.start, 200)
+        start, end = window.rfind("\n", 0, middle) + 1, window.find("\n", middle)
+        is_whole = (start or command.start <= 200) and (end >= 0 or len(window) < middle + 400)
+        return window[start : end if end >= 0 else None] if is_whole else ""
+
+    def _inner_script(
+        self, name: str, words: Sequence[str], stdin: _Stream | None, line: int
+    ) -> _Stream | None:
+        if name == "eval":
+            return _Stream(" ".join(words[1:]), line)
+        if name in programs.SHELLS or name in ("source", "."):
+            inline = programs.inline_script(words[1:])
+            text = inline or (self._draft.written(words[-1]) if words[1:] else None)
+            return _Stream(text, line) if text else stdin
+        text = self._draft.written(words[0]) if "/" in words[0] else None
+        return _Stream(text, line) if text else None
+
+    def _printed(
+        self, name: str, arguments: Sequence[str], stdin: _Stream | None, line: int
+    ) -> _Stream | None:
+        if name == "echo":
+            return _Stream(programs.echo(arguments), line)
+        if name == "printf" and arguments:
+            form, *values = arguments[1:] if arguments[0] == "--" and arguments[1:] else arguments
+            self._draft.spend(len(form) * len(values))
+            return _Stream(programs.printf(form, values), line)
+        if name in ("tee", "rustfmt") or (name == "cat" and list(arguments) in ([], ["-"])):
+            return stdin
+        if name == "cat":
+            given = stdin.text if stdin else None
+            texts = [given if file == "-" else self._draft.text_of(file) for file in arguments]
+            return None if None in texts else _Stream("".join(filter(None, texts)), line)
+        return None
+
+    def _input(self, command: Command) -> _Stream | None:
+        for redirect in reversed(command.redirects):
+            if redirect.operator.startswith("<<"):
+                ending = "\n" if redirect.operator == "<<<" else ""
+                return _Stream(self._text(redirect.word) + ending, redirect.line)
+            if redirect.operator == "<" and (
+                text := self._draft.written(self._text(redirect.word))
+            ):
+                return _Stream(text, redirect.line)
+        return None
+
+    def _redirect(self, command: Command, output: _Stream | None) -> _Stream | None:
+        """Writes the output to the command's files, and gives what is left for a pipe."""
+        left = output
+        for redirect in command.redirects:
+            operator, name = redirect.operator.lstrip("1&"), self._text(redirect.word)
+            if output is None or operator not in (">", ">|", ">>"):
+                continue
+            left = None
+            if operator == ">>" and (kind_of(name) or self._draft.written(name)):
+                self._draft.append(name, *output)
+            else:
+                self._draft.write(name, *output)
+        return left
+
+    def _assign(self, given: Sequence[str], words: Sequence[str]) -> None:
+        if words[:1] == ["for"] and words[2:3] == ["in"]:
+            self._variables[words[1]] = list(words[3:])
+        elif not words or words[0] in ("export", "local", "readonly"):
+            for assignment in filter(None, map(programs.ASSIGNMENT.match, given)):
+                self._variables[assignment[1]] = [assignment[2]]
+
+    def _fields(self, word: Word) -> list[str]:
+        """The words that one word becomes. A loop's variable stands for all its values at once."""
+        parts = [part for part in word if part != ""]
+        if len(parts) == 1 and isinstance(only := parts[0], Expansion):
+            values = self._values(only)
+            return values if only.quoted else " ".join(values).split()
+        return [self._text(word)]
+
+    def _text(self, word: Word) -> str:
+        return "".join(p if isinstance(p, str) else " ".join(self._values(p)) for p in word)
+
+    def _values(self, expansion: Expansion) -> list[str]:
+        values = self._variables.get(expansion.name, [f"${expansion.name}"])
+        # A word costs far more to handle than a character does.
+        self._draft.spend(16 * sum(len(value) + 1 for value in values))
+        return values

@@ -1,0 +1,97 @@
+"""What common programs do with their arguments: which run another, and what some print."""
+
+import re
+from collections.abc import Sequence
+
+from guardrail.replies._shell_syntax import unescape
+
+SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "pwsh", "powershell"})
+ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+
+# `$` and its like are prompts that were copied with the command, and RUN is a Dockerfile's.
+_PREFIXES = frozenset("! if then elif else while until do $ % \u276f RUN".split())  # noqa: SIM905
+
+# For each program that runs another: its options that take a value, and its own operands.
+_RUNNERS = {
+    "builtin": ("", 0),
+    "command": ("", 0),
+    "doas": ("-u -C", 0),
+    "env": ("-u -C --unset --chdir", 0),
+    "exec": ("-a", 0),
+    "nice": ("-n --adjustment", 0),
+    "nohup": ("", 0),
+    "setsid": ("", 0),
+    "stdbuf": ("-i -o -e", 0),
+    "sudo": ("-u -g -h -p -C -D -R -T -U --user --group", 0),
+    "time": ("-f -o", 0),
+    "timeout": ("-s -k --signal --kill-after", 1),
+    "xargs": ("-I -n -P -L -d -s -a -E", 0),
+}
+# These have too many options to list, so the command is found by its name.
+_ENVIRONMENTS = frozenset(
+    {"rustup", "docker", "podman", "ssh", "nix", "mise", "direnv", "pixi", "conda", "cmd"}
+)
+_PLACEHOLDER = re.compile(r"%[-\d.]{0,9}[a-z%]")
+
+
+def program_name(word: str) -> str:
+    return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+
+
+def innermost(words: Sequence[str]) -> Sequence[str]:
+    """The command that really runs, without `sudo`, `env A=1`, `if` and the like before it."""
+    at = 0
+    while at < len(words):
+        name = program_name(words[at])
+        if name in _PREFIXES or ASSIGNMENT.match(words[at]):
+            at += 1
+        elif name in _RUNNERS:
+            with_values, operands = _RUNNERS[name]
+            at += 1
+            while at < len(words) and words[at].startswith("-"):
+                at += 2 if words[at] in with_values.split() else 1
+            at += operands
+        elif name in _ENVIRONMENTS:
+            inner = (i for i in range(at, len(words)) if _is_cargo_or_shell(words[i]))
+            return words[next(inner, len(words)) :]
+        else:
+            break
+    return words[at:]
+
+
+def inline_script(arguments: Sequence[str]) -> str | None:
+    """The script that a shell is given with `-c`."""
+    for at, word in enumerate(arguments):
+        is_short = word[:1] == "-" and word[1:].isalpha() and word.islower() and "c" in word
+        if is_short or word.lower() in ("-command", "--command"):
+            return next((each for each in arguments[at + 1 :] if each[:1] != "-"), None)
+    return None
+
+
+def echo(arguments: Sequence[str]) -> str:
+    options = 0
+    while options < len(arguments) and re.fullmatch("-[neE]+", arguments[options]):
+        options += 1
+    flags, text = "".join(arguments[:options]), " ".join(arguments[options:])
+    return (unescape(text) if "e" in flags else text) + ("" if "n" in flags else "\n")
+
+
+def printf(form: str, values: Sequence[str]) -> str:
+    """The format is used again for as long as values remain."""
+    remaining = list(reversed(values))
+
+    def fill(placeholder: re.Match[str]) -> str:
+        if placeholder[0] == "%%":
+            return "%"
+        value = remaining.pop() if remaining else ""
+        return unescape(value) if placeholder[0] == "%b" else value
+
+    form = unescape(form)
+    rounds = [_PLACEHOLDER.sub(fill, form)]
+    while 0 < len(remaining) < len(values):
+        rounds.append(_PLACEHOLDER.sub(fill, form))
+    return "".join(rounds)
+
+
+def _is_cargo_or_shell(word: str) -> bool:
+    return (name := program_name(word)) == "cargo" or name in SHELLS

@@ -1,0 +1,178 @@
+"""Finds the Rust in a tool call's arguments, and in structured output.
+
+Tools are told apart by the names of their arguments, which vary far less than their own names.
+"""
+
+import json
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+from guardrail._artifacts import Artifact
+from guardrail._errors import LimitExceeded
+from guardrail._reply import ToolCall
+from guardrail._text import unix_lines
+from guardrail.replies._diffs import read_diffs, read_hunks
+from guardrail.replies._edits import Draft, kind_of
+from guardrail.replies._search_replace import read_search_replace
+from guardrail.replies._shell import read_script
+
+# Keys are compared in lower case, without `_` and `-`.
+_PATH = ("filepath", "path", "filename", "targetfile", "absolutepath", "relativepath", "file")
+_FOLDER = ("workdir", "cwd", "dirpath", "workingdirectory", "directory")
+_CONTENT = ("content", "contents", "filetext", "filecontent", "newcontent", "code", "source")
+_CONTENT += ("sourcecode", "text", "body", "data")
+_OLD = ("oldstring", "oldstr", "oldtext", "search", "find", "old")
+_NEW = ("newstring", "newstr", "newtext", "replacement", "replace", "new")
+_EVERY = ("replaceall", "allowmultiple")
+_COMMAND = ("command", "cmd", "commands", "script")
+# What is looked for is not being written.
+_NOT_WRITTEN = frozenset({*_OLD, "pattern", "query", "regex", "searchterm"})
+
+_MAY_HOLD_CODE = re.compile(r"\.rs\b|[Cc]argo\b|\w::[\w{*]|\bfn \w|\bextern crate |```r")
+_STARTS_WITH_CARGO = re.compile(r"(?:^|[;&|])[ \t]*+(?:\$ |sudo )?cargo[ \t]", re.MULTILINE)
+_JSON_WITHIN_JSON = 4
+
+
+def artifacts_in_call(
+    call: ToolCall, *, root: Path | None, cwd: Path | None = None
+) -> list[Artifact]:
+    """Edits are applied in memory to files under `root`, and relative paths start at `cwd`."""
+    reader = _Reader(f"<{call.name}>", Draft(None, root, cwd))
+    if not call.arguments.lstrip().startswith(("{", "[")):
+        reader.read_free_text(call.name, call.arguments)
+    elif not reader.read_json(call.arguments) and _MAY_HOLD_CODE.search(call.arguments):
+        reason = f"the arguments of the call to `{call.name}` are not valid JSON"
+        reader.draft.add([Artifact("unreadable", reason, reader.origin)])
+    return reader.draft.artifacts()
+
+
+def artifacts_in_json(text: str, *, origin: str) -> list[Artifact]:
+    reader = _Reader(origin, Draft(None, root=None))
+    if not reader.read_json(text) and _MAY_HOLD_CODE.search(text):
+        reader.draft.add([Artifact("unreadable", "the reply is not valid JSON", origin)])
+    return reader.draft.artifacts()
+
+
+class _Reader:
+    def __init__(self, origin: str, draft: Draft) -> None:
+        self.origin = origin
+        self.draft = draft
+
+    def read_json(self, text: str, depth: int = 0) -> bool:
+        """False if the text is not JSON. Raw line ends in its strings are forgiven."""
+        try:
+            document = json.loads(text, strict=False, parse_int=float)
+        except ValueError:
+            return False
+        except RecursionError:
+            raise LimitExceeded("too many levels of nesting in JSON") from None
+        pending: list[tuple[str, Any, str | None]] = [("", document, None)]
+        while pending:
+            key, value, path = pending.pop()
+            if isinstance(value, dict):
+                pending += reversed(self._read_object(value, path))
+            elif isinstance(value, list):
+                pending += ((key, item, path) for item in reversed(value))
+            elif isinstance(value, str) and _plain(key) not in _NOT_WRITTEN:
+                is_json = value.startswith(("{", "[")) and depth < _JSON_WITHIN_JSON
+                if not (is_json and self.read_json(value, depth + 1)):
+                    self._read_string(key, value, path)
+        return True
+
+    def read_free_text(self, tool: str, text: str) -> None:
+        if re.search("shell|bash|exec|terminal|command", tool, re.IGNORECASE):
+            self._read_command(text)
+        else:
+            self._read_string("", text, None)
+
+    def _read_object(
+        self, given: dict[str, Any], path: str | None
+    ) -> list[tuple[str, Any, str | None]]:
+        """Reads the edit or command that an object describes, and gives its other members."""
+        fields = {_plain(key): value for key, value in given.items()}
+        if folder := _take(fields, _FOLDER):
+            self.draft.folder = self.draft.locate(folder)
+        if isinstance(name := fields.get("name"), str) and kind_of(name):
+            path = name
+        path = _take(fields, _PATH) or path
+        if path is not None:
+            self._read_edit(path, fields)
+        elif _take(dict(fields), _OLD) is not None and (new := _take(fields, _NEW)):
+            self._read_unnamed(new, fragment=True)
+        for key in _COMMAND:
+            if isinstance(command := fields.get(key), str | list):
+                scripts = _scripts(key, command)
+                for script in scripts:
+                    self._read_command(script)
+                if scripts and key != "script":
+                    del fields[key]
+        return [(key, value, path) for key, value in given.items() if _plain(key) in fields]
+
+    def _read_edit(self, path: str, fields: dict[str, Any]) -> None:
+        draft, row = self.draft, fields.get("insertline")
+        if isinstance(row, float):
+            text = _take(fields, ("inserttext", *_NEW)) or ""
+            draft.insert(path, int(row) if abs(row) < 1e9 else -1, text)
+        elif (old := _take(fields, _OLD)) is not None:
+            count = fields.get("expectedreplacements")
+            every = any(map(fields.get, _EVERY)) or (isinstance(count, float) and count > 1)
+            new = _take(fields, _NEW) or ""
+            if old:
+                draft.replace(path, old, new, every=every)
+            else:
+                draft.write(path, new)
+        elif diff := _take(fields, ("diff", "patch")):
+            diff = unix_lines(diff)
+            if not (read_search_replace(diff, draft, name=path) or read_diffs(diff, draft)):
+                read_hunks(path, diff, draft, creates=fields.get("type") == "create_file")
+        elif sketch := _take(fields, ("codeedit", *_NEW)):
+            draft.fragment(path, sketch)
+        elif _has_extension(path) and (content := _take(fields, _CONTENT)):
+            appends = fields.get("append") is True or fields.get("mode") == "append"
+            (draft.append if appends else draft.write)(path, content)
+
+    def _read_command(self, script: str) -> None:
+        if script.lstrip().startswith("*** Begin Patch"):
+            read_diffs(unix_lines(script), self.draft)
+        else:
+            read_script(script, self.draft)
+
+    def _read_string(self, key: str, text: str, path: str | None) -> None:
+        if kind_of(key):
+            self.draft.write(key, text)
+        elif path is not None and _has_extension(path) and not kind_of(path):
+            return
+        elif not (
+            read_diffs(unix_lines(text), self.draft) or read_search_replace(text, self.draft)
+        ):
+            self._read_unnamed(text)
+
+    def _read_unnamed(self, text: str, *, fragment: bool = False) -> None:
+        if _STARTS_WITH_CARGO.search(text):
+            read_script(text, self.draft)
+        elif re.search(r"^\s*(?:pub )?(?:use \w+::|fn \w+\(|extern crate )", text, re.MULTILINE):
+            self.draft.add([Artifact("source", text, self.origin, fragment=fragment)])
+
+
+def _plain(key: str) -> str:
+    return key.lower().replace("_", "").replace("-", "")
+
+
+def _take(fields: dict[str, Any], keys: tuple[str, ...]) -> str | None:
+    """Removes and gives the first of these fields that is a string."""
+    key = next((key for key in keys if isinstance(fields.get(key), str)), None)
+    return None if key is None else str(fields.pop(key))
+
+
+def _has_extension(path: str) -> bool:
+    return "." in path[-12:].rpartition("/")[2].rstrip(".")
+
+
+def _scripts(key: str, command: str | list[Any]) -> list[str]:
+    if isinstance(command, str):
+        return [command]
+    words = [word for word in command if isinstance(word, str)]
+    is_argv = key != "commands" and words and " " not in words[0]
+    return [shlex.join(words)] if is_argv else words
