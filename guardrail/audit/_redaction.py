@@ -1,0 +1,121 @@
+"""Takes keys, tokens and passwords out of text, and leaves its lines where they were."""
+
+import re
+from typing import Any, NamedTuple
+
+REDACTED = "[redacted]"
+
+
+class _Shape(NamedTuple):
+    hints: tuple[str, ...]
+    """Lower-case text, one of which every match holds. Most text is cleared by these alone."""
+    pattern: str
+    """Ends with the group `secret`."""
+
+
+# Tool arguments are JSON inside a string, so there a line starts after a spelt-out `\n`.
+_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))"
+_QUOTE = r"""(?:\\{0,3}["'`])"""
+_SECRET_WORD = (
+    r"(?i:(?:api|access|private|account|auth|master|signing|subscription)[ _-]?key"
+    r"|secret|token|passw(?:or)?d|passphrase|bearer)"
+)
+_SECRET_NAME = rf"{_SECRET_WORD}(?:[_-]\w{{1,20}})?"
+_SECRET_HINTS = ("key", "secret", "token", "passw", "passp", "bearer")
+# `jsonwebtoken = "9.3"` in a manifest, and `secret: Ed25519Key` in a struct, are not secrets.
+_NOT_A_VERSION = r"(?![\^~=<>]{0,2}\d+\.[\d*x])"
+_NOT_A_TYPE = r"(?!(?:[A-Z][a-z]++\d*+){2,8}\b)"
+
+_SHAPES = (
+    _Shape(
+        ("-----begin",),
+        r"PRIVATE KEY(?: BLOCK)?-----(?P<secret>(?:[A-Za-z0-9+/=\s\\:,]|-(?!-)){16,}+)",
+    ),
+    _Shape(("://",), r"""://[^\s/@:"]*+:(?P<secret>[^\s/"]+)(?=@)"""),
+    _Shape(("://",), r"://(?P<secret>[\w.%-]{16,}+)(?=[@:][^\s/]{0,12}(?<=@)|@)"),
+    _Shape(
+        ("sk-", "xai-", "glpat-", "pypi-", "xox", "aiza", "ya29."),
+        rf"{_WORD_START}(?P<secret>(?:sk-|xai-|glpat-|pypi-|xox[a-z]-|AIza|ya29\.)[\w-]{{16,}})",
+    ),
+    _Shape(
+        ("sk_", "k_live_", "hf_", "npm_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_"),
+        rf"{_WORD_START}(?P<secret>(?:[sr]k_live|sk_test|gsk|hf|npm|gh[pousr]|github_pat)_"
+        r"[A-Za-z0-9]{20}\w*)",
+    ),
+    _Shape(
+        ("akia", "asia", "cio"),
+        rf"{_WORD_START}(?P<secret>A[KS]IA[A-Z0-9]{{16}}|cio[A-Za-z0-9]{{32}})\b",
+    ),
+    _Shape(("eyj",), rf"{_WORD_START}(?<![_-])(?P<secret>eyJ[\w-]{{8,}}+\.[\w-]{{8,}}+\.[\w-]*)"),
+    _Shape(
+        ("authorization",),
+        rf"(?i:authorization){_QUOTE}?[:=,] ?{_QUOTE}?(?i:bearer|basic|token) "
+        r"(?P<secret>[\w.~+/=-]{4,})",
+    ),
+    _Shape(("key=", "sig=", "signature="), r"[?&](?i:key|sig|signature)=(?P<secret>[\w%.~-]{8,})"),
+    # NAME = "value", with or without a type between them.
+    _Shape(
+        _SECRET_HINTS,
+        rf"{_SECRET_NAME}{_QUOTE}?(?::[ &'\w]{{1,20}}(?==))?\s{{0,4}}[:=]\s{{0,12}}{_QUOTE}"
+        rf"""{_NOT_A_VERSION}(?P<secret>[^\s"'`\\]{{4,200}}+)(?={_QUOTE})""",
+    ),
+    # NAME=value, as in a shell, a query or a connection string.
+    _Shape(
+        _SECRET_HINTS,
+        rf"{_SECRET_NAME}={_NOT_A_VERSION}"
+        r"""(?P<secret>[^\s"'`\\&;:,()<>{}\[\]$]{4,2000}+)(?![:(])""",
+    ),
+    # A header, a setting or a sentence, where only its digits tell a value from a word.
+    _Shape(
+        _SECRET_HINTS,
+        rf"{_SECRET_NAME}(?: is| provided)?(?:{_QUOTE}|[ :=(]){{1,5}}(?<!::){_NOT_A_TYPE}"
+        rf"{_NOT_A_VERSION}(?=[A-Za-z_+/-]{{0,40}}\d)"
+        r"(?P<secret>[\w+/=-]{12,2000}+(?:\.[\w-]{12,2000}+){0,4}+)(?![(<\[!]|::|\.\w)",
+    ),
+    _Shape(
+        ("passw",),
+        r"(?i:passw(?:or)?d)(?::| is) (?=[A-Za-z]{0,40}\d)"
+        r"(?P<secret>[\w!@#$%^*+-]{6,200}+)(?![:(<])",
+    ),
+)
+_HINTS = tuple(dict.fromkeys(hint for shape in _SHAPES for hint in shape.hints))
+_SHORTEST = 8
+
+
+def may_hold_secret(text: str) -> bool:
+    return any(map(text.lower().__contains__, _HINTS))
+
+
+def redact(text: str) -> str:
+    if len(text) < _SHORTEST or not may_hold_secret(text):
+        return text
+    holds = text.lower().__contains__
+    for hints, pattern in _SHAPES:
+        if any(map(holds, hints)):
+            text = re.sub(pattern, _without_secret, text)
+    return text
+
+
+def redact_all(value: Any) -> Any:
+    """A JSON value with every string redacted, and all text that a key names as a secret."""
+    if isinstance(value, str):
+        return redact(value)
+    if isinstance(value, list | tuple):
+        return [redact_all(item) for item in value]
+    if isinstance(value, dict):
+        return {
+            redact(key): REDACTED
+            if isinstance(item, str) and _names_secret(key)
+            else redact_all(item)
+            for key, item in value.items()
+        }
+    return value
+
+
+def _names_secret(key: str) -> bool:
+    return re.search(rf"(?:{_SECRET_WORD}|(?i:authorization))$", key) is not None
+
+
+def _without_secret(match: re.Match[str]) -> str:
+    lead = match.string[match.start() : match.start("secret")]
+    return lead + REDACTED + "\n" * match["secret"].count("\n")

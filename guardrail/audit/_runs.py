@@ -1,0 +1,106 @@
+"""A run as it is read back: its events, and the texts that they name."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from guardrail.audit._format import Event, outcome_of
+
+# A module used as a crate is a hallucinated name too, but nobody could register it.
+INVENTING_RULES = ("invented-crate", "near-miss", "foreign-package")
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedRun:
+    events: Sequence[Event]
+    bodies: Mapping[str, str] = field(default_factory=dict)
+    """Contents by digest. Empty in a listing, and without texts where only hashes were kept."""
+
+    @property
+    def request(self) -> Event:
+        return self.events[0]
+
+    @property
+    def last(self) -> Event:
+        return self.events[-1]
+
+    @property
+    def id(self) -> str:
+        return str(self.request["run"])
+
+    @property
+    def attempts(self) -> list[Event]:
+        return [event for event in self.events if event["kind"] == "attempt"]
+
+    @property
+    def outcome(self) -> str:
+        """The verdict, or `failed`, `cancelled` or `unfinished`."""
+        return outcome_of(self.last)
+
+    @property
+    def model(self) -> str:
+        return str(self.request.get("model") or "")
+
+    @property
+    def keeps_text(self) -> bool:
+        return self.request.get("content") == "full"
+
+    @property
+    def rejected_names(self) -> list[str]:
+        findings = (finding for attempt in self.attempts for finding in attempt["findings"])
+        return list(
+            dict.fromkeys(each["name"] for each in findings if blocks(each) and each["name"])
+        )
+
+    @property
+    def tokens(self) -> int:
+        if "usage" in self.last:
+            return int(sum(self.last["usage"].values()))
+        return sum(tokens_of(attempt) for attempt in self.attempts)
+
+    def value(self, digest: str | None) -> Any:
+        return json.loads(self.bodies[digest]) if digest in self.bodies else None
+
+    def values(self, digests: Iterable[str]) -> list[Any]:
+        """The contents in order, with each group replaced by its parts."""
+        values, unread = [], list(digests)[::-1]
+        while unread:
+            value = self.value(unread.pop())
+            if isinstance(value, list):
+                unread += reversed(value)
+            elif value is not None:
+                values.append(value)
+        return values
+
+    def messages(self) -> list[Any]:
+        return [value["message"] for value in self.values(self.request.get("messages", ()))]
+
+    def context(self) -> dict[str, Any]:
+        return self.value(self.request.get("context")) or {}
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "run": self.id,
+            "time": self.request["time"],
+            "via": self.request.get("via"),
+            "model": self.model,
+            "verdict": self.outcome,
+            "attempts": len(self.attempts),
+            "tokens": self.tokens,
+            "seconds": self.last.get("seconds"),
+            "rejected": self.rejected_names,
+            "tags": self.request.get("tags", {}),
+        }
+
+    def in_full(self) -> dict[str, Any]:
+        contents = {digest: self.value(digest) for digest in self.bodies}
+        return {**self.summary(), "events": self.events, "contents": contents}
+
+
+def blocks(finding: Event) -> bool:
+    return finding["action"] not in ("allow", "warn")
+
+
+def tokens_of(attempt: Event) -> int:
+    return int(sum(attempt["completion"]["usage"].values())) if attempt["completion"] else 0

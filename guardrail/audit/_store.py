@@ -1,0 +1,175 @@
+"""The log's tables, the same in every database."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from guardrail._errors import GuardrailError
+from guardrail._settings import Settings
+from guardrail.audit._contents import Content
+from guardrail.audit._database import (
+    MIGRATIONS,
+    Access,
+    Database,
+    StoreError,
+    migrate,
+    pending_migrations,
+)
+from guardrail.audit._format import Batch, Entry, Link
+from guardrail.audit._redaction import REDACTED, redact
+
+PAGE = 500
+
+
+class Row(NamedTuple):
+    seq: int
+    run: str
+    step: int
+    body: str
+    hash: str
+
+
+def address_of(settings: Settings) -> Path | str:
+    """The log's file, or its database's URL."""
+    if isinstance(settings.audit, bool):
+        return (settings.home / "audit.db").expanduser().absolute()
+    if settings.audit.startswith(("postgresql://", "postgres://")):
+        return settings.audit
+    if "://" in settings.audit:
+        scheme = settings.audit.partition("://")[0]
+        raise GuardrailError(f"`audit` takes a path or a postgresql:// URL, not {scheme}://")
+    return Path(settings.audit).expanduser().absolute()
+
+
+def without_password(address: Path | str) -> str:
+    """Safe to show, even where the password holds characters that a URL may not."""
+    if isinstance(address, Path):
+        return str(address)
+    scheme, _, rest = address.partition("://")
+    login, at, place = rest.rpartition("@")
+    user, colon, _ = login.partition(":")
+    return redact(f"{scheme}://{user}{colon and colon + REDACTED}{at}{place.partition('?')[0]}")
+
+
+class Store:
+    """Connects on first use, and again after any failure. For one thread at a time."""
+
+    def __init__(self, address: Path | str) -> None:
+        self.address = address
+        self.location = without_password(address)
+        self._database: Database | None = None
+
+    def __del__(self) -> None:
+        self.close()
+
+    @property
+    def database(self) -> Database:
+        assert self._database is not None, "used outside a transaction"
+        return self._database
+
+    def close(self) -> None:
+        database, self._database = self._database, None
+        if database is not None:
+            database.close()
+
+    @contextmanager
+    def transaction(self, access: Access) -> Iterator[None]:
+        try:
+            self._connect()
+            self.database.begin(access)
+            yield
+            self.database.query("COMMIT")
+        except BaseException as error:
+            driver_errors = self._database.errors if self._database else ()
+            self.close()
+            if isinstance(error, (StoreError, *driver_errors)):
+                cause = redact(str(error)).strip().partition("\n")[0]
+                raise StoreError(
+                    f"cannot {access} the audit log {self.location}: {cause}"
+                ) from None
+            raise
+
+    def append(self, batches: Iterable[Batch]) -> None:
+        """Adds each batch that is not there yet, so one can safely be sent twice."""
+        head = self.ends()[1]
+        for entries, contents in batches:
+            if not self.holds(entries[0]):
+                self.add_contents(contents)
+                head = self.add_entries(entries, head)
+
+    def holds(self, entry: Entry) -> bool:
+        sql = "SELECT 1 FROM guardrail_events WHERE run = ? AND step = ?"
+        return bool(self.database.query(sql, (entry.run, entry.step)))
+
+    def add_entries(self, entries: Sequence[Entry], head: Link) -> Link:
+        events, labels = [], []
+        for entry in entries:
+            head = head.then(entry.body)
+            events.append((head.seq, entry.run, entry.step, entry.body, head.hash))
+            labels += [(label, entry.run, head.seq) for label in entry.labels]
+        self.database.insert("INSERT INTO guardrail_events VALUES (?, ?, ?, ?, ?)", events)
+        self.database.insert("INSERT INTO guardrail_labels VALUES (?, ?, ?)", labels)
+        self.database.query("UPDATE guardrail_chain SET head_seq = ?, head_hash = ?", head)
+        return head
+
+    def add_contents(self, contents: Sequence[Content]) -> None:
+        """A stored group has all its parts, so the search stops at what is already there."""
+        while contents:
+            new = {content.digest: content for content in contents}
+            for (digest,) in self.select("SELECT digest FROM guardrail_contents", "digest", new):
+                del new[digest]
+            if new:
+                rows = [(content.digest, content.body) for content in new.values()]
+                self.database.insert("INSERT INTO guardrail_contents VALUES (?, ?)", rows)
+            contents = [part for content in new.values() for part in content.parts]
+
+    def ends(self) -> tuple[Link, Link]:
+        """The link before the first event that is kept, and the link of the last."""
+        rows = self.database.query(
+            "SELECT pruned_seq, pruned_hash, head_seq, head_hash,"
+            " (SELECT count(*) FROM guardrail_migrations) FROM guardrail_chain"
+        )
+        if len(rows) != 1:
+            raise StoreError("its record of the chain's ends is damaged")
+        if rows[0][4] != len(MIGRATIONS):
+            pending_migrations(self.database)  # Raises if a newer release has been here since.
+        return Link(*rows[0][:2]), Link(*rows[0][2:4])
+
+    def set_start(self, start: Link) -> None:
+        self.database.query("UPDATE guardrail_chain SET pruned_seq = ?, pruned_hash = ?", start)
+
+    def pages(self, after: int = -(2**63)) -> Iterator[list[Row]]:
+        """The events in the order of the chain."""
+        sql = f"SELECT * FROM guardrail_events WHERE seq > ? ORDER BY seq LIMIT {PAGE}"
+        while page := [Row(*row) for row in self.database.query(sql, [after])]:
+            yield page
+            after = page[-1].seq
+
+    def contents(self, digests: Iterable[str]) -> dict[str, str]:
+        return dict(self.select("SELECT digest, body FROM guardrail_contents", "digest", digests))
+
+    def select(self, sql: str, column: str, values: Iterable[str]) -> list[Any]:
+        """The rows of `sql` in which `column` has one of the values."""
+        wanted, rows = list(values), []
+        for start in range(0, len(wanted), PAGE):
+            some = wanted[start : start + PAGE]
+            rows += self.database.query(
+                f"{sql} WHERE {column} IN (?{',?' * (len(some) - 1)})", some
+            )
+        return rows
+
+    def _connect(self) -> None:
+        if self._database is not None:
+            if not self._database.is_stale():
+                return
+            self.close()
+        if isinstance(self.address, Path):
+            from guardrail.audit._sqlite import Sqlite
+
+            self._database = Sqlite(self.address)
+        else:
+            from guardrail.audit._postgres import Postgres
+
+            self._database = Postgres(self.address)
+        migrate(self._database)

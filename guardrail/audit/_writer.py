@@ -1,0 +1,102 @@
+"""Gets each batch into the store, or into the spool until the store is back."""
+
+import os
+import threading
+import time
+from pathlib import Path
+from weakref import WeakSet
+
+from guardrail._errors import AuditError, GuardrailError
+from guardrail.audit._format import Batch
+from guardrail.audit._spool import Spool, read_batch
+from guardrail.audit._store import Store
+from guardrail.audit._telemetry import warn
+
+_REST_SECONDS = 5.0
+_WAIT_SECONDS = 5.0
+_CATCH_UP_FILES = 100
+
+# One lock for every writer, so that a fork can wait until no connection is in use.
+_lock = threading.RLock()
+_stores: WeakSet[Store] = WeakSet()
+
+
+class Writer:
+    def __init__(self, address: Path | str, home: Path) -> None:
+        self.store = Store(address)
+        self.spool = Spool(home, self.store.location)
+        self._backlog: list[Path] = []
+        self._look_in_spool_at = 0.0
+        self._resting_until = 0.0
+        self._failure = ""
+
+    def write(self, batch: Batch) -> None:
+        """Returns once the batch would outlive this process, or raises `AuditError`."""
+        if time.monotonic() >= self._resting_until and self._try_store(batch):
+            return
+        try:
+            self.spool.add(batch)
+        except OSError as error:
+            self._resting_until = 0.0
+            raise AuditError(
+                f"{self._failure}; nor can it be spooled in {self.spool.folder}: "
+                f"{error.strerror or error}. Mend either, or set `audit=False` to go without a log."
+            ) from error
+        warn(f"{self._failure}. Events wait in {self.spool.folder} and will catch up.")
+
+    def catch_up(self) -> None:
+        """Moves everything from the spool to the store."""
+        with _lock:
+            self._backlog = self.spool.waiting()
+            while self._backlog:
+                self._append([])
+
+    def _try_store(self, batch: Batch) -> bool:
+        if not _lock.acquire(timeout=_WAIT_SECONDS):
+            self._failure = f"the audit log {self.store.location} is not answering"
+            return False
+        try:
+            now = time.monotonic()
+            if now < self._resting_until:
+                return False
+            if not self._backlog and now >= self._look_in_spool_at:
+                self._backlog = self.spool.waiting()
+                self._look_in_spool_at = now + _REST_SECONDS
+            self._append([batch])
+        except (GuardrailError, OSError) as error:
+            # Calls that follow go straight to the spool, and do not each wait for a timeout.
+            self._failure = str(error)
+            self._resting_until = time.monotonic() + _REST_SECONDS
+            return False
+        finally:
+            _lock.release()
+        return True
+
+    def _append(self, batches: list[Batch]) -> None:
+        _stores.add(self.store)
+        files = self._backlog[:_CATCH_UP_FILES]
+        with self.store.transaction("write"):
+            self.store.append([*filter(None, map(read_batch, files)), *batches])
+        del self._backlog[:_CATCH_UP_FILES]
+        for file in files:
+            file.unlink(missing_ok=True)
+
+
+def _disconnect_before_fork() -> None:
+    """A child would believe that it held its parent's file locks, or speak on its socket."""
+    _lock.acquire()
+    for store in list(_stores):
+        store.close()
+
+
+def _new_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_disconnect_before_fork,
+        after_in_parent=lambda: _lock.release(),
+        after_in_child=_new_lock,
+    )
