@@ -1,0 +1,6 @@
+"""Finds the Rust files, manifests and cargo commands in a model's reply."""
+
+from guardrail.replies._answer import artifacts_in
+from guardrail.replies._tool_calls import artifacts_in_call
+
+__all__ = ["artifacts_in", "artifacts_in_call"]
