@@ -1,0 +1,164 @@
+"""Asks the registry through the user's own cargo, so that their mirrors and proxies apply.
+
+Cargo has no command that reads an index. So it is asked to resolve a manifest that wants an
+impossible version of every name: it fetches their index files together, downloads and builds
+nothing, and fails. It does so in a fresh home that borrows the user's settings. Every index file
+there is then from this run, and no build of the user's holds the lock.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+import tomllib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from guardrail._text import printable
+from guardrail.inventory._cache import Heard
+from guardrail.inventory._crate import CrateInfo, from_index
+from guardrail.inventory._manifests import cargo_home
+from guardrail.inventory._registry import NOT_AN_INDEX, TIMED_OUT, Outage
+
+_MANIFEST = """\
+package = { name = "guardrail-probe", version = "0.0.0", edition = "2021" }
+lib = { path = "lib.rs" }
+workspace = {}
+[dependencies]
+"""
+_NO_VERSION = "error: failed to select a version"
+_NO_PACKAGE = "error: no matching package"
+_PASSWORD = re.compile(r"(?<=//)[^/\s]*@")
+
+
+class Cargo:
+    label = "cargo"
+
+    def identity(self) -> str:
+        mirrors = (item for item in os.environ.items() if item[0].endswith("_INDEX"))
+        return f"{_config_text()}{sorted(m for m in mirrors if m[0].startswith('CARGO_'))}"
+
+    def fetch(
+        self, names: Mapping[str, Heard | None], deadline: float
+    ) -> dict[str, Heard | Outage]:
+        try:
+            with tempfile.TemporaryDirectory(
+                prefix="guardrail-lookup-", ignore_cleanup_errors=True
+            ) as scratch:
+                if _replacement() is None:
+                    return _from_index_files(list(names), Path(scratch), deadline)
+                return {name: _from_message(name, Path(scratch), deadline) for name in names}
+        except OSError as error:
+            return dict.fromkeys(names, Outage(f"cargo could not be run ({error})"))
+
+
+def _from_index_files(
+    names: list[str], scratch: Path, deadline: float
+) -> dict[str, Heard | Outage]:
+    home = scratch / "home"
+    home.mkdir()
+    # A mirror may want a token. Cargo reads it through the link; Guardrail never does.
+    for file in ("credentials", "credentials.toml"):
+        with suppress(OSError):
+            (home / file).symlink_to(cargo_home() / file)
+    # Cargo reads every dependency's index file before it reports that one cannot be resolved.
+    if isinstance(complaint := _resolve(names, scratch, home, deadline), Outage):
+        return dict.fromkeys(names, complaint)
+    files = {file.name: file for file in home.glob("registry/index/*/**/*") if file.is_file()}
+    if "config.json" not in files or (_NO_VERSION in complaint and files.keys().isdisjoint(names)):
+        return dict.fromkeys(names, Outage("this cargo keeps its index in a way that is not known"))
+    return {n: _read(files[n]) if n in files else Heard(None, time.time()) for n in names}
+
+
+def _read(file: Path) -> Heard | Outage:
+    """Cargo keeps a header, then versions and their lines of JSON, with a zero after each."""
+    lines = (field for field in file.read_bytes().split(b"\0") if field.startswith(b"{"))
+    try:
+        return Heard(from_index(lines), time.time())
+    except ValueError:
+        return NOT_AN_INDEX
+
+
+def _from_message(name: str, scratch: Path, deadline: float) -> Heard | Outage:
+    """For a git index or a folder, which leave no files to read: says only whether it exists."""
+    if isinstance(complaint := _resolve([name], scratch, cargo_home(), deadline), Outage):
+        return complaint
+    if _NO_VERSION in complaint:
+        return Heard(CrateInfo(name), time.time())
+    respelt = re.search(r"perhaps you meant: +([\w-]+)", complaint)
+    if respelt and respelt[1].lower() == name:
+        return Heard(CrateInfo(respelt[1]), time.time())
+    if _replacement() == "folder":
+        return Outage("cargo takes its crates from a folder, which holds only some of them")
+    return Heard(None, time.time())
+
+
+def _resolve(names: Iterable[str], scratch: Path, home: Path, deadline: float) -> str | Outage:
+    """What the resolver complained of, once the registry has answered for every name."""
+    if (program := shutil.which("cargo")) is None:
+        return Outage("cargo is not installed; install Rust, or set `index_url` or `inventory`")
+    manifest = scratch / "Cargo.toml"
+    wanted = (
+        f'd{at} = {{ package = "{name}", version = "=0.0.0-guardrail-probe" }}\n'
+        for at, name in enumerate(names)
+    )
+    manifest.write_text(_MANIFEST + "".join(wanted))
+    options = ["net.retry=0", 'registries.crates-io.protocol="sparse"']
+    if home != cargo_home() and (config := _config_file()):
+        options.insert(0, str(config))
+    command = [str(Path(program).absolute()), "generate-lockfile", "--color=never"]
+    command += [f"--manifest-path={manifest}", *(f"--config={option}" for option in options)]
+    try:
+        complaint = subprocess.run(
+            command,
+            # Cargo and rustup obey files in the working folder and in every folder above it.
+            cwd=scratch.anchor,
+            env={**os.environ, "CARGO_HOME": str(home)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=max(deadline - time.monotonic(), 0),
+        ).stderr.decode(errors="replace")
+    except subprocess.TimeoutExpired:
+        return TIMED_OUT
+    # Offline, cargo words a real crate that it has not seen just like an invented one.
+    if "offline mode" in complaint:
+        return Outage("cargo is set to work offline")
+    if _NO_VERSION in complaint or _NO_PACKAGE in complaint:
+        return complaint
+    return Outage(f"cargo failed: {_root_cause(complaint)}")
+
+
+def _root_cause(complaint: str) -> str:
+    cause = re.split(r"Caused by:|^error:", complaint.partition("  body:")[0], flags=re.M)[-1]
+    return printable(_PASSWORD.sub("", cause.strip().partition("\n")[0])[:200]) or "no message"
+
+
+def _config_file() -> Path | None:
+    files = (cargo_home() / name for name in ("config", "config.toml"))
+    return next(filter(os.path.isfile, files), None)
+
+
+def _config_text() -> str:
+    with suppress(OSError):
+        if file := _config_file():
+            return file.read_text(encoding="utf-8-sig", errors="replace")
+    return ""
+
+
+def _replacement() -> str | None:
+    """`git` or `folder` when the user has put one in the place of crates.io's sparse index."""
+    # Cargo has a better message for a broken file than we could give.
+    with suppress(ValueError, AttributeError, TypeError):
+        config = tomllib.loads(_config_text())
+        sources = {**config.get("registries", {}), **config.get("source", {})}
+        source = sources.get("crates-io", {})
+        for _ in sources:
+            source = sources.get(source["replace-with"], {}) if "replace-with" in source else source
+        if "directory" in source or "local-registry" in source:
+            return "folder"
+        if not source.get("registry", source.get("index", "sparse+")).startswith("sparse+"):
+            return "git"
+    return None

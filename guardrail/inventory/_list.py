@@ -1,0 +1,110 @@
+"""A list of names, with a name in the first column of each line, however it was saved."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from guardrail._errors import GuardrailError
+from guardrail._text import printable, read_text
+from guardrail.inventory import _search
+from guardrail.inventory._crate import CrateInfo
+from guardrail.inventory._names import is_valid, key_of
+from guardrail.inventory._starter import starters
+
+_HEADING = re.compile(r"(crate|package|dependency)?[ _-]?names?|crates?|packages?|dependenc(y|ies)")
+_SEPARATOR = re.compile("[\t,;|]")
+_PADDING = " \"'`\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+# A version or a remark may follow a name: `serde 1.0`, `serde = "1"`, `serde@1`, `serde # why`.
+_NAME = re.compile(r"(?:[-*] )?([\w-]+)(?:\s*[=@#(].*|\s+v?\d.*|\s\s.*)?", re.ASCII)
+_MOST_TITLE_LINES = 5
+
+
+class NameList:
+    """Names held in memory: a closed list, or the starter list."""
+
+    source = "list"
+
+    def __init__(self, packages: Iterable[str]) -> None:
+        self._packages = {key_of(package): package for package in packages}
+        self._image = cache(lambda: _search.index_image(self._best_known()))
+        self.evidence = cache(self._evidence)
+
+    def get(self, key: str) -> CrateInfo | None:
+        return CrateInfo(package) if (package := self._packages.get(key)) else None
+
+    def candidates(self, key: str) -> Collection[str]:
+        return self._packages.keys()
+
+    def ranks(self, keys: Iterable[str]) -> Mapping[str, int | None]:
+        return {key: None for key in keys if key in self._packages}
+
+    def provider_of(self, library: str) -> str | None:
+        return None
+
+    def search(self, task: str, limit: int) -> list[str]:
+        return _search.query_image(self._image(), task, limit)
+
+    def _evidence(self) -> dict[str, Any]:
+        digest = hashlib.sha256("\n".join(sorted(self._packages)).encode())
+        return {"hash": digest.hexdigest(), "kind": "list", "crates": len(self._packages)}
+
+    def _best_known(self) -> Iterable[CrateInfo]:
+        keys = dict.fromkeys([*(k for k in starters() if k in self._packages), *self._packages])
+        return (CrateInfo(self._packages[key]) for key in islice(keys, _search.SEARCHED))
+
+
+def read_names(path: Path) -> list[str]:
+    """The packages that a list names, spelt as the registry is likeliest to spell them."""
+    rows = _first_cells(read_text(path))
+    names = []
+    for number, cell in rows[_start(rows) :]:
+        if not (name := _name_in(cell)):
+            raise GuardrailError(
+                f"{path}, line {number}: `{printable(cell[:80])}` is not a crate name. Put one"
+                " name in the first column of each line, or begin the line with #."
+            )
+        names.append(_respelt(name))
+    if not names:
+        raise GuardrailError(f"{path} names no crates. Put one name on each line.")
+    return names
+
+
+def _first_cells(text: str) -> list[tuple[int, str]]:
+    rows: list[tuple[int, str]] = []
+    in_quotes = False
+    for number, line in enumerate(text.split("\n"), 1):
+        cell = _SEPARATOR.split(line.lstrip(" |"), 1)[0].strip(_PADDING)
+        is_remark = cell.startswith(("#", "//", "sep=")) or not cell.strip("-:=\x1a")
+        if not in_quotes and not is_remark:
+            rows.append((number, cell))
+        # A spreadsheet quotes a cell that has a line break in it.
+        if '"' in line and line.count('"') % 2:
+            in_quotes = not in_quotes and bool(re.search('[\t,;]"[^"]*("")*[^"]*$', line))
+    return rows
+
+
+def _start(rows: list[tuple[int, str]]) -> int:
+    """Where the names begin, below any title and header."""
+    top = [cell for _, cell in rows[:_MOST_TITLE_LINES]]
+    for at, cell in enumerate(top):
+        # `names` is a real crate too, so below another name it is no header.
+        is_header = _HEADING.fullmatch(cell.lower())
+        if is_header and (cell != "names" or not any(map(_name_in, top[:at]))):
+            return at + 1
+    return next((at for at, cell in enumerate(top) if _name_in(cell)), 0)
+
+
+def _name_in(cell: str) -> str | None:
+    if is_valid(cell):
+        return cell
+    match = _NAME.fullmatch(cell)
+    return match[1] if match and is_valid(match[1]) else None
+
+
+def _respelt(name: str) -> str:
+    """Cargo wants the registry's own spelling, which is all but always in lower case."""
+    return starter.package if (starter := starters().get(key_of(name))) else name.lower()

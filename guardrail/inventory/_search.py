@@ -1,0 +1,66 @@
+"""Finds the crates that suit a task, with SQLite's full-text search."""
+
+import math
+import re
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing
+from functools import cache
+
+from guardrail.inventory._crate import CrateInfo
+from guardrail.inventory._names import key_of
+from guardrail.inventory._starter import starters
+from guardrail.inventory._tables import table_rows
+
+SEARCHED = 10_000
+_MOST_WORDS = 64
+_SHORTLIST = 100
+_WORD = re.compile(r"[^\W_]+")
+
+
+def build_index(database: sqlite3.Connection, crates: Iterable[CrateInfo]) -> None:
+    """Indexes crates, which come most used first, so that a row's number is its rank."""
+    database.execute(
+        "CREATE VIRTUAL TABLE search USING fts5(key, description, tokenize = 'porter unicode61')"
+    )
+    database.executemany("INSERT INTO search VALUES (?, ?)", map(_document, crates))
+
+
+def query(database: sqlite3.Connection, task: str, limit: int) -> list[str]:
+    """The keys of the best matches. Of two that match alike, the more used one wins."""
+    words = dict.fromkeys(w for w in _WORD.findall(task.lower()) if w not in _filler())
+    if not words:
+        return []
+    rows = database.execute(
+        "SELECT key, rowid, bm25(search) AS score FROM search WHERE search MATCH ?"
+        " ORDER BY score LIMIT ?",
+        (" OR ".join(f'"{word}"' for word in list(words)[:_MOST_WORDS]), max(limit, _SHORTLIST)),
+    )
+    # bm25() is negative, and lower is better.
+    ranked = sorted(rows, key=lambda row: row[2] / math.log(row[1] + 100))
+    return [key for key, _, _ in ranked[:limit]]
+
+
+def index_image(crates: Iterable[CrateInfo]) -> bytes:
+    """An index as plain bytes, which threads and forks can share."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        build_index(database, crates)
+        database.commit()
+        return database.serialize()
+
+
+def query_image(image: bytes, task: str, limit: int) -> list[str]:
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.deserialize(image)
+        return query(database, task, limit)
+
+
+def _document(crate: CrateInfo) -> tuple[str, str]:
+    key = key_of(crate.package)
+    ours = starter.description if (starter := starters().get(key)) else ""
+    return key, " ".join(dict.fromkeys((crate.description, ours)))
+
+
+@cache
+def _filler() -> frozenset[str]:
+    return frozenset(word for (line,) in table_rows("filler.txt") for word in line.split())

@@ -1,0 +1,113 @@
+"""Reads a snapshot: one SQLite file that never changes, so opening it reads next to nothing."""
+
+import json
+import os
+import sqlite3
+import threading
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from guardrail._errors import GuardrailError
+from guardrail.inventory import _nearest, _search
+from guardrail.inventory._crate import CrateInfo, unpack
+
+FORMAT = 1
+APPLICATION_ID = 0x47524C49
+COLUMNS = "package, library, description, releases, downloads, recent, created, deleted"
+_SQLITE_MAGIC = b"SQLite format 3\x00"
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+def is_snapshot(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC
+    except OSError as error:
+        raise GuardrailError(f"cannot read {path}: {error.strerror or error}") from error
+
+
+class Snapshot:
+    source = "snapshot"
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._local = threading.local()
+        with self._database() as database:
+            (application,) = database.execute("PRAGMA application_id").fetchone()
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if application != APPLICATION_ID:
+                raise GuardrailError(f"{path} is a database, but not an inventory snapshot")
+            if version > FORMAT:
+                raise GuardrailError(f"{path} was written by a newer Guardrail. Upgrade.")
+            self._about: dict[str, Any] = dict(database.execute("SELECT name, value FROM about"))
+
+    def evidence(self) -> dict[str, Any]:
+        return self._about
+
+    def get(self, key: str) -> CrateInfo | None:
+        with self._database() as database:
+            row = database.execute(f"SELECT {COLUMNS} FROM crates WHERE key = ?", (key,)).fetchone()
+            return crate_of(row) if row else None
+
+    def candidates(self, key: str) -> Collection[str]:
+        """Keys among which are all those within two edits."""
+        labels = json.dumps(list(_nearest.probes(key)))
+        with self._database() as database:
+            rows = database.execute(f"SELECT keys FROM pieces WHERE label {_AMONG}", (labels,))
+            return " ".join(keys for (keys,) in rows).split()
+
+    def ranks(self, keys: Iterable[str]) -> Mapping[str, int | None]:
+        """Each key that exists, with its place by recent downloads where those are known."""
+        with self._database() as database:
+            query = f"SELECT key, rank FROM ranks WHERE key {_AMONG}"
+            return dict(database.execute(query, (json.dumps(list(keys)),)))
+
+    def provider_of(self, library: str) -> str | None:
+        with self._database() as database:
+            query = "SELECT min(key) FROM crates WHERE library = ? AND library != ''"
+            key: str | None = database.execute(query, (library,)).fetchone()[0]
+            return key
+
+    def search(self, task: str, limit: int) -> list[str]:
+        with self._database() as database:
+            return _search.query(database, task, limit)
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        """Every crate's key and then its `COLUMNS`, in the order of the keys."""
+        with self._database() as database:
+            yield from database.execute(f"SELECT key, {COLUMNS} FROM crates ORDER BY key")
+
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        try:
+            # A connection may cross neither a thread nor a fork.
+            if getattr(self._local, "process", None) != os.getpid():
+                address = f"{self.path.absolute().as_uri()}?immutable=1&mode=ro"
+                self._local.database = sqlite3.connect(address, uri=True, factory=_Connection)
+                self._local.process = os.getpid()
+            yield self._local.database
+        except (sqlite3.Error, ValueError) as error:
+            raise GuardrailError(
+                f"cannot read the snapshot {self.path}: {error}. Import it again."
+            ) from error
+
+
+class _Connection(sqlite3.Connection):
+    """Closes with the thread that opened it."""
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        super().__init__(*args, **{**keywords, "check_same_thread": False})
+
+    def __del__(self) -> None:
+        self.close()
+
+
+def crate_of(row: Sequence[Any]) -> CrateInfo:
+    package, library, description, releases, downloads, recent, *days = row
+    created, deleted = (day and date.fromisoformat(day) for day in days)
+    return CrateInfo(
+        package, library, description, unpack(releases), downloads, recent, created, deleted
+    )
