@@ -4,14 +4,15 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from guardrail._errors import GuardrailError
-from guardrail._settings import Settings
+from guardrail._settings import FORMAT_VERSION, Settings
 from guardrail._spelling import did_you_mean
 from guardrail._text import read_text
 
@@ -23,37 +24,38 @@ _TABLES = ("rules", "tags")
 _SWITCH_WORDS = ("true", "false", "on", "off", "yes", "no", "1", "0")
 
 
+class _Given(NamedTuple):
+    name: str
+    value: Any
+    source: str
+    folder: Path
+    """What a relative path starts from."""
+
+
 def load_settings(start: Path | None = None, /, **keywords: Any) -> Settings:
     """The settings that apply in the folder `start`. A keyword of None is not given."""
     here = Path.cwd()
-    values: dict[str, Any] = {}
-    sources: dict[str, str] = {}
+    given = [
+        _Given(name, value, f"`{name}`", here)
+        for name, value in keywords.items()
+        if value is not None
+    ]
+    return _settings_from([*_from_file(start or here), *_from_variables(), *given])
 
-    def take(name: str, value: Any, source: str, folder: Path) -> None:
-        if name not in Settings.model_fields:
-            hint = did_you_mean(name, Settings.model_fields)
-            raise GuardrailError(f"{source} is not a setting{hint}")
-        value = _anchored(name, _from_text(name, value, source), folder)
-        if name in _TABLES and isinstance(value, Mapping) and isinstance(values.get(name), Mapping):
-            value = {**values[name], **value}
-        values[name], sources[name] = value, source
 
-    if file := _find_file(start or here):
-        for name, value in read_toml(file).items():
-            take(name.replace("-", "_"), value, f"`{name}` in {file}", file.parent)
-    for name in Settings.model_fields:
-        if text := os.environ.get(variable := _PREFIX + name.upper(), "").strip():
-            take(name, text, variable, here)
-    for name, value in keywords.items():
-        if value is not None:
-            take(name, value, f"`{name}`", here)
-
-    try:
-        settings = Settings(**values)
-    except ValidationError as error:
-        raise GuardrailError(_explain(error, sources)) from None
-    _require_paths(settings, sources)
-    return settings
+def salvage_settings(start: Path) -> Settings:
+    """The settings in `start` without the faulty ones, for a caller that must not fail."""
+    given: list[_Given] = []
+    with suppress(GuardrailError, OSError):
+        given += _from_file(start)
+    with suppress(OSError):
+        given += _from_variables()
+    sound: list[_Given] = []
+    for each in given:
+        with suppress(GuardrailError, OSError):
+            _settings_from([*sound, each])
+            sound.append(each)
+    return _settings_from(sound)
 
 
 def misspelt_variables() -> list[str]:
@@ -72,6 +74,46 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise GuardrailError(f"{path} is not valid TOML: {error}") from None
+
+
+def _settings_from(given: Iterable[_Given]) -> Settings:
+    values: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+    for name, written, source, folder in given:
+        if name not in Settings.model_fields:
+            hint = did_you_mean(name, Settings.model_fields)
+            raise GuardrailError(f"{source} is not a setting{hint}")
+        value = _anchored(name, _from_text(name, written, source), folder)
+        if name in _TABLES and isinstance(value, Mapping) and isinstance(values.get(name), Mapping):
+            value = {**values[name], **value}
+        values[name], sources[name] = value, source
+    try:
+        settings = Settings(**values)
+    except ValidationError as error:
+        raise GuardrailError(_explain(error, sources)) from None
+    _require_paths(settings, sources)
+    return settings
+
+
+def _from_file(start: Path) -> list[_Given]:
+    if (file := _find_file(start)) is None:
+        return []
+    values = read_toml(file)
+    if isinstance(version := values.get("version"), int) and version > FORMAT_VERSION:
+        raise GuardrailError(f"{file} was written for a newer Guardrail (format {version}).")
+    return [
+        _Given(name.replace("-", "_"), value, f"`{name}` in {file}", file.parent)
+        for name, value in values.items()
+    ]
+
+
+def _from_variables() -> list[_Given]:
+    here = Path.cwd()
+    return [
+        _Given(name, text, variable, here)
+        for name in Settings.model_fields
+        if (text := os.environ.get(variable := _PREFIX + name.upper(), "").strip())
+    ]
 
 
 def _find_file(start: Path) -> Path | None:
@@ -117,8 +159,6 @@ def _require_paths(settings: Settings, sources: Mapping[str, str]) -> None:
 def _explain(error: ValidationError, sources: Mapping[str, str]) -> str:
     first = error.errors()[0]
     name, given = str(first["loc"][0]), first["input"]
-    if name == "version" and first["type"] == "less_than_equal":
-        return f"{sources[name]} is {given}: it was written for a newer Guardrail. Upgrade."
     problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     if first["type"] == "value_error":
         return f"{sources[name]}: {problem}"

@@ -11,6 +11,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -18,6 +19,8 @@ from pydantic import (
 from guardrail._report import Action, GateName
 from guardrail._rules import RULES
 from guardrail._spelling import did_you_mean
+
+FORMAT_VERSION = 1
 
 Defence = Literal["grounding", "self-review", "self-consistency"]
 Decoding = Literal["greedy", "low-temperature", "top-k", "top-p", "min-p"]
@@ -47,7 +50,7 @@ def _default_home() -> Path:
 
 
 class Settings(_Strict):
-    version: Annotated[int, Field(ge=1, le=1)] = 1
+    version: Annotated[int, Field(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
     home: Path = Field(default_factory=_default_home)
     project: Path | None = None
 
@@ -101,6 +104,13 @@ class Settings(_Strict):
         if url is not None and not url.removeprefix("sparse+").startswith(("http://", "https://")):
             raise ValueError("it should start with http:// or https://")
         return url
+
+    @field_validator("decoding")
+    @classmethod
+    def _leaves_room_to_differ(cls, decoding: str | None, known: ValidationInfo) -> str | None:
+        if decoding == "greedy" and "self-consistency" in known.data.get("defences", ()):
+            raise ValueError("`greedy` gives `self-consistency` the same sample every time")
+        return decoding
 
     @field_validator("rules")
     @classmethod

@@ -3,14 +3,20 @@
 from guardrail import _limits as limits
 from guardrail._answers import Answer, Question
 from guardrail._artifacts import Artifact, Subject
-from guardrail._config import load_settings, misspelt_variables, read_toml
+from guardrail._carriers import attach
+from guardrail._config import load_settings, misspelt_variables, read_toml, salvage_settings
+from guardrail._driver import Exchange, converse
+from guardrail._engine import Engine
 from guardrail._errors import LimitExceeded, missing_extra
+from guardrail._guard import engine_of
 from guardrail._reply import Completion, Finish, Reply, ToolCall, Usage
 from guardrail._report import Attempt, Crate, GateResult, Judgement
 from guardrail._request import Request
 from guardrail._rules import RULES
+from guardrail._runtime import Runtime, inside_guard, start
 from guardrail._settings import Settings
 from guardrail._spelling import did_you_mean
+from guardrail._steps import Complete, Turn
 from guardrail._text import decode, printable, read_text
 
 __all__ = [
@@ -18,8 +24,11 @@ __all__ = [
     "Answer",
     "Artifact",
     "Attempt",
+    "Complete",
     "Completion",
     "Crate",
+    "Engine",
+    "Exchange",
     "Finish",
     "GateResult",
     "Judgement",
@@ -27,12 +36,18 @@ __all__ = [
     "Question",
     "Reply",
     "Request",
+    "Runtime",
     "Settings",
     "Subject",
     "ToolCall",
+    "Turn",
     "Usage",
+    "attach",
+    "converse",
     "decode",
     "did_you_mean",
+    "engine_of",
+    "inside_guard",
     "limits",
     "load_settings",
     "missing_extra",
@@ -40,4 +55,6 @@ __all__ = [
     "printable",
     "read_text",
     "read_toml",
+    "salvage_settings",
+    "start",
 ]

@@ -1,0 +1,45 @@
+"""Ties a report to its response without changing what the response is or equals."""
+
+import weakref
+from contextlib import suppress
+from typing import Any
+
+from guardrail._errors import GuardrailError
+from guardrail._report import Report
+
+# An attribute would show up in an SDK object's fields, so its report is kept beside it.
+_by_identity: dict[int, Report] = {}
+
+
+class _Text(str):
+    report: Report
+
+
+class _Mapping(dict[Any, Any]):
+    report: Report
+
+
+def attach(response: Any, report: Report) -> Any:
+    """The response, or an equal one, from which `report_of` gets this report."""
+    if type(response) in (str, dict, _Text, _Mapping):
+        carrier = _Text(response) if isinstance(response, str) else _Mapping(response)
+        carrier.report = report
+        return carrier
+    # None, numbers and plain lists cannot be followed, and go back without a report.
+    with suppress(TypeError):
+        if id(response) not in _by_identity:
+            weakref.finalize(response, _by_identity.pop, id(response), None).atexit = False
+        _by_identity[id(response)] = report
+    return response
+
+
+def report_of(response: object) -> Report:
+    """The report of a response that a guarded call returned. A stream has one once it ends."""
+    if isinstance(response, _Text | _Mapping):
+        return response.report
+    if report := _by_identity.get(id(response)):
+        return report
+    raise GuardrailError(
+        f"this {type(response).__name__} has no report: it is a copy, a stream that has not "
+        "ended, or did not come from a guarded call"
+    )

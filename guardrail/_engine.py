@@ -1,0 +1,144 @@
+"""Holds a guard's parts, and judges code with them."""
+
+import logging
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from guardrail import _limits
+from guardrail._artifacts import REPLY, Artifact, Inspection, Subject
+from guardrail._errors import GuardrailError, LimitExceeded, UnverifiedWarning
+from guardrail._policy import Gated, combine, judge, skip_gates, weigh
+from guardrail._reply import Reply
+from guardrail._report import Judgement, Report
+from guardrail._request import Request
+from guardrail._settings import Settings
+from guardrail.audit import AuditLog, Run
+from guardrail.inventory import Inventory
+from guardrail.replies import artifacts_in
+
+if TYPE_CHECKING:
+    from guardrail.gates import Gates
+
+_log = logging.getLogger("guardrail")
+_MOST_WARNINGS = 1_000
+
+
+class Engine:
+    def __init__(
+        self, settings: Settings, on_progress: Callable[[str], None] | None = None
+    ) -> None:
+        self.settings = settings
+        self.inventory = Inventory(settings)
+        self.log = AuditLog(settings)
+        self._on_progress = on_progress
+        self._warned: set[str] = set()
+        self._no_code = judge(Inspection(Subject(())), skip_gates("no code", settings), settings)
+
+    @cached_property
+    def gates(self) -> "Gates":
+        from guardrail.gates import Gates
+
+        return Gates(self.settings, self.inventory)
+
+    def subject_of(self, reply: Reply, prompt: str = "", *, origin: str = REPLY) -> Subject:
+        project = self.settings.project
+        return Subject(
+            _read(reply, origin, project),
+            project=project,
+            prompt=prompt,
+            unfinished=bool(reply.tool_calls) and not self.settings.gate_tool_calls,
+        )
+
+    def judge(
+        self, subject: Subject, *, gates: bool = True, cancel: threading.Event | None = None
+    ) -> Judgement:
+        """Checks the names, then runs the gates on code that survives. Nothing is logged."""
+        if not subject.artifacts:
+            return self._no_code
+        from guardrail.rust import inspect
+
+        inspection = Inspection(subject)
+        try:
+            inspection = inspect(subject, self.inventory.ask)
+            if reason := self._why_no_gates(inspection, gates):
+                gated = skip_gates(reason, self.settings)
+            else:
+                gated = self.gates.run(inspection, cancel=cancel, progress=self.progress)
+        except GuardrailError:
+            raise
+        except Exception as error:
+            gated = Gated(unchecked=(_describe(error),))
+        return judge(inspection, gated, self.settings)
+
+    def check(self, subjects: Sequence[Subject], request: Request, *, gates: bool = True) -> Report:
+        """Judges code that no model call is waiting on, and logs the decision."""
+        run = self.begin(request)
+        try:
+            judgement = combine([self.judge(subject, gates=gates) for subject in subjects])
+        except BaseException as error:
+            run.failed(error)
+            raise
+        report = Report(**vars(judgement), run_id=run.id, inventory=self.inventory.evidence())
+        run.decided(report, subjects, released=not self.rejects(report))
+        return report
+
+    def begin(self, request: Request) -> Run:
+        return self.log.begin(request, inventory=self.inventory.evidence())
+
+    def rejects(self, judgement: Judgement) -> bool:
+        """Whether policy holds back code with this verdict."""
+        if self.settings.monitor or judgement.verdict == "passed":
+            return False
+        return judgement.verdict == "blocked" or self.settings.on_unverified == "block"
+
+    def progress(self, message: str) -> None:
+        _log.info("%s", message)
+        if self._on_progress:
+            try:
+                self._on_progress(message)
+            except Exception:
+                _log.exception("on_progress raised an error")
+
+    def warn_unverified(self, judgement: Judgement) -> None:
+        for cause in judgement.unchecked:
+            if cause not in self._warned:
+                if len(self._warned) >= _MOST_WARNINGS:
+                    self._warned.clear()
+                self._warned.add(cause)
+                message = f'unverified: {cause}. Set on_unverified="block" to reject such replies.'
+                warnings.warn(message, UnverifiedWarning, stacklevel=2)
+
+    def _why_no_gates(self, inspection: Inspection, asked: bool) -> str:
+        if inspection.subject.unfinished:
+            return "a tool call is one step of unfinished work"
+        if not asked or not self.settings.gates:
+            return "only the names were asked about"
+        if any(finding.blocks for finding in weigh(inspection.findings, self.settings)):
+            return "not reached, because a name was rejected"
+        return ""
+
+
+def _read(reply: Reply, origin: str, root: Path | None) -> tuple[Artifact, ...]:
+    """The reply's artifacts. Whatever stops us from reading it becomes an unreadable one."""
+    try:
+        size = len(reply.text) + sum(len(call.arguments) for call in reply.tool_calls)
+        _limits.enforce("characters in the reply", size, _limits.REPLY_CHARACTERS)
+        artifacts = artifacts_in(reply, origin=origin, root=root)
+    except Exception as error:
+        return (Artifact("unreadable", _describe(error), origin),)
+    if reply.finish == "unreadable":
+        reason = "the response broke off, or has a shape that Guardrail does not know"
+        return (*artifacts, Artifact("unreadable", reason, origin))
+    return artifacts
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, LimitExceeded):
+        return str(error)
+    # Without a handler of the user's, a higher level would print the traceback to the terminal.
+    _log.info("internal error", exc_info=error)
+    return f"Guardrail met an error of its own ({type(error).__name__}: {error})"

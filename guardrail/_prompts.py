@@ -1,0 +1,63 @@
+"""The correction that a rejected reply is sent back with."""
+
+from collections.abc import Sequence
+
+from guardrail._reply import Reply
+from guardrail._report import Finding, Judgement
+from guardrail._rules import RULES
+
+# The crate is real in these cases, so its name stays allowed.
+_REAL_NAME_RULES = ("bad-version", "bad-feature", "undeclared-crate")
+_MOST_DIAGNOSTICS = 8
+_LONGEST_DIAGNOSTIC = 1_500
+
+
+def correction(judgements: Sequence[Judgement], reply: Reply) -> str:
+    """Lists every name forbidden so far, and the gates' errors for the last reply alone."""
+    names = {
+        (finding.name, finding.message if finding.rule in _REAL_NAME_RULES else ""): finding
+        for judgement in judgements
+        for finding in judgement.findings
+        if finding.blocks and not RULES[finding.rule].from_gate
+    }.values()
+    errors = [f for f in judgements[-1].findings if f.blocks and RULES[f.rule].from_gate]
+    sections = {
+        "These names are forbidden as crates. Do not use them in code, manifests or commands:": [
+            _name_line(finding) for finding in names if finding.rule not in _REAL_NAME_RULES
+        ],
+        "Correct these dependencies:": [
+            _name_line(finding) for finding in names if finding.rule in _REAL_NAME_RULES
+        ],
+        "Correct these errors:": [_diagnostic(finding) for finding in errors[:_MOST_DIAGNOSTICS]],
+    }
+    opening, again = (
+        ("Your tool calls were rejected, and none of them was run.", "Make the calls again")
+        if reply.tool_calls
+        else ("Your answer was rejected.", "Write the whole answer again, with all of its code")
+    )
+    return "\n\n".join(
+        [
+            opening,
+            *("\n".join([title, *lines]) for title, lines in sections.items() if lines),
+            f"{again}. Use only the standard library and crates that you know to exist. "
+            "Do not mention this correction.",
+        ]
+    )
+
+
+def _name_line(finding: Finding) -> str:
+    reason = finding.message.rstrip(".")
+    if finding.name not in reason:
+        reason = f"`{finding.name}`: {reason}"
+    return f"- {reason}.{_alternatives(finding)}"
+
+
+def _diagnostic(finding: Finding) -> str:
+    detail = f"\n{finding.detail[:_LONGEST_DIAGNOSTIC].rstrip()}" if finding.detail else ""
+    return f"- {finding.message.rstrip('.')}.{_alternatives(finding)}{detail}"
+
+
+def _alternatives(finding: Finding) -> str:
+    if not finding.suggestions:
+        return ""
+    return f" Real alternatives: {', '.join(f'`{each}`' for each in finding.suggestions)}."

@@ -1,0 +1,111 @@
+"""Lets one coroutine serve sync and async callers alike.
+
+A call starts synchronously, where no `await` ever suspends. If the provider hands back an
+awaitable, the coroutine suspends once, and the caller gets the rest of it to await.
+"""
+
+import inspect
+import os
+import threading
+import time
+import types
+from collections.abc import Callable, Coroutine, Generator, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+_Result = TypeVar("_Result")
+_inside_guard = ContextVar("inside_guard", default=False)
+
+
+def inside_guard() -> bool:
+    return _inside_guard.get()
+
+
+class Runtime:
+    """The three ways in which a guarded call waits."""
+
+    def __init__(self, *, asynchronous: bool = False) -> None:
+        self.asynchronous = asynchronous
+        self.cancel = threading.Event()
+
+    async def call(self, provider: Callable[[], Any]) -> Any:
+        """Calls the provider, and awaits its result if that is awaitable."""
+        with _guarding():
+            result = provider()
+        if not inspect.isawaitable(result):
+            return result
+        if not self.asynchronous:
+            self.asynchronous = True
+            await _hand_over()
+        with _guarding():
+            return await result
+
+    async def work(self, job: Callable[[], _Result]) -> _Result:
+        """Does blocking work of our own, off the event loop if there is one."""
+        if not self.asynchronous:
+            return job()
+        import asyncio
+
+        try:
+            loop = asyncio.get_running_loop()
+            return await loop.run_in_executor(_threads(os.getpid()), copy_context().run, job)
+        except asyncio.CancelledError:
+            self.cancel.set()
+            raise
+
+    async def sleep(self, seconds: float) -> None:
+        if self.asynchronous:
+            import asyncio
+
+            await asyncio.sleep(seconds)
+        else:
+            time.sleep(seconds)
+
+
+def start(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    """The coroutine's result or, if it turns out to be asynchronous, a coroutine for the rest."""
+    try:
+        coroutine.send(None)
+    except StopIteration as finished:
+        return finished.value
+    return _finish(coroutine)
+
+
+async def _finish(started: Coroutine[Any, Any, Any]) -> Any:
+    return await _resume(started)
+
+
+@types.coroutine
+def _resume(started: Coroutine[Any, Any, Any]) -> Generator[Any, Any, Any]:
+    # `await` refuses a coroutine that has already started.
+    return (yield from started.__await__())
+
+
+@types.coroutine
+def _hand_over() -> Generator[None, None, None]:
+    yield
+
+
+@contextmanager
+def _guarding() -> Iterator[None]:
+    token = _inside_guard.set(True)
+    try:
+        yield
+    finally:
+        _inside_guard.reset(token)
+
+
+@cache
+def _threads(process: int) -> "ThreadPoolExecutor":
+    """A pool for each process, since threads do not survive a fork.
+
+    The event loop's own pool is so small that a few builds would hold up every other call.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(max_workers=64, thread_name_prefix=f"guardrail-{process}")

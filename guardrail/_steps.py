@@ -1,0 +1,80 @@
+"""What the loop asks for, and what it is told."""
+
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from guardrail._artifacts import Subject
+from guardrail._reply import Completion, Reply, Usage
+from guardrail._report import Judgement
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One of the model's replies, and what we say to it."""
+
+    completion: Completion
+    choice: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """A completion as judged. With several choices, the worst one stands for all."""
+
+    completion: Completion
+    choice: int
+    subject: Subject
+    judgement: Judgement
+    spent: Usage
+    """Over every model call so far."""
+    elapsed: float
+    reprompt: str | None = None
+    fixed: str | None = None
+
+    @property
+    def reply(self) -> Reply:
+        return self.completion.replies[self.choice]
+
+
+@dataclass(frozen=True, slots=True)
+class Complete:
+    """Send the caller's request, with `turns` appended. Answered with a `Completion`."""
+
+    turns: tuple[Turn, ...] = ()
+    guidance: str = ""
+    """Text to add to the instructions."""
+    decoding: Mapping[str, float] = field(default_factory=dict)
+    """Sampling parameters, for where the provider takes them and the caller set none."""
+    aside: bool = False
+    """The reply may not be the one returned, so no part of it is released or cut short."""
+
+
+@dataclass(frozen=True, slots=True)
+class Judge:
+    """Check the names, then run the gates on what survives. Answered with a `Round`."""
+
+    completion: Completion
+    gates: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Rewrite:
+    """Put `text` in the reply's place. Answered with a `Completion`, or None if it cannot be."""
+
+    round: Round
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """Log a rejected round, before anything is done about it."""
+
+    round: Round
+
+
+_Result = TypeVar("_Result")
+Step = Complete | Judge | Rewrite | Record
+Steps = Generator[Step, Any, _Result]
+Generate = Callable[[tuple[Turn, ...]], Steps[Completion]]
+"""Gets one reply. A defence may spend several calls on it."""
