@@ -1,0 +1,81 @@
+"""`guardrail check`: judges files, folders or standard input, with no model."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guardrail import GuardrailError
+from guardrail.edge import Engine, Reply, Request, Subject, decode, limits, load_settings
+from guardrail_adapters.cli._options import (
+    EXIT_CODES,
+    Format,
+    GatesOption,
+    InventoryOption,
+    ProjectOption,
+    print_report,
+    say_progress,
+)
+
+app = typer.Typer()
+_STDIN = Path("-")
+
+
+@app.command("check")
+def check(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[PATH... | -]",
+            help="Rust files, Markdown replies, manifests or folders. The default is this folder.",
+        ),
+    ] = None,
+    project: ProjectOption = None,
+    inventory: InventoryOption = None,
+    gates: GatesOption = None,
+    diff: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="Report only what has come in since this git revision."),
+    ] = None,
+    style: Annotated[Format, typer.Option("--format", help="How to print the report.")] = (
+        Format.text
+    ),
+) -> None:
+    """Check the crate names in Rust code, then run the gates on it."""
+    settings = load_settings(project=project, inventory=inventory, gates=gates)
+    engine = Engine(settings, say_progress)
+    engine.inventory.prepare()
+    if diff is None:
+        subjects = _subjects(engine, paths or [])
+    else:
+        from guardrail_adapters._diff import subjects_changed_since
+
+        subjects = subjects_changed_since(diff, paths or [], settings.project)
+    report = engine.check(subjects, Request("check"))
+    print_report(report, style)
+    raise typer.Exit(EXIT_CODES[report.verdict])
+
+
+def _subjects(engine: Engine, paths: list[Path]) -> list[Subject]:
+    from guardrail.rust import subjects_at
+
+    project = engine.settings.project
+    paths = paths or [project or Path()]
+    files = [path for path in paths if path != _STDIN]
+    subjects = subjects_at(files, project) if files else []
+    if _STDIN in paths:
+        subjects.append(_piped_subject(engine, _read_stdin()))
+    return subjects
+
+
+def _read_stdin() -> bytes:
+    if sys.stdin is None:
+        raise GuardrailError("standard input is closed, so there is nothing to read for `-`")
+    data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
+    limits.enforce("bytes on standard input", len(data), limits.FILE_BYTES)
+    return data
+
+
+def _piped_subject(engine: Engine, data: bytes) -> Subject:
+    return engine.subject_of(Reply(decode(data, "standard input")), origin="<stdin>")
