@@ -1,6 +1,7 @@
 """Finds the Rust files, manifests and cargo commands in a model's reply."""
 
 from guardrail.replies._answer import artifacts_in
-from guardrail.replies._tool_calls import artifacts_in_call
+from guardrail.replies._edits import kind_of
+from guardrail.replies._tool_calls import CHECK_TOOL, artifacts_in_call
 
-__all__ = ["artifacts_in", "artifacts_in_call"]
+__all__ = ["CHECK_TOOL", "artifacts_in", "artifacts_in_call", "kind_of"]

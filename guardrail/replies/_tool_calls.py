@@ -18,6 +18,9 @@ from guardrail.replies._edits import Draft, kind_of
 from guardrail.replies._search_replace import read_search_replace
 from guardrail.replies._shell import read_script
 
+CHECK_TOOL = "guardrail_check_rust"
+"""Code that a model gives Guardrail's own tool is a question, and goes into no file."""
+
 # Keys are compared in lower case, without `_` and `-`.
 _PATH = ("filepath", "path", "filename", "targetfile", "absolutepath", "relativepath", "file")
 _FOLDER = ("workdir", "cwd", "dirpath", "workingdirectory", "directory")
@@ -39,6 +42,8 @@ def artifacts_in_call(
     call: ToolCall, *, root: Path | None, cwd: Path | None = None
 ) -> list[Artifact]:
     """Edits are applied in memory to files under `root`, and relative paths start at `cwd`."""
+    if call.name.endswith(CHECK_TOOL):
+        return []
     reader = _Reader(f"<{call.name}>", Draft(None, root, cwd))
     if not call.arguments.lstrip().startswith(("{", "[")):
         reader.read_free_text(call.name, call.arguments)

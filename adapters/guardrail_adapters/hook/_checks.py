@@ -1,0 +1,104 @@
+"""Judges one tool call by its names, and an agent's finished work by the gates too."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from guardrail import Report
+from guardrail.edge import Artifact, Settings, Subject, ToolCall, limits, printable
+from guardrail.replies import artifacts_in_call
+from guardrail_adapters._diff import as_subjects, changes_since_time
+from guardrail_adapters.hook._events import Decision, Event
+from guardrail_adapters.hook._notes import Notes
+from guardrail_adapters.hook._outcome import outcome_of
+
+# An agent lets the call run when its hook times out, so we stop well before it would stop us.
+CALL_SECONDS = 30
+FINISH_SECONDS = 300
+_MOST_RETURNS = 3
+_MOST_PROBLEMS = 10
+_LONGEST_PROBLEM = 1_500
+_INSTALLS = frozenset({"add", "install", "binstall"})
+_FETCHES = frozenset(
+    {"build", "b", "check", "c", "run", "r", "test", "t", "bench", "clippy", "doc", "d", "fetch"}
+    | {"fix", "nextest", "update", "tree", "metadata", "vendor", "rustc", "generate-lockfile"}
+)
+
+
+def check_call(event: Event, notes: Notes) -> Decision:
+    def gather(settings: Settings) -> list[Subject]:
+        return as_subjects(_artifacts_of_call(event, notes), settings.project, unfinished=True)
+
+    outcome = outcome_of(event, gather, CALL_SECONDS)
+    if outcome is None or outcome.settings.monitor or outcome.report.verdict == "passed":
+        return Decision()
+    report = outcome.report
+    if outcome.rejected:
+        advice = "Nothing was written or run. Correct this, and make the call again."
+        return Decision(refusal=f"Guardrail stopped this call.\n\n{_problems(report)}\n\n{advice}")
+    # The next step usually settles an ambiguous name, and the finish settles the rest.
+    if len(report.unchecked) == sum(crate.status == "ambiguous" for crate in report.crates):
+        return Decision()
+    return Decision(notice=f"Guardrail let this call through unverified.\n{_problems(report)}")
+
+
+def check_work(event: Event, notes: Notes, changed: Sequence[str]) -> Decision:
+    def gather(settings: Settings) -> list[Subject]:
+        return as_subjects(_changes(notes, changed), settings.project)
+
+    outcome = outcome_of(event, gather, FINISH_SECONDS)
+    returns = notes.times_sent_back()
+    most = min(_MOST_RETURNS, outcome.settings.max_regenerations) if outcome else 0
+    # If returns cannot be counted, the agent's own flag allows one.
+    if outcome and outcome.rejected and returns < most and (notes.send_back() or event.is_first):
+        problems, advice = _problems(outcome.report), "Correct this before you finish."
+        return Decision(refusal=f"Guardrail checked your work.\n\n{problems}\n\n{advice}")
+    notes.end_turn()
+    if outcome is None or outcome.settings.monitor or outcome.report.verdict == "passed":
+        return Decision()
+    tries = f", though it was sent back {returns} times" if returns > 1 else ""
+    verdict = f"Guardrail: the agent's work is {outcome.report.verdict}{tries}."
+    return Decision(notice=f"{verdict}\n{_problems(outcome.report)}")
+
+
+def _artifacts_of_call(event: Event, notes: Notes) -> list[Artifact]:
+    arguments, cwd = event.arguments, Path(event.cwd).absolute()
+    limits.enforce("characters in the call", len(arguments), limits.REPLY_CHARACTERS)
+    # The hook runs as the user, for an agent that may be working in several folders.
+    found = artifacts_in_call(ToolCall("", event.tool, arguments), root=Path(cwd.anchor), cwd=cwd)
+    artifacts = [each for each in found if _changes_something(each)]
+    if notes.since() and any(_FETCHES.intersection(each.argv) for each in found):
+        # A build downloads what the manifests name, and a script may have written to them unseen.
+        edited = {each.path for each in artifacts if each.kind == "manifest"}
+        manifests = (file for file in notes.changed_files() if file.endswith(".toml"))
+        artifacts += _changes(notes, [file for file in manifests if file not in edited])
+    for path in dict.fromkeys(each.path or str(cwd) for each in artifacts):
+        notes.about_to_change(path)
+    return artifacts
+
+
+def _changes_something(artifact: Artifact) -> bool:
+    """Code with no file to go to is being quoted, in a comment on a pull request for instance."""
+    if artifact.kind == "command":
+        return bool(_INSTALLS.intersection(artifact.argv))
+    return artifact.kind == "unreadable" or artifact.path is not None
+
+
+def _changes(notes: Notes, files: Sequence[str]) -> list[Artifact]:
+    changes = changes_since_time([Path(file) for file in files], notes.since())
+    return [each for each in changes if each.text != each.before]
+
+
+def _problems(report: Report) -> str:
+    from guardrail_adapters._render import finding_as_text
+
+    findings = [finding_as_text(each) for each in report.findings if each.blocks]
+    failed = (gate for gate in report.gates if gate.status == "failed")
+    problems = (
+        findings
+        or [f"the {gate.gate} gate failed: {gate.reason}" for gate in failed]
+        or [f"not checked: {cause}" for cause in report.unchecked]
+    )
+    shown = [problem[:_LONGEST_PROBLEM].rstrip() for problem in problems[:_MOST_PROBLEMS]]
+    if len(problems) > _MOST_PROBLEMS:
+        shown.append(f"... and {len(problems) - _MOST_PROBLEMS} more.")
+    return printable("\n\n".join(shown))

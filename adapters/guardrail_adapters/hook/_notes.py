@@ -1,0 +1,139 @@
+"""What the hook remembers of a conversation: where the agent has worked, and since when.
+
+An agent may run several hooks at once, so each note is one line added to the end of a file.
+"""
+# `pathlib` is slow to import, and this module is loaded for every event.
+# ruff: noqa: PTH
+
+import json
+import os
+import sys
+import time
+
+from guardrail_adapters.hook._events import Event
+
+_FORMAT = "v1"
+_KEPT_FOR_SECONDS = 30 * 24 * 60 * 60
+# A file's times come from a coarser clock than ours.
+_CLOCK_TICK = 0.01
+
+
+class Notes:
+    def __init__(self, event: Event) -> None:
+        name = "".join(each if each.isalnum() else "-" for each in event.conversation[:60])
+        self._folder = os.path.join(_state_folder(), "hooks", _FORMAT)
+        self._file = os.path.join(self._folder, f"{event.agent}-{name}.jsonl")
+        self._cwd = event.cwd
+
+    def begin_turn(self) -> None:
+        """What changed before now is the user's work, unless the agent is still at its own."""
+        self._add("turn")
+
+    def about_to_change(self, path: str) -> None:
+        self._add("change", path)
+
+    def send_back(self) -> bool:
+        """False if this could not be noted."""
+        return self._add("sent-back")
+
+    def times_sent_back(self) -> int:
+        return sum(kind == "sent-back" for kind, _, _ in self._read())
+
+    def end_turn(self) -> None:
+        self._add("turn", mode="w")
+
+    def since(self) -> float:
+        """When the work that is yet to be checked began, or 0 if there is no telling."""
+        since = 0.0
+        for kind, _, at in self._read():
+            if kind == "turn" or (kind == "change" and not since):
+                since = at
+            if kind != "turn":
+                break
+        return since
+
+    def changed_files(self) -> list[str]:
+        """The Rust files and manifests that changed in this turn, however they were written."""
+        since = max(self.since() - _CLOCK_TICK, 0)
+        places = {self._cwd, *(path for _, path, _ in self._read() if path)}
+        packages = {_package_above(place) for place in places} - {""}
+        files = {file for package in packages for file in _rust_files(package)}
+        files |= {place for place in places if place.endswith(".rs")}
+        return sorted(file for file in files if _changed_at(file) > since)
+
+    def _add(self, kind: str, path: str = "", mode: str = "a") -> bool:
+        """Without its notes the hook still works, from what git knows."""
+        try:
+            if not os.path.exists(self._file):
+                os.makedirs(self._folder, mode=0o700, exist_ok=True)
+                _remove_old_files(self._folder)
+            with open(self._file, mode, encoding="utf-8") as file:
+                file.write(json.dumps([kind, path, time.time()]) + "\n")
+        except OSError:
+            return False
+        return True
+
+    def _read(self) -> list[tuple[str, str, float]]:
+        try:
+            with open(self._file, encoding="utf-8", errors="replace") as file:
+                return [note for line in file if (note := _parse(line))]
+        except OSError:
+            return []
+
+
+def _state_folder() -> str:
+    """The default of the `home` setting, found without loading the settings."""
+    if home := os.environ.get("GUARDRAIL_HOME", "").strip():
+        return os.path.expanduser(home)
+    usual = {"darwin": "~/Library/Application Support", "win32": "~/AppData/Local"}
+    data = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_DATA_HOME")
+    data = data or os.path.expanduser(usual.get(sys.platform, "~/.local/share"))
+    return os.path.join(data, "guardrail")
+
+
+def _parse(line: str) -> tuple[str, str, float] | None:
+    try:
+        kind, path, at = json.loads(line)
+        return str(kind), str(path), float(at)
+    except (ValueError, TypeError):
+        return None
+
+
+def _package_above(path: str) -> str:
+    folder = os.path.abspath(path)
+    while not os.path.isfile(os.path.join(folder, "Cargo.toml")):
+        if folder == os.path.dirname(folder):
+            return ""
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def _rust_files(package: str) -> list[str]:
+    found = []
+    for folder, folders, names in os.walk(package):
+        # Cargo marks its build folder with the first of these, and a vendored crate with the other.
+        if "CACHEDIR.TAG" in names or ".cargo-checksum.json" in names:
+            folders.clear()
+            continue
+        folders[:] = (each for each in folders if each[0] != "." and each != "node_modules")
+        rust = (name for name in names if name.endswith(".rs") or name == "Cargo.toml")
+        found += [os.path.join(folder, name) for name in rust]
+    return found
+
+
+def _changed_at(path: str) -> float:
+    """A file that was moved or copied may keep its mtime, but not its ctime."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return 0.0
+    return max(status.st_mtime, status.st_ctime)
+
+
+def _remove_old_files(folder: str) -> None:
+    for entry in os.scandir(folder):
+        try:
+            if entry.stat().st_mtime < time.time() - _KEPT_FOR_SECONDS:
+                os.remove(entry.path)
+        except OSError:
+            continue  # Another hook was first.

@@ -1,0 +1,84 @@
+"""Runs one check so that it is logged, and follows policy, even if it fails or takes too long."""
+
+import queue
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from guardrail import GuardrailError, Report
+from guardrail.edge import (
+    Artifact,
+    Engine,
+    LimitExceeded,
+    Request,
+    Settings,
+    Subject,
+    load_settings,
+    salvage_settings,
+)
+from guardrail_adapters.hook._events import Event
+
+Gather = Callable[[Settings], list[Subject]]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    report: Report
+    rejected: bool
+    settings: Settings
+
+
+def outcome_of(event: Event, gather: Gather, seconds: float) -> Outcome | None:
+    """None if there turns out to be no Rust to check."""
+    results: queue.SimpleQueue[Outcome | Exception | None] = queue.SimpleQueue()
+
+    def attempt() -> None:
+        try:
+            results.put(_judged(event, gather, seconds))
+        except Exception as error:
+            results.put(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    try:
+        result = results.get(timeout=seconds)
+    except queue.Empty:
+        result = GuardrailError(f"it took over {seconds:g} seconds")
+    return _unverified(event, result) if isinstance(result, Exception) else result
+
+
+def _judged(event: Event, gather: Gather, seconds: float) -> Outcome | None:
+    settings = load_settings(Path(event.cwd))
+    if not (subjects := gather(settings)):
+        return None
+    if event.moment == "finish":
+        # The gates must run out of time first, since they alone can stop their processes.
+        timeout = min(settings.gate_timeout, 0.8 * seconds / len(subjects))
+        # The gates would supply an undeclared crate, but the user's own build will not.
+        rules = {"undeclared-crate": "regenerate", **settings.rules}
+        settings = settings.model_copy(update={"gate_timeout": timeout, "rules": rules})
+    return _logged(event, subjects, settings)
+
+
+def _unverified(event: Event, error: Exception) -> Outcome:
+    is_expected = isinstance(error, GuardrailError | LimitExceeded)
+    cause = str(error) if is_expected else f"{type(error).__name__}: {error}"
+    subjects = [Subject((Artifact("unreadable", f"the hook failed: {cause}", "<hook>"),))]
+    sound = {"inventory": None, "advisories": None, "gates": ()}
+    settings = salvage_settings(Path(event.cwd)).model_copy(update=sound)
+    try:
+        return _logged(event, subjects, settings)
+    except GuardrailError:  # The log itself is at fault.
+        return _logged(event, subjects, settings.model_copy(update={"audit": False}))
+
+
+def _logged(event: Event, subjects: list[Subject], settings: Settings) -> Outcome:
+    tags = {"agent": event.agent, "event": event.moment}
+    if event.moment == "tool":
+        tags["tool"] = event.tool
+    conversation = event.conversation or None
+    engine = Engine(settings)
+    report = engine.check(
+        subjects, Request("hook", event.model or None, conversation=conversation, tags=tags)
+    )
+    return Outcome(report, engine.rejects(report), settings)

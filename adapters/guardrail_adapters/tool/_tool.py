@@ -1,0 +1,51 @@
+"""What each tool is: a name, a description, checked arguments, and a way to answer."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from guardrail.edge import Engine, Request
+
+Answer = dict[str, Any]
+"""JSON values. `next` tells the model what to do."""
+
+Names = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+"""Models often give one name without its list."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """All that a call may use. None of it comes from the model."""
+
+    engine: Engine
+    request: Request
+    root: Path | None
+    """The only folder that may be read, with its links resolved."""
+
+    def project_of(self, path: Path | None = None) -> Path | None:
+        from guardrail.rust import find_project
+
+        if self.engine.settings.project or self.root is None:
+            return self.engine.settings.project
+        project = find_project(path or self.root)
+        return project if project and project.is_relative_to(self.root) else None
+
+
+class Tool(BaseModel):
+    """A subclass's docstring and fields are what the model reads; an instance is one call."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+    name: ClassVar[str]
+
+    def answer(self, scope: Scope) -> Answer:
+        raise NotImplementedError
+
+
+def without_blanks(fields: Answer) -> Answer:
+    return {key: value for key, value in fields.items() if value not in (None, "", [])}
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
