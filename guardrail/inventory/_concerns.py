@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from guardrail._answers import Concern, Neighbour, Question
 from guardrail.inventory._advisories import Advisory
 from guardrail.inventory._crate import CrateInfo, Release
-from guardrail.inventory._semver import Version, parse_requirement, parse_version, selects
+from guardrail.inventory._semver import parse_requirement, parse_version, selects
 
 _VERY_NEW = timedelta(days=30)
 _ESTABLISHED = timedelta(days=365)
@@ -17,17 +17,15 @@ _SHORTEST_LOOK_ALIKE = 5
 
 
 def malicious(
-    crate: CrateInfo, requirement: str | None, advisories: Iterable[Advisory]
+    crate: CrateInfo, requirement: str | None, advisories: Sequence[Advisory]
 ) -> list[Concern]:
     """Judges the version that cargo would choose."""
-    return [
-        Concern("unsafe-crate", f"{what} was reported as malicious ({advisory.id})")
-        for advisory in advisories
-        if advisory.affects(_chosen(crate, requirement))
-        for what in [
-            f"this version of `{crate.package}`" if advisory.safe else f"`{crate.package}`"
-        ]
-    ][:1]
+    version = _chosen(crate, requirement) if advisories else None
+    for advisory in advisories:
+        if advisory.affects(parse_version(version or "")):
+            what = f"`{crate.package}` {version}" if advisory.safe else f"`{crate.package}`"
+            return [Concern("unsafe-crate", f"{what} was reported as malicious ({advisory.id})")]
+    return []
 
 
 def suspect(crate: CrateInfo, today: date) -> list[Concern]:
@@ -46,19 +44,23 @@ def unavailable(crate: CrateInfo, question: Question) -> list[Concern]:
     """The version or the features that the question wants and the crate lacks."""
     if (question.requirement is None and not question.features) or not (latest := crate.latest):
         return []
-    matching = _matching(crate, question.requirement)
-    usable = [release for release in matching if not release.yanked]
-    if not usable:
-        lack = "only yanked versions that match" if matching else "no version that matches"
-        message = (
-            f"`{crate.package}` has {lack} `{question.requirement}`; the latest is {latest.version}"
-        )
-        return [Concern("bad-version", message, (latest.version.partition("+")[0],))]
-    # Cargo falls back to an older release that has the features.
     wanted = {name for name in question.features if name != "default" and "/" not in name}
-    closest = min(usable, key=lambda release: len(wanted.difference(release.features)))
-    missing = sorted(wanted.difference(closest.features))
-    return [_bad_feature(crate, closest, missing)] if missing else []
+    closest, missing = None, wanted
+    # Cargo falls back to an older release that has the features.
+    for release in _matching(crate, question.requirement):
+        if not release.yanked:
+            if not (lacking := wanted.difference(release.features)):
+                return []
+            if closest is None or len(lacking) < len(missing):
+                closest, missing = release, lacking
+    if closest:
+        return [_bad_feature(crate, closest, sorted(missing))]
+    yanked = any(_matching(crate, question.requirement))
+    lack = "only yanked versions that match" if yanked else "no version that matches"
+    message = (
+        f"`{crate.package}` has {lack} `{question.requirement}`; the latest is {latest.version}"
+    )
+    return [Concern("bad-version", message, (latest.version.partition("+")[0],))]
 
 
 def is_obscure(crate: CrateInfo, today: date) -> bool:
@@ -79,23 +81,23 @@ def look_alike(crate: CrateInfo, nearest: Iterable[Neighbour]) -> list[Concern]:
     return [Concern("look-alike", message, twins)]
 
 
-def _matching(crate: CrateInfo, requirement: str | None) -> Sequence[Release]:
+def _matching(crate: CrateInfo, requirement: str | None) -> Iterable[Release]:
     if requirement is None:
         return crate.versions
     if (parsed := parse_requirement(requirement)) is None:
         return ()
-    return [r for r in crate.versions if (v := parse_version(r.version)) and selects(parsed, v)]
+    return (r for r in crate.versions if (v := parse_version(r.version)) and selects(parsed, v))
 
 
-def _chosen(crate: CrateInfo, requirement: str | None) -> Version | None:
+def _chosen(crate: CrateInfo, requirement: str | None) -> str | None:
     if requirement is None:
-        return parse_version(latest.version) if (latest := crate.latest) else None
+        return latest.version if (latest := crate.latest) else None
     usable = (release for release in _matching(crate, requirement) if not release.yanked)
     if release := next(usable, None):
-        return parse_version(release.version)
+        return release.version
     # The registry removes a malicious release, so a pin may name one that it no longer lists.
     operator, _, pinned = requirement.partition("=")
-    return None if operator.strip() else parse_version(pinned.strip())
+    return None if operator.strip() else pinned.strip()
 
 
 def _bad_feature(crate: CrateInfo, release: Release, missing: Sequence[str]) -> Concern:

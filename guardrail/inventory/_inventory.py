@@ -1,7 +1,7 @@
 """Answers questions about crate names: whether each exists, and what is wrong with using it."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
@@ -14,12 +14,10 @@ from guardrail.inventory import _aliases, _concerns
 from guardrail.inventory._advisories import load_advisories
 from guardrail.inventory._crate import CrateInfo
 from guardrail.inventory._layers import Layers, Sighting
-from guardrail.inventory._list import NameList
 from guardrail.inventory._mining import Mine
 from guardrail.inventory._names import is_valid, key_of
 from guardrail.inventory._starter import is_starter, starters
-from guardrail.inventory._store import Catalogue
-from guardrail.inventory._suggestions import neighbours
+from guardrail.inventory._store import Catalogue, starter_list
 from guardrail.inventory._team import Team, today
 
 _REMEMBERED = 4096
@@ -36,6 +34,7 @@ class Inventory:
         self._team = Team(settings)
         self._layers = Layers(settings, self._team)
         self._advisories = cache(lambda: load_advisories(settings.advisories))
+        self._evidence = cache(self._gather_evidence)
         self.closed = self._layers.closed
         """Whether a name that the inventory file lacks is taken not to exist."""
         self._forget()
@@ -90,6 +89,9 @@ class Inventory:
 
     def evidence(self) -> dict[str, Any]:
         """What the answers rest on, as JSON values for a report."""
+        return self._evidence()
+
+    def _gather_evidence(self) -> dict[str, Any]:
         catalogue = self._layers.catalogue()
         return {
             "closed": self.closed,
@@ -110,17 +112,17 @@ class Inventory:
         layers = self._layers
         candidates = {question: self._candidates(question) for question in questions}
         open_points = [
-            (question, key, sighting, layers.obstacle(key, question))
-            for question, sightings in candidates.items()
+            (sightings, key, sighting)
+            for sightings in candidates.values()
             for key, sighting in sightings.items()
             if sighting.provisional
         ]
-        # Should there be too many to ask about, the names that nothing knows matter most.
-        open_points.sort(key=lambda point: point[2].existence == "exists")
-        wanted = dict.fromkeys(key for _, key, _, obstacle in open_points if not obstacle)
-        replies = layers.fetch(list(wanted))
-        for question, key, sighting, obstacle in open_points:
-            candidates[question][key] = layers.settle(key, sighting, obstacle or replies[key])
+        if open_points:
+            # Should there be too many to ask about, the names that nothing knows matter most.
+            open_points.sort(key=lambda point: point[2].existence == "exists")
+            replies = layers.fetch(list(dict.fromkeys(key for _, key, _ in open_points)))
+            for sightings, key, sighting in open_points:
+                sightings[key] = layers.settle(key, sighting, replies[key])
         return [
             (question, *min(sightings.items(), key=lambda s: _PREFERENCE.index(s[1].existence)))
             for question, sightings in candidates.items()
@@ -128,24 +130,30 @@ class Inventory:
 
     def _candidates(self, question: Question) -> dict[str, Sighting]:
         """The packages that a name may stand for, up to the first that is known to exist."""
-        sightings = {}
-        for key in self._keys_for(question):
-            sightings[key] = self._layers.glance(key, question)
-            if sightings[key].crate:
-                break
+        sightings: dict[str, Sighting] = {}
+        for key, asked in self._packages_for(question):
+            if key not in sightings:
+                sightings[key] = self._layers.glance(key, asked)
+                if sightings[key].crate:
+                    break
         return sightings
 
-    def _keys_for(self, question: Question) -> Iterable[str]:
+    def _packages_for(self, question: Question) -> Iterator[tuple[str, Question]]:
         name = question.name
         if question.vouched or not question.is_library or not is_valid(name):
-            yield key_of(name)
+            yield key_of(name), question
             return
-        yield from _aliases.packages_for(name, question.members)
+        if self.is_private(name):
+            question = replace(question, local_only=True)
+        for key in _aliases.packages_for(name, question.members):
+            yield key, question
         catalogue = self._layers.catalogue()
         if catalogue and (provider := catalogue.provider_of(name)):
-            yield provider
-        if not question.local_only and not self.is_private(name):
-            yield from self._mine.packages_for(name)
+            yield provider, question
+        for package in self._mine.packages_for(name):
+            # A name from a checkout or a private registry must not reach another registry.
+            is_public = package.is_from(self._layers.live.host())
+            yield package.key, question if is_public else replace(question, local_only=True)
 
     def _answer(self, question: Question, key: str, sighting: Sighting) -> Answer:
         crate = sighting.crate
@@ -178,6 +186,8 @@ class Inventory:
         return _concerns.look_alike(crate, self._nearest(key))
 
     def _nearest(self, key: str) -> tuple[Neighbour, ...]:
+        from guardrail.inventory._suggestions import neighbours
+
         close = neighbours(key, self._catalogues()) if is_valid(key) else ()
         advisable = (neighbour for neighbour, crate in close if self._is_advisable(crate))
         return tuple(islice(advisable, _SUGGESTIONS))
@@ -187,7 +197,7 @@ class Inventory:
 
     def _catalogues(self) -> list[Catalogue]:
         catalogue = self._layers.catalogue()
-        return [*([catalogue] if catalogue else ()), *(() if self.closed else [_starter_list()])]
+        return [*([catalogue] if catalogue else ()), *(() if self.closed else [starter_list()])]
 
     def _library(self, crate: CrateInfo, question: Question | None = None) -> str:
         key, usual = key_of(crate.package), crate.package.replace("-", "_")
@@ -201,11 +211,6 @@ class Inventory:
         starter = starters().get(key_of(crate.package))
         description = crate.description or (starter.description if starter else "")
         return replace(crate, library=self._library(crate), description=description)
-
-
-@cache
-def _starter_list() -> NameList:
-    return NameList(crate.package for crate in starters().values())
 
 
 def _iso(timestamp: float) -> str:

@@ -8,18 +8,18 @@ from typing import Literal, NamedTuple
 from guardrail._answers import Question
 from guardrail._settings import Settings
 from guardrail.inventory import _store
-from guardrail.inventory._cache import Heard
 from guardrail.inventory._concerns import unavailable
 from guardrail.inventory._crate import CrateInfo
-from guardrail.inventory._live import Live
 from guardrail.inventory._names import is_valid
-from guardrail.inventory._registry import Outage
 from guardrail.inventory._starter import starters
 from guardrail.inventory._team import Team
+from guardrail.inventory.live import Heard, Live, Outage
 
 # How many seconds the registry's word is taken for. A "no" can end any minute, by a release.
 _TRUST_YES = 24 * 3600
 _TRUST_NO = 3600
+_PRIVATE = Outage("it may be private, so no registry was asked")
+_OFFLINE = Outage("Guardrail is offline (`offline`)")
 
 
 class Sighting(NamedTuple):
@@ -66,15 +66,9 @@ class Layers:
             return self._from_cache(key, question, sighting) if wants_more else sighting
         return self._from_cache(key, question, Sighting("unknown", "none"))
 
-    def obstacle(self, key: str, question: Question) -> Outage | None:
-        """Why the registry may not be asked about a name."""
-        if question.local_only or self._team.is_private(key):
-            return Outage("it may be private, so no registry was asked")
-        return Outage("Guardrail is offline (`offline`)") if self._settings.offline else None
-
     def fetch(self, keys: Sequence[str]) -> Mapping[str, Heard | Outage]:
         deadline = time.monotonic() + self._settings.lookup_timeout
-        return self.live.fetch(keys, deadline) if keys else {}
+        return self.live.fetch(keys, deadline)
 
     def settle(self, key: str, sighting: Sighting, reply: Heard | Outage) -> Sighting:
         """Replaces a provisional sighting with what the registry said, if it said anything."""
@@ -94,6 +88,10 @@ class Layers:
                 otherwise = self._heard(key, heard, "cache")
             elif heard.crate:
                 otherwise = _doubtful(heard.crate, "cache", question)._replace(at=heard.at)
+        if question.local_only or self._team.is_private(key):
+            return self.settle(key, otherwise, _PRIVATE)
+        if self._settings.offline:
+            return self.settle(key, otherwise, _OFFLINE)
         return otherwise._replace(provisional=True)
 
     def _heard(self, key: str, heard: Heard, source: str) -> Sighting:
@@ -114,7 +112,7 @@ class Layers:
         known = listed or starters().get(key)
         return CrateInfo(known.package, known.library) if known else CrateInfo(spelling)
 
-    def _open(self) -> _store.Catalogue | None:
+    def _open(self) -> "_store.Catalogue | None":
         if self._settings.inventory is not None:
             return _store.open_file(self._settings.inventory)
         return _store.current(self._settings.home)

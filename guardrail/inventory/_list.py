@@ -2,20 +2,21 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from guardrail._errors import GuardrailError
-from guardrail._text import printable, read_text
+from guardrail._text import printable
 from guardrail.inventory import _search
 from guardrail.inventory._crate import CrateInfo
 from guardrail.inventory._names import is_valid, key_of
 from guardrail.inventory._starter import starters
 
-_HEADING = re.compile(r"(crate|package|dependency)?[ _-]?names?|crates?|packages?|dependenc(y|ies)")
+_HEADING = re.compile(
+    r"(crate|package|dependency|library)?[ _-]?names?|crates?|packages?|(dependenc|librar)(y|ies)"
+)
 _SEPARATOR = re.compile("[\t,;|]")
 _PADDING = " \"'`\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 # A version or a remark may follow a name: `serde 1.0`, `serde = "1"`, `serde@1`, `serde # why`.
@@ -39,14 +40,17 @@ class NameList:
     def candidates(self, key: str) -> Collection[str]:
         return self._packages.keys()
 
-    def ranks(self, keys: Iterable[str]) -> Mapping[str, int | None]:
-        return {key: None for key in keys if key in self._packages}
+    def downloads(self, keys: Iterable[str]) -> Mapping[str, int]:
+        return {key: 0 for key in keys if key in self._packages}
 
     def provider_of(self, library: str) -> str | None:
         return None
 
     def search(self, task: str, limit: int) -> list[str]:
         return _search.query_image(self._image(), task, limit)
+
+    def crates(self) -> Iterator[CrateInfo]:
+        return (CrateInfo(package) for _, package in sorted(self._packages.items()))
 
     def _evidence(self) -> dict[str, Any]:
         digest = hashlib.sha256("\n".join(sorted(self._packages)).encode())
@@ -57,19 +61,21 @@ class NameList:
         return (CrateInfo(self._packages[key]) for key in islice(keys, _search.SEARCHED))
 
 
-def read_names(path: Path) -> list[str]:
+def read_names(text: str, source: str) -> list[str]:
     """The packages that a list names, spelt as the registry is likeliest to spell them."""
-    rows = _first_cells(read_text(path))
+    if text.lstrip().startswith("<"):
+        raise GuardrailError(f"{source} is a web page or XML, not a list of crates.")
+    rows = _first_cells(text)
     names = []
     for number, cell in rows[_start(rows) :]:
         if not (name := _name_in(cell)):
             raise GuardrailError(
-                f"{path}, line {number}: `{printable(cell[:80])}` is not a crate name. Put one"
+                f"{source}, line {number}: `{printable(cell[:80])}` is not a crate name. Put one"
                 " name in the first column of each line, or begin the line with #."
             )
         names.append(_respelt(name))
     if not names:
-        raise GuardrailError(f"{path} names no crates. Put one name on each line.")
+        raise GuardrailError(f"{source} names no crates. Put one name on each line.")
     return names
 
 
@@ -107,4 +113,7 @@ def _name_in(cell: str) -> str | None:
 
 def _respelt(name: str) -> str:
     """Cargo wants the registry's own spelling, which is all but always in lower case."""
-    return starter.package if (starter := starters().get(key_of(name))) else name.lower()
+    if starter := starters().get(key_of(name)):
+        return starter.package
+    is_typists_case = name.isupper() or name in (name.title(), name.capitalize())
+    return name.lower() if is_typists_case else name

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from guardrail._errors import GuardrailError
 from guardrail.inventory._manifests import cargo_home, read_package
@@ -14,8 +15,24 @@ from guardrail.inventory._names import key_of
 
 _MOST_FOLDERS = 20_000
 _CHECKOUT_DEPTH = 3
+# Cargo names a registry's folder for its host and a hash. These are crates.io's, by cargo's age.
+_PUBLIC_HASHES = ("1949cf8c6b5b557f", "6f17d22bba15001f", "1ecc6299db9ec823")
 _VERSION_SUFFIX = re.compile(r"-\d+\.\d+\.\d+.*")
-_NAME = re.compile(rb"""^\s*name\s*=\s*["']([\w-]+)""", re.MULTILINE)
+_NAME = re.compile(rb"""^[ \t]*name[ \t]*=[ \t]*["']([\w-]+)""", re.MULTILINE)
+
+
+class Mined(NamedTuple):
+    """A package whose library has another name."""
+
+    key: str
+    library: str
+    folder: Path
+
+    def is_from(self, host: str | None) -> bool:
+        """Whether cargo downloaded it from that host, or from the public registry."""
+        origin, _, digest = self.folder.parent.name.rpartition("-")
+        was_downloaded = self.folder.parent.parent == _downloads()
+        return was_downloaded and (origin == host or digest in _PUBLIC_HASHES)
 
 
 class Mine:
@@ -23,48 +40,56 @@ class Mine:
 
     def __init__(self, project: Path | None) -> None:
         self._folders = cache(lambda: _package_folders(project))
-        self._all = cache(self._read_all)
+        self._by_library = cache(self._read_all)
 
     def library_of(self, key: str) -> str | None:
-        return dict(_aliases_in(self._folders().get(key, ()))).get(key)
+        packages = _renamed_in(self._folders().get(key, ()))
+        return next((package.library for package in packages if package.key == key), None)
 
-    def packages_for(self, library: str) -> list[str]:
-        return sorted(key for key, name in self._all().items() if key_of(name) == key_of(library))
+    def packages_for(self, library: str) -> Sequence[Mined]:
+        return self._by_library().get(key_of(library), ())
 
-    def _read_all(self) -> dict[str, str]:
-        checkouts = [cargo_home() / "git/checkouts"]
+    def _read_all(self) -> Mapping[str, Sequence[Mined]]:
+        checkouts = [str(cargo_home() / "git/checkouts")]
         folders = [folder for group in self._folders().values() for folder in group]
         for _ in range(1 + _CHECKOUT_DEPTH):
-            found = (Path(entry.path) for entry in _entries(checkouts))
-            checkouts = list(islice(found, _MOST_FOLDERS))
-            folders += map(str, checkouts)
-        return dict(_aliases_in(folders))
+            checkouts = [entry.path for entry in islice(_entries(checkouts), _MOST_FOLDERS)]
+            folders += checkouts
+        found: dict[str, list[Mined]] = {}
+        for package in _renamed_in(folders):
+            found.setdefault(key_of(package.library), []).append(package)
+        return found
+
+
+def _downloads() -> Path:
+    return cargo_home() / "registry/src"
 
 
 def _package_folders(project: Path | None) -> Mapping[str, Sequence[str]]:
     """By key, the folders that are named for their package, with or without its version."""
-    parents = [Path(entry.path) for entry in _entries([cargo_home() / "registry/src"])]
+    parents = sorted(entry.path for entry in _entries([str(_downloads())]))
     if project is not None:
-        parents.append(project / "vendor")
+        parents.append(str(project / "vendor"))
     folders: dict[str, list[str]] = {}
     for entry in islice(_entries(parents), _MOST_FOLDERS):
         folders.setdefault(key_of(_VERSION_SUFFIX.sub("", entry.name)), []).append(entry.path)
     return folders
 
 
-def _entries(parents: Iterable[Path]) -> Iterator[os.DirEntry[str]]:
+def _entries(parents: Iterable[str]) -> Iterator[os.DirEntry[str]]:
     for parent in parents:
         with suppress(OSError), os.scandir(parent) as entries:
             yield from (each for each in entries if each.name[0] != "." and each.is_dir())
 
 
-def _aliases_in(folders: Iterable[str]) -> Iterator[tuple[str, str]]:
-    for folder in sorted(folders):
+def _renamed_in(folders: Iterable[str]) -> Iterator[Mined]:
+    for folder in sorted(folders, reverse=True):
         manifest = Path(folder, "Cargo.toml")
         # These are other people's files: one that cannot be read only teaches nothing.
         with suppress(OSError, GuardrailError):
-            if _renames(manifest.read_bytes()) and (crate := read_package(manifest)):
-                yield from [(key_of(crate.package), crate.library)] if crate.library else ()
+            crate = read_package(manifest) if _renames(manifest.read_bytes()) else None
+            if crate and crate.library:
+                yield Mined(key_of(crate.package), crate.library, manifest.parent)
 
 
 def _renames(manifest: bytes) -> bool:

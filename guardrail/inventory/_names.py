@@ -3,7 +3,7 @@
 import re
 from itertools import product
 
-_VALID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}")
+_VALID = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _MOST_MIXED_SEPARATORS = 3
 
 

@@ -32,11 +32,15 @@ def probes(key: str) -> set[str]:
 
 
 def within_reach(key: str, candidates: Collection[str]) -> dict[str, int]:
-    """The candidates that are one or two edits from the key, with how many."""
+    """The candidates that are one or two edits from the key, with how many.
+
+    At least half of the key must be left: two edits turn `db` into any name of two letters.
+    """
     from rapidfuzz.distance import OSA
     from rapidfuzz.process import extract
 
-    found = extract(key, candidates, scorer=OSA.distance, score_cutoff=MOST_EDITS, limit=None)
+    reach = min(MOST_EDITS, len(key) // 2)
+    found = extract(key, candidates, scorer=OSA.distance, score_cutoff=reach, limit=None)
     return {candidate: int(distance) for candidate, distance, _ in found if distance}
 
 

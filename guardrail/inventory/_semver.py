@@ -1,6 +1,7 @@
 """Versions and requirements as cargo reads them, which is not as npm or pip does."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _TAIL = r"(?:-(?P<pre>[0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?"
@@ -34,6 +35,7 @@ class _Comparator(NamedTuple):
 Requirement = tuple[_Comparator, ...]
 
 
+@lru_cache(maxsize=16_384)
 def parse_version(text: str) -> Version | None:
     match = _VERSION.fullmatch(text)
     return match and Version(tuple(map(int, match.group(1, 2, 3))), _pre_release(match["pre"]))

@@ -1,5 +1,6 @@
 """Reads a snapshot: one SQLite file that never changes, so opening it reads next to nothing."""
 
+import hashlib
 import json
 import os
 import sqlite3
@@ -7,6 +8,7 @@ import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +18,9 @@ from guardrail.inventory._crate import CrateInfo, unpack
 
 FORMAT = 1
 APPLICATION_ID = 0x47524C49
-COLUMNS = "package, library, description, releases, downloads, recent, created, deleted"
-_SQLITE_MAGIC = b"SQLite format 3\x00"
+_COLUMNS = "package, library, description, releases, downloads, recent, created, deleted"
+_EVERY_CRATE = f"SELECT {_COLUMNS} FROM crates ORDER BY key"
 _AMONG = "IN (SELECT value FROM json_each(?))"
-
-
-def is_snapshot(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return file.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC
-    except OSError as error:
-        raise GuardrailError(f"cannot read {path}: {error.strerror or error}") from error
 
 
 class Snapshot:
@@ -43,14 +37,20 @@ class Snapshot:
             if version > FORMAT:
                 raise GuardrailError(f"{path} was written by a newer Guardrail. Upgrade.")
             self._about: dict[str, Any] = dict(database.execute("SELECT name, value FROM about"))
+            if not {"hash", "kind", "date"} <= self._about.keys():
+                raise ValueError("it does not say what it is")
+        # A much used crate has hundreds of releases to unpack.
+        self.get = lru_cache(maxsize=512)(self._get)
 
     def evidence(self) -> dict[str, Any]:
         return self._about
 
-    def get(self, key: str) -> CrateInfo | None:
+    def _get(self, key: str) -> CrateInfo | None:
         with self._database() as database:
-            row = database.execute(f"SELECT {COLUMNS} FROM crates WHERE key = ?", (key,)).fetchone()
-            return crate_of(row) if row else None
+            row = database.execute(
+                f"SELECT {_COLUMNS} FROM crates WHERE key = ?", (key,)
+            ).fetchone()
+            return _crate_of(row) if row else None
 
     def candidates(self, key: str) -> Collection[str]:
         """Keys among which are all those within two edits."""
@@ -59,10 +59,10 @@ class Snapshot:
             rows = database.execute(f"SELECT keys FROM pieces WHERE label {_AMONG}", (labels,))
             return " ".join(keys for (keys,) in rows).split()
 
-    def ranks(self, keys: Iterable[str]) -> Mapping[str, int | None]:
-        """Each key that exists, with its place by recent downloads where those are known."""
+    def downloads(self, keys: Iterable[str]) -> Mapping[str, int]:
+        """Each key that exists, with its total downloads, or 0 where those are not known."""
         with self._database() as database:
-            query = f"SELECT key, rank FROM ranks WHERE key {_AMONG}"
+            query = f"SELECT key, downloads FROM names WHERE key {_AMONG}"
             return dict(database.execute(query, (json.dumps(list(keys)),)))
 
     def provider_of(self, library: str) -> str | None:
@@ -75,10 +75,18 @@ class Snapshot:
         with self._database() as database:
             return _search.query(database, task, limit)
 
-    def rows(self) -> Iterator[tuple[Any, ...]]:
-        """Every crate's key and then its `COLUMNS`, in the order of the keys."""
+    def crates(self) -> Iterator[CrateInfo]:
+        """Every crate, deleted ones too, in the order of the keys."""
         with self._database() as database:
-            yield from database.execute(f"SELECT key, {COLUMNS} FROM crates ORDER BY key")
+            yield from map(_crate_of, database.execute(_EVERY_CRATE))
+
+    def verify(self) -> None:
+        """Reads the whole file, and raises an error unless it is what its hash says."""
+        with self._database() as database:
+            (state,) = database.execute("PRAGMA integrity_check(1)").fetchone()
+            digest = digest_of(database, self._about["kind"], self._about["date"])
+            if state != "ok" or digest != self._about["hash"]:
+                raise ValueError("its contents do not match its hash")
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
@@ -89,7 +97,7 @@ class Snapshot:
                 self._local.database = sqlite3.connect(address, uri=True, factory=_Connection)
                 self._local.process = os.getpid()
             yield self._local.database
-        except (sqlite3.Error, ValueError) as error:
+        except (sqlite3.Error, ValueError, TypeError, LookupError) as error:
             raise GuardrailError(
                 f"cannot read the snapshot {self.path}: {error}. Import it again."
             ) from error
@@ -105,7 +113,15 @@ class _Connection(sqlite3.Connection):
         self.close()
 
 
-def crate_of(row: Sequence[Any]) -> CrateInfo:
+def digest_of(database: sqlite3.Connection, kind: str, day: str) -> str:
+    """Hashes the facts, not the file, so that one dump has one name on every machine."""
+    digest = hashlib.sha256(json.dumps([FORMAT, kind, day]).encode())
+    for row in database.execute(_EVERY_CRATE):
+        digest.update(json.dumps(row).encode())
+    return digest.hexdigest()
+
+
+def _crate_of(row: Sequence[Any]) -> CrateInfo:
     package, library, description, releases, downloads, recent, *days = row
     created, deleted = (day and date.fromisoformat(day) for day in days)
     return CrateInfo(

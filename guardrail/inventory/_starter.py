@@ -17,6 +17,12 @@ def starters() -> Mapping[str, CrateInfo]:
     }
 
 
+@cache
+def places() -> Mapping[str, int]:
+    """Each key's place in the list."""
+    return {key: place for place, key in enumerate(starters())}
+
+
 def is_starter(package: str) -> bool:
     """Whether the package is one of the well-known crates that ship with Guardrail."""
     return key_of(package) in starters()

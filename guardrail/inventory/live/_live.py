@@ -3,15 +3,14 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from urllib.parse import urlsplit
 
 from guardrail._settings import Settings
-from guardrail.inventory._cache import Cache, Heard
-from guardrail.inventory._cargo import Cargo
 from guardrail.inventory._names import mixed_spellings, plain_spellings
-from guardrail.inventory._registry import Outage, Registry
-from guardrail.inventory._sparse import SparseIndex
+from guardrail.inventory.live._cache import Cache
+from guardrail.inventory.live._registry import Heard, Outage, Registry, without_secrets
 
-MOST_AT_ONCE = 100
+_MOST_AT_ONCE = 100
 _BURST = 300
 _NAMES_A_SECOND = 10
 _PAUSE_SECONDS = 15.0
@@ -23,11 +22,19 @@ class Live:
     """Holds no lock, since a fork could inherit it held. A race costs a few extra requests."""
 
     def __init__(self, settings: Settings) -> None:
-        self._registry: Registry = SparseIndex(url) if (url := settings.index_url) else Cargo()
-        self._cache = cache(lambda: Cache(settings.home, self._registry.identity()))
+        self._registry = cache(lambda: _registry_at(settings.index_url))
+        self._cache = cache(lambda: Cache(settings.home, self._registry().address()))
         self._pause: tuple[float, Outage] | None = None
         self._paid_up_at = float("-inf")
-        self.label = self._registry.label
+        self.label = without_secrets(settings.index_url or "cargo")
+        """How a report names the registry."""
+
+    def host(self) -> str | None:
+        """The host that is asked, unless that is left to cargo's default."""
+        try:
+            return urlsplit(self._registry().address()).hostname
+        except ValueError:
+            return None
 
     def recall(self, key: str) -> Heard | None:
         return self._cache().get(key)
@@ -54,7 +61,7 @@ class Live:
         now = time.monotonic()
         start = max(self._paid_up_at, now)
         room = int(_BURST - (start - now) * _NAMES_A_SECOND)
-        allowed = max(min(wanted, room, MOST_AT_ONCE), 0)
+        allowed = max(min(wanted, room, _MOST_AT_ONCE), 0)
         self._paid_up_at = start + allowed / _NAMES_A_SECOND
         return allowed
 
@@ -70,8 +77,19 @@ class Live:
             for last in [self.recall(key)]
             for name in names
         }
-        replies = self._registry.fetch(wanted, deadline)
+        replies = self._registry().fetch(wanted, deadline)
         return {key: _decisive(names, replies) for key, names in spellings.items()}
+
+
+def _registry_at(index_url: str | None) -> Registry:
+    """Imports it only now, since most replies need no look-up."""
+    if index_url:
+        from guardrail.inventory.live._sparse import SparseIndex
+
+        return SparseIndex(index_url)
+    from guardrail.inventory.live._cargo import Cargo
+
+    return Cargo()
 
 
 def _decisive(names: Sequence[str], replies: Mapping[str, Heard | Outage]) -> Heard | Outage:

@@ -1,21 +1,24 @@
 """Asks a sparse index directly, over HTTP."""
 
-from __future__ import annotations
-
 import json
-import re
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from concurrent.futures import ThreadPoolExecutor, wait
+from email.utils import parsedate_to_datetime
+from typing import NamedTuple
+
+import httpx
 
 from guardrail._version import __version__
-from guardrail.inventory._cache import Heard
 from guardrail.inventory._crate import from_index
 from guardrail.inventory._names import index_path
-from guardrail.inventory._registry import NOT_AN_INDEX, TIMED_OUT, Outage
-
-if TYPE_CHECKING:
-    import httpx
+from guardrail.inventory.live._registry import (
+    NOT_AN_INDEX,
+    TIMED_OUT,
+    Heard,
+    Outage,
+    without_secrets,
+)
 
 _ABSENT = (404, 410, 451)
 _CONNECTIONS = 8
@@ -28,25 +31,17 @@ class _Page(NamedTuple):
     etag: str | None
 
 
-def without_secrets(url: str) -> str:
-    return re.sub(r"(?<=//)[^/]*@|\?.*", "", url)
-
-
 class SparseIndex:
     def __init__(self, url: str) -> None:
         self._url = url.removeprefix("sparse+").rstrip("/")
-        self.label = without_secrets(self._url)
+        self._label = without_secrets(self._url)
 
-    def identity(self) -> str:
+    def address(self) -> str:
         return self._url
 
     def fetch(
         self, names: Mapping[str, Heard | None], deadline: float
     ) -> dict[str, Heard | Outage]:
-        from concurrent.futures import ThreadPoolExecutor, wait
-
-        import httpx
-
         try:
             client = httpx.Client(
                 headers={"User-Agent": f"crate-guardrail/{__version__}"}, follow_redirects=True
@@ -78,7 +73,7 @@ class SparseIndex:
         try:
             json.loads(page.body)["dl"]
         except (ValueError, LookupError, TypeError):
-            return Outage(f"{self.label} is not a sparse index: it has no config.json")
+            return Outage(f"{self._label} is not a sparse index: it has no config.json")
         return None
 
     def _ask(
@@ -101,8 +96,6 @@ class SparseIndex:
     def _get(
         self, client: httpx.Client, path: str, etag: str | None, deadline: float
     ) -> _Page | Outage:
-        import httpx
-
         url, headers = f"{self._url}/{path}", {"If-None-Match": etag} if etag else {}
         patience = max(deadline - time.monotonic(), 0.001)
         try:
@@ -121,12 +114,10 @@ class SparseIndex:
         except httpx.TimeoutException:
             return TIMED_OUT
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            return Outage(f"{self.label} cannot be reached ({error})")
+            return Outage(f"{self._label} cannot be reached ({error})")
 
 
 def _seconds(retry_after: str) -> float:
-    from email.utils import parsedate_to_datetime
-
     try:
         if retry_after.isdecimal():
             return float(retry_after)

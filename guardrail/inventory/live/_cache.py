@@ -3,27 +3,17 @@
 import hashlib
 import json
 import os
-import tempfile
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import NamedTuple
 
 from guardrail.inventory._crate import CrateInfo, pack, unpack
 from guardrail.inventory._names import key_of
+from guardrail.inventory.live._registry import Heard
 
 _FORMAT = 1
 # With 256 shelves, the cache holds at most 25,600 names for each registry.
 _SHELF_SIZE = 100
-
-
-class Heard(NamedTuple):
-    """A registry's answer about one name. An outage is never one."""
-
-    crate: CrateInfo | None
-    at: float
-    """Seconds since the epoch."""
-    etag: str | None = None
 
 
 class Cache:
@@ -38,7 +28,7 @@ class Cache:
             first = date.fromisoformat(published) if published else None
             crate = CrateInfo(package, versions=unpack(releases), first_published=first)
             return Heard(crate, float(at), etag and str(etag)) if key_of(package) == key else None
-        except (OSError, ValueError, TypeError, LookupError, AttributeError):
+        except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError):
             return None
 
     def put(self, key: str, heard: Heard) -> None:
@@ -48,10 +38,9 @@ class Cache:
         )
         with suppress(OSError):
             file.parent.mkdir(parents=True, exist_ok=True)
-            handle, draft = tempfile.mkstemp(dir=file.parent)
-            with os.fdopen(handle, "w") as stream:
-                json.dump([heard.at, heard.etag, *facts], stream, default=str)
-            Path(draft).replace(file)
+            draft = file.with_suffix(f".{os.urandom(8).hex()}")
+            draft.write_text(json.dumps([heard.at, heard.etag, *facts], default=str))
+            draft.replace(file)
             for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_SHELF_SIZE]:
                 old.unlink()
 

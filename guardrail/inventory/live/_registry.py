@@ -1,9 +1,19 @@
 """What both ways of asking a registry have in common."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
-from guardrail.inventory._cache import Heard
+from guardrail.inventory._crate import CrateInfo
+
+
+class Heard(NamedTuple):
+    """A registry's answer about one name. An outage is never one."""
+
+    crate: CrateInfo | None
+    at: float
+    """Seconds since the epoch."""
+    etag: str | None = None
 
 
 class Outage(NamedTuple):
@@ -18,13 +28,15 @@ NOT_AN_INDEX = Outage("the registry's answer is not an index file; a proxy may b
 
 
 class Registry(Protocol):
-    label: str
-    """How a report names it. Never holds a password."""
-
-    def identity(self) -> str:
-        """Differs wherever the answers may, so that two registries never share a cache."""
+    def address(self) -> str:
+        """Where the questions go. Empty for the public registry, which cargo finds by itself."""
 
     def fetch(
         self, names: Mapping[str, Heard | None], deadline: float
     ) -> dict[str, Heard | Outage]:
         """Asks for each exact spelling, given what was last heard of it, by `time.monotonic()`."""
+
+
+def without_secrets(text: str) -> str:
+    """Leaves out the password and the query of any address in the text."""
+    return re.sub(r"(?<=//)[^/\s]*@|\?\S*=\S*", "", text)

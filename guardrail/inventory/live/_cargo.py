@@ -12,16 +12,21 @@ import shutil
 import subprocess
 import tempfile
 import time
-import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from guardrail._text import printable
-from guardrail.inventory._cache import Heard
 from guardrail.inventory._crate import CrateInfo, from_index
 from guardrail.inventory._manifests import cargo_home
-from guardrail.inventory._registry import NOT_AN_INDEX, TIMED_OUT, Outage
+from guardrail.inventory.live._cargo_config import config_file, default_source
+from guardrail.inventory.live._registry import (
+    NOT_AN_INDEX,
+    TIMED_OUT,
+    Heard,
+    Outage,
+    without_secrets,
+)
 
 _MANIFEST = """\
 package = { name = "guardrail-probe", version = "0.0.0", edition = "2021" }
@@ -31,15 +36,11 @@ workspace = {}
 """
 _NO_VERSION = "error: failed to select a version"
 _NO_PACKAGE = "error: no matching package"
-_PASSWORD = re.compile(r"(?<=//)[^/\s]*@")
 
 
 class Cargo:
-    label = "cargo"
-
-    def identity(self) -> str:
-        mirrors = (item for item in os.environ.items() if item[0].endswith("_INDEX"))
-        return f"{_config_text()}{sorted(m for m in mirrors if m[0].startswith('CARGO_'))}"
+    def address(self) -> str:
+        return default_source().address
 
     def fetch(
         self, names: Mapping[str, Heard | None], deadline: float
@@ -48,7 +49,7 @@ class Cargo:
             with tempfile.TemporaryDirectory(
                 prefix="guardrail-lookup-", ignore_cleanup_errors=True
             ) as scratch:
-                if _replacement() is None:
+                if default_source().kind == "sparse":
                     return _from_index_files(list(names), Path(scratch), deadline)
                 return {name: _from_message(name, Path(scratch), deadline) for name in names}
         except OSError as error:
@@ -91,7 +92,7 @@ def _from_message(name: str, scratch: Path, deadline: float) -> Heard | Outage:
     respelt = re.search(r"perhaps you meant: +([\w-]+)", complaint)
     if respelt and respelt[1].lower() == name:
         return Heard(CrateInfo(respelt[1]), time.time())
-    if _replacement() == "folder":
+    if default_source().kind == "folder":
         return Outage("cargo takes its crates from a folder, which holds only some of them")
     return Heard(None, time.time())
 
@@ -107,7 +108,7 @@ def _resolve(names: Iterable[str], scratch: Path, home: Path, deadline: float) -
     )
     manifest.write_text(_MANIFEST + "".join(wanted))
     options = ["net.retry=0", 'registries.crates-io.protocol="sparse"']
-    if home != cargo_home() and (config := _config_file()):
+    if home != cargo_home() and (config := config_file()):
         options.insert(0, str(config))
     command = [str(Path(program).absolute()), "generate-lockfile", "--color=never"]
     command += [f"--manifest-path={manifest}", *(f"--config={option}" for option in options)]
@@ -133,32 +134,4 @@ def _resolve(names: Iterable[str], scratch: Path, home: Path, deadline: float) -
 
 def _root_cause(complaint: str) -> str:
     cause = re.split(r"Caused by:|^error:", complaint.partition("  body:")[0], flags=re.M)[-1]
-    return printable(_PASSWORD.sub("", cause.strip().partition("\n")[0])[:200]) or "no message"
-
-
-def _config_file() -> Path | None:
-    files = (cargo_home() / name for name in ("config", "config.toml"))
-    return next(filter(os.path.isfile, files), None)
-
-
-def _config_text() -> str:
-    with suppress(OSError):
-        if file := _config_file():
-            return file.read_text(encoding="utf-8-sig", errors="replace")
-    return ""
-
-
-def _replacement() -> str | None:
-    """`git` or `folder` when the user has put one in the place of crates.io's sparse index."""
-    # Cargo has a better message for a broken file than we could give.
-    with suppress(ValueError, AttributeError, TypeError):
-        config = tomllib.loads(_config_text())
-        sources = {**config.get("registries", {}), **config.get("source", {})}
-        source = sources.get("crates-io", {})
-        for _ in sources:
-            source = sources.get(source["replace-with"], {}) if "replace-with" in source else source
-        if "directory" in source or "local-registry" in source:
-            return "folder"
-        if not source.get("registry", source.get("index", "sparse+")).startswith("sparse+"):
-            return "git"
-    return None
+    return printable(without_secrets(cause.strip().partition("\n")[0])[:200]) or "no message"
