@@ -60,15 +60,26 @@ class Inventory:
                 remembered[question] = known[question]
         return [known[question] for question in questions]
 
+    def look_up(self, questions: Sequence[Question]) -> list[tuple[Answer, CrateInfo | None]]:
+        """Each answer with all that is known of its crate. A name may be a package or a library."""
+        # Only a question about features makes a well-known crate worth a look-up.
+        packages = [replace(q, features=q.features or ("default",)) for q in questions]
+        found = {point[0]: point for point in self._find(packages)}
+        libraries = {replace(q, is_library=True): q for q in found if not found[q][2].crate}
+        found |= {libraries[point[0]]: point for point in self._find(libraries) if point[2].crate}
+        return [
+            (self._answer(question, key, seen), seen.crate and self._completed(seen.crate))
+            for question, key, seen in map(found.__getitem__, packages)
+        ]
+
     def describe(self, name: str) -> CrateInfo | None:
         """All that the layers know of a package, or else of the package behind a library name."""
-        for is_library in (False, True):
-            # Only a question about features makes a well-known crate worth a look-up.
-            question = Question(name, is_library, features=("default",))
-            [(_, _, sighting)] = self._find([question])
-            if sighting.crate:
-                return self._completed(sighting.crate)
-        return None
+        [(_, crate)] = self.look_up([Question(name)])
+        return crate
+
+    def names(self) -> set[str]:
+        """The key of every package that is known without asking a registry."""
+        return {key for catalogue in self._catalogues() for key in catalogue.names()}
 
     def search(self, task: str, limit: int = 5) -> list[CrateInfo]:
         """The crates most relevant to a task, without any that a check would reject."""

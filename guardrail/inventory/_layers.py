@@ -64,7 +64,9 @@ class Layers:
             sighting = Sighting("exists", "starter", starter)
             wants_more = question.requirement is not None or question.features
             return self._from_cache(key, question, sighting) if wants_more else sighting
-        return self._from_cache(key, question, Sighting("unknown", "none"))
+        lack = _deletion(listed) or "is not in the snapshot"
+        reason = f"{lack}, and could not be looked up" if catalogue else "could not be looked up"
+        return self._from_cache(key, question, Sighting("unknown", "none", reason=reason))
 
     def fetch(self, keys: Sequence[str]) -> Mapping[str, Heard | Outage]:
         deadline = time.monotonic() + self._settings.lookup_timeout
@@ -76,8 +78,7 @@ class Layers:
             return self._heard(key, reply, "live")
         if sighting.existence == "exists":
             return sighting
-        reason = f"{sighting.reason or 'could not be looked up'}: {reply.cause}"
-        return sighting._replace(reason=reason)
+        return sighting._replace(reason=f"{sighting.reason}: {reply.cause}")
 
     def _from_cache(self, key: str, question: Question, otherwise: Sighting) -> Sighting:
         if heard := self.live.recall(key):

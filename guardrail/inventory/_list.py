@@ -37,8 +37,11 @@ class NameList:
     def get(self, key: str) -> CrateInfo | None:
         return CrateInfo(package) if (package := self._packages.get(key)) else None
 
-    def candidates(self, key: str) -> Collection[str]:
+    def names(self) -> Collection[str]:
         return self._packages.keys()
+
+    def candidates(self, key: str) -> Collection[str]:
+        return self.names()
 
     def downloads(self, keys: Iterable[str]) -> Mapping[str, int]:
         return {key: 0 for key in keys if key in self._packages}

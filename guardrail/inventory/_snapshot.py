@@ -26,18 +26,19 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 class Snapshot:
     source = "snapshot"
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, label: str | None = None) -> None:
+        self._path = path.absolute()
+        self._label = label or str(path)
         self._local = threading.local()
         with self._database() as database:
             (application,) = database.execute("PRAGMA application_id").fetchone()
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if application != APPLICATION_ID:
-                raise GuardrailError(f"{path} is a database, but not an inventory snapshot")
+                raise GuardrailError(f"{self._label} is a database, but not an inventory snapshot")
             if version > FORMAT:
-                raise GuardrailError(f"{path} was written by a newer Guardrail. Upgrade.")
+                raise GuardrailError(f"{self._label} was written by a newer Guardrail. Upgrade.")
             self._about: dict[str, Any] = dict(database.execute("SELECT name, value FROM about"))
-            if not {"hash", "kind", "date"} <= self._about.keys():
+            if not {"hash", "kind", "date", "crates", "versions"} <= self._about.keys():
                 raise ValueError("it does not say what it is")
         # A much used crate has hundreds of releases to unpack.
         self.get = lru_cache(maxsize=512)(self._get)
@@ -51,6 +52,10 @@ class Snapshot:
                 f"SELECT {_COLUMNS} FROM crates WHERE key = ?", (key,)
             ).fetchone()
             return _crate_of(row) if row else None
+
+    def names(self) -> Collection[str]:
+        with self._database() as database:
+            return [key for (key,) in database.execute("SELECT key FROM names")]
 
     def candidates(self, key: str) -> Collection[str]:
         """Keys among which are all those within two edits."""
@@ -88,18 +93,24 @@ class Snapshot:
             if state != "ok" or digest != self._about["hash"]:
                 raise ValueError("its contents do not match its hash")
 
+    def close(self) -> None:
+        """Lets go of the file in this thread. Windows renames no file that is open."""
+        with self._database() as database:
+            database.close()
+
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
         try:
             # A connection may cross neither a thread nor a fork.
             if getattr(self._local, "process", None) != os.getpid():
-                address = f"{self.path.absolute().as_uri()}?immutable=1&mode=ro"
+                address = f"{self._path.as_uri()}?immutable=1&mode=ro"
                 self._local.database = sqlite3.connect(address, uri=True, factory=_Connection)
                 self._local.process = os.getpid()
             yield self._local.database
         except (sqlite3.Error, ValueError, TypeError, LookupError) as error:
             raise GuardrailError(
-                f"cannot read the snapshot {self.path}: {error}. Import it again."
+                f"cannot read the snapshot {self._label}: {error}."
+                " Run `guardrail inventory import` on its source again."
             ) from error
 
 

@@ -32,10 +32,14 @@ def pointer_of(home: Path) -> Path:
     return folder_of(home) / "current"
 
 
-def current(home: Path) -> Snapshot | None:
+def current_path(home: Path) -> Path | None:
     if not os.path.isfile(pointer_of(home)):  # noqa: PTH113
         return None
-    return _snapshot(folder_of(home) / read_text(pointer_of(home)).strip())
+    return folder_of(home) / read_text(pointer_of(home)).strip()
+
+
+def current(home: Path) -> Snapshot | None:
+    return _snapshot(path) if (path := current_path(home)) else None
 
 
 def kept(home: Path) -> list[Path]:
@@ -62,7 +66,7 @@ def open_file(path: Path) -> Catalogue:
     if path.is_dir():
         raise GuardrailError(f"{path} is a folder, and an inventory is a file. {advice}")
     # A pipe, as from a shell's `<(...)`, can be read only once.
-    head = head_of(path) if path.is_file() else b""
+    head = _head_of(path) if path.is_file() else b""
     if head.startswith(SQLITE_MAGIC):
         return _snapshot(path)
     if archive_kind(head):
@@ -77,7 +81,7 @@ def starter_list() -> NameList:
     return NameList(crate.package for crate in starters().values())
 
 
-def head_of(path: Path) -> bytes:
+def _head_of(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             return file.read(512)
