@@ -2,6 +2,6 @@
 
 from guardrail.replies._answer import artifacts_in
 from guardrail.replies._edits import kind_of
-from guardrail.replies._tool_calls import CHECK_TOOL, artifacts_in_call
+from guardrail.replies._tool_calls import CHECK_TOOL, artifacts_in_calls
 
-__all__ = ["CHECK_TOOL", "artifacts_in", "artifacts_in_call", "kind_of"]
+__all__ = ["CHECK_TOOL", "artifacts_in", "artifacts_in_calls", "kind_of"]

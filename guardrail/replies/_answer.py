@@ -10,7 +10,7 @@ from guardrail._text import unix_lines
 from guardrail.replies._markdown import artifacts_in_text
 from guardrail.replies._patches import artifacts_in_patches
 from guardrail.replies._reasoning import without_reasoning
-from guardrail.replies._tool_calls import artifacts_in_call, artifacts_in_json
+from guardrail.replies._tool_calls import artifacts_in_calls, artifacts_in_json
 
 _JSON = re.compile(r'\s*+(?:\{\s*+"|\[\s*+[{"])')
 
@@ -22,8 +22,8 @@ def artifacts_in(
     size = len(reply.text) + sum(len(call.arguments) for call in reply.tool_calls)
     _limits.enforce("characters in the reply", size, _limits.REPLY_CHARACTERS)
     artifacts = _in_text(reply, origin, root) if reply.text else []
-    for call in reply.tool_calls:
-        artifacts += artifacts_in_call(call, root=root)
+    if reply.tool_calls:
+        artifacts += artifacts_in_calls(reply.tool_calls, root=root)
     _limits.enforce("files in the reply", len(artifacts), _limits.FILES)
     return tuple(artifacts)
 

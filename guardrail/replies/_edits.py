@@ -69,6 +69,8 @@ class Draft:
     def locate(self, name: str) -> str:
         """The path of a file or folder that is named from the current folder."""
         self.spend(len(self.folder) + len(name))
+        if self._root and name.partition("/")[0] == "~":
+            name = os.path.expanduser(name)  # noqa: PTH111
         return os.path.normpath(os.path.join(self.folder, name))  # noqa: PTH118
 
     def text_of(self, name: str) -> str | None:
@@ -178,7 +180,7 @@ class Draft:
             if not real.is_relative_to(os.path.realpath(self._root)) or not kind_of(real.name):
                 return None
             if not real.exists():
-                return ""
+                return None if "$" in path else ""  # A shell would have put something there.
             if not real.is_file():
                 return None
             size = real.stat().st_size

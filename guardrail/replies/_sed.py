@@ -65,13 +65,38 @@ def _row(address: str, text: str) -> int | None:
 
 
 def _substitute(command: re.Match[str], name: str, draft: Draft, line: int) -> None:
-    old = _literal(command["old"])
-    draft.spend(len(old) * command["new"].count("&"))
-    new = _MATCHED_TEXT.sub(lambda found: old if found[0] == "&" else found[0], command["new"])
-    if old and not command["address"]:
-        draft.replace(name, old, _plain(new), line, every=True)
-    else:
-        draft.fragment(name, _plain(new), old, line)
+    pattern, address, current = command["old"], command["address"], draft.text_of(name)
+    takes_rest = pattern.removesuffix("$").endswith(".*")
+    old = _literal(pattern.removesuffix("$").removesuffix(".*") if takes_rest else pattern)
+    lines = (current or "").split("\n")
+    rows = [row for row, text in enumerate(lines) if old and old in text]
+    if pattern.startswith("^"):
+        rows = [row for row in rows if lines[row].startswith(old)]
+    if address and not command["range"]:
+        draft.spend(len(address) * len(rows))
+        rows = [row for row in rows if _selects(address, row, lines)]
+    if not rows or command["range"]:
+        draft.fragment(name, _replacement(command["new"], old, draft), old, line)
+        return
+    for row in rows:
+        found = lines[row][lines[row].index(old) :] if takes_rest else old
+        new = _replacement(command["new"], found, draft)
+        count = lines[row].count(found) if "g" in command["flags"] else 1
+        draft.spend(len(new) * count)
+        lines[row] = lines[row].replace(found, new, count)
+    draft.write(name, "\n".join(lines))
+
+
+def _selects(address: str, row: int, lines: Sequence[str]) -> bool:
+    if address.startswith("/"):
+        return _literal(address[1:-1]) in lines[row]
+    return row + 1 == (len(lines) - (not lines[-1]) if address == "$" else int(address))
+
+
+def _replacement(template: str, found: str, draft: Draft) -> str:
+    draft.spend(len(template) + len(found) * template.count("&"))
+    escaped = found.replace("\\", "\\\\")
+    return _plain(_MATCHED_TEXT.sub(lambda part: escaped if part[0] == "&" else part[0], template))
 
 
 def _literal(pattern: str) -> str:

@@ -23,7 +23,6 @@ _PROMPT = re.compile(r"^(?:PS[^>\n]{0,200}|[A-Z]:\\[^>\n]{0,200})?> *(?=cargo )"
 _INTERPRETER = re.compile(r"python[\d.]*|perl|ruby|node|g?awk")
 _RUST_FILE = re.compile(r"Cargo\.toml|\.rs\b")
 _WRITES = re.compile(r"write|inplace|^-\w{0,4}i\b", re.MULTILINE)
-_INSTALLS = frozenset({"add", "install", "binstall"})
 
 
 class _Stream(NamedTuple):
@@ -90,7 +89,7 @@ class _Shell:
         if "xargs" in given[: len(given) - len(words)]:
             fed = stdin.text.split() if stdin else ["$(…)"]
             words = [*(word for word in words if word != "{}"), *fed]
-        name = programs.program_name(words[0])
+        name = programs.program_of(words)
         self._act(name, words, stdin, command)
         return self._printed(name, words[1:], stdin, command.line)
 
@@ -115,10 +114,9 @@ class _Shell:
         elif name in ("apply_patch", "applypatch", "patch") or words[:2] == ["git", "apply"]:
             patch = stdin or _Stream("\n".join(draft.written(w) or w for w in operands), at.line)
             read_diffs(patch.text, draft, patch.line)
-        elif name == "tee" and stdin:
-            appends = "-a" in arguments or "--append" in arguments
+        elif name == "tee":
             for file in operands:
-                (draft.append if appends else draft.write)(file, *stdin)
+                self._save(file, stdin, at, appends="-a" in arguments or "--append" in arguments)
         elif name in ("mv", "cp") and len(operands) == 2:
             if (text := draft.written(operands[0])) is not None:
                 draft.write(operands[1], text)
@@ -141,7 +139,7 @@ class _Shell:
         draft.add([Artifact("command", text, origin, at.line, path=manifest, argv=argv)])
         pairs = pairwise(argv)
         computed = (word for flag, word in pairs if "$" in word[:1] and flag[:1] != "-")
-        if _INSTALLS.intersection(arguments[:2]) and (word := next(computed, None)):
+        if programs.INSTALLS.intersection(arguments[:2]) and (word := next(computed, None)):
             draft.unreadable(f"the crate that {word} names is not known until it runs", at.line)
 
     def _typed(self, command: Command) -> str:
@@ -197,14 +195,21 @@ class _Shell:
         left = output
         for redirect in command.redirects:
             operator, name = redirect.operator.lstrip("1&"), self._text(redirect.word)
-            if output is None or operator not in (">", ">|", ">>"):
-                continue
-            left = None
-            if operator == ">>" and (kind_of(name) or self._draft.written(name)):
-                self._draft.append(name, *output)
-            else:
-                self._draft.write(name, *output)
+            if operator in (">", ">|", ">>"):
+                left = None
+                self._save(name, output, command, appends=operator == ">>")
         return left
+
+    def _save(self, name: str, output: _Stream | None, at: Command, *, appends: bool) -> None:
+        draft = self._draft
+        if output is None:
+            # In a reply's text, `bindgen x.h > x.rs` is advice, and none of the model's code.
+            if kind_of(name) and draft.origin is None and at.words not in ([], [[":"]]):
+                draft.unreadable(f"what would be written to {name} is not known until it runs")
+        elif appends and (kind_of(name) or draft.written(name)):
+            draft.append(name, *output)
+        else:
+            draft.write(name, *output)
 
     def _assign(self, given: Sequence[str], words: Sequence[str]) -> None:
         if words[:1] == ["for"] and words[2:3] == ["in"]:
@@ -219,13 +224,17 @@ class _Shell:
         if len(parts) == 1 and isinstance(only := parts[0], Expansion):
             values = self._values(only)
             return values if only.quoted else " ".join(values).split()
+        if len(word) == 1 and isinstance(word[0], str):
+            return programs.brace_expansion(word[0])
         return [self._text(word)]
 
     def _text(self, word: Word) -> str:
         return "".join(p if isinstance(p, str) else " ".join(self._values(p)) for p in word)
 
     def _values(self, expansion: Expansion) -> list[str]:
-        values = self._variables.get(expansion.name, [f"${expansion.name}"])
+        name, has_default, default = expansion.name.partition(":-")
+        folder = {"PWD": self._draft.folder or ".", "HOME": "~"}.get(name)
+        values = self._variables.get(name, [folder or (default if has_default else f"${name}")])
         # A word costs far more to handle than a character does.
         self._draft.spend(16 * sum(len(value) + 1 for value in values))
         return values

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from guardrail.replies._shell_syntax import unescape
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "pwsh", "powershell"})
+INSTALLS = frozenset({"add", "install", "binstall"})
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 
 # `$` and its like are prompts that were copied with the command, and RUN is a Dockerfile's.
@@ -18,6 +19,7 @@ _RUNNERS = {
     "doas": ("-u -C", 0),
     "env": ("-u -C --unset --chdir", 0),
     "exec": ("-a", 0),
+    "function": ("", 1),
     "nice": ("-n --adjustment", 0),
     "nohup": ("", 0),
     "setsid": ("", 0),
@@ -31,7 +33,20 @@ _RUNNERS = {
 _ENVIRONMENTS = frozenset(
     {"rustup", "docker", "podman", "ssh", "nix", "mise", "direnv", "pixi", "conda", "cmd"}
 )
+_BRACES = re.compile(r"([\w/.-]*+)\{([\w@.-]*+(?:,[\w@.-]*+)++)\}([\w/.-]*+)")
+_LONGEST_BRACES = 300
 _PLACEHOLDER = re.compile(r"%[-\d.]{0,9}[a-z%]")
+
+
+def program_of(words: Sequence[str]) -> str:
+    """What a command runs. `$(which cargo) add` and `$CARGO add` are taken to run cargo."""
+    name = program_name(words[0])
+    return "cargo" if name in ("$(…)", "$CARGO") and INSTALLS.intersection(words[1:3]) else name
+
+
+def brace_expansion(word: str) -> list[str]:
+    braces = _BRACES.fullmatch(word) if len(word) < _LONGEST_BRACES else None
+    return [braces[1] + each + braces[3] for each in braces[2].split(",")] if braces else [word]
 
 
 def program_name(word: str) -> str:

@@ -6,6 +6,7 @@ Tools are told apart by the names of their arguments, which vary far less than t
 import json
 import re
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ _OLD = ("oldstring", "oldstr", "oldtext", "search", "find", "old")
 _NEW = ("newstring", "newstr", "newtext", "replacement", "replace", "new")
 _EVERY = ("replaceall", "allowmultiple")
 _COMMAND = ("command", "cmd", "commands", "script")
+_REMARKS = ("description", "instruction", "instructions", "explanation", "justification")
 # What is looked for is not being written.
 _NOT_WRITTEN = frozenset({*_OLD, "pattern", "query", "regex", "searchterm"})
 
@@ -38,19 +40,20 @@ _STARTS_WITH_CARGO = re.compile(r"(?:^|[;&|])[ \t]*+(?:\$ |sudo )?cargo[ \t]", r
 _JSON_WITHIN_JSON = 4
 
 
-def artifacts_in_call(
-    call: ToolCall, *, root: Path | None, cwd: Path | None = None
+def artifacts_in_calls(
+    calls: Iterable[ToolCall], *, root: Path | None, cwd: Path | None = None
 ) -> list[Artifact]:
-    """Edits are applied in memory to files under `root`, and relative paths start at `cwd`."""
-    if call.name.endswith(CHECK_TOOL):
-        return []
-    reader = _Reader(f"<{call.name}>", Draft(None, root, cwd))
-    if not call.arguments.lstrip().startswith(("{", "[")):
-        reader.read_free_text(call.name, call.arguments)
-    elif not reader.read_json(call.arguments) and _MAY_HOLD_CODE.search(call.arguments):
-        reason = f"the arguments of the call to `{call.name}` are not valid JSON"
-        reader.draft.add([Artifact("unreadable", reason, reader.origin)])
-    return reader.draft.artifacts()
+    """Edits are applied in memory, in order, to files under `root`. Paths start at `cwd`."""
+    draft = Draft(None, root, cwd)
+    start = draft.folder
+    for call in (each for each in calls if not each.name.endswith(CHECK_TOOL)):
+        reader, draft.folder = _Reader(f"<{call.name}>", draft), start
+        if not call.arguments.lstrip().startswith(("{", "[")):
+            reader.read_free_text(call.name, call.arguments)
+        elif not reader.read_json(call.arguments) and _MAY_HOLD_CODE.search(call.arguments):
+            reason = f"the arguments of the call to `{call.name}` are not valid JSON"
+            draft.add([Artifact("unreadable", reason, reader.origin)])
+    return draft.artifacts()
 
 
 def artifacts_in_json(text: str, *, origin: str) -> list[Artifact]:
@@ -106,6 +109,8 @@ class _Reader:
             self._read_edit(path, fields)
         elif _take(dict(fields), _OLD) is not None and (new := _take(fields, _NEW)):
             self._read_unnamed(new, fragment=True)
+        if path is not None or not fields.keys().isdisjoint(_COMMAND):
+            fields = {key: value for key, value in fields.items() if key not in _REMARKS}
         for key in _COMMAND:
             if isinstance(command := fields.get(key), str | list):
                 scripts = _scripts(key, command)

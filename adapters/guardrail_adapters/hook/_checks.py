@@ -5,7 +5,7 @@ from pathlib import Path
 
 from guardrail import Report
 from guardrail.edge import Artifact, Settings, Subject, ToolCall, limits, printable
-from guardrail.replies import artifacts_in_call
+from guardrail.replies import artifacts_in_calls
 from guardrail_adapters._diff import as_subjects, changes_since_time
 from guardrail_adapters.hook._events import Decision, Event
 from guardrail_adapters.hook._notes import Notes
@@ -64,7 +64,8 @@ def _artifacts_of_call(event: Event, notes: Notes) -> list[Artifact]:
     arguments, cwd = event.arguments, Path(event.cwd).absolute()
     limits.enforce("characters in the call", len(arguments), limits.REPLY_CHARACTERS)
     # The hook runs as the user, for an agent that may be working in several folders.
-    found = artifacts_in_call(ToolCall("", event.tool, arguments), root=Path(cwd.anchor), cwd=cwd)
+    call = ToolCall("", event.tool, arguments)
+    found = artifacts_in_calls([call], root=Path(cwd.anchor), cwd=cwd)
     artifacts = [each for each in found if _changes_something(each)]
     if notes.since() and any(_FETCHES.intersection(each.argv) for each in found):
         # A build downloads what the manifests name, and a script may have written to them unseen.
@@ -84,8 +85,9 @@ def _changes_something(artifact: Artifact) -> bool:
 
 
 def _changes(notes: Notes, files: Sequence[str]) -> list[Artifact]:
-    changes = changes_since_time([Path(file) for file in files], notes.since())
-    return [each for each in changes if each.text != each.before]
+    since = notes.since()
+    changes = changes_since_time([Path(file) for file in files], since)
+    return [each for each in changes if since or each.text != each.before]
 
 
 def _problems(report: Report) -> str:

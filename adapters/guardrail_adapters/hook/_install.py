@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -105,13 +106,13 @@ def uninstall(file: Path) -> bool:
                 del hooks[event]
             if not hooks:
                 del settings["hooks"]
-    if text and settings != json.loads(text) and set(settings) <= {"version"}:
-        if not file.is_symlink():
-            file.unlink()
-            if not any(file.parent.iterdir()):
-                file.parent.rmdir()
-            return True
-    return _write(file, text, settings)
+    held_only_ours = text and settings != json.loads(text) and set(settings) <= {"version"}
+    if not held_only_ours or file.is_symlink():
+        return _write(file, text, settings)
+    file.unlink()
+    with suppress(OSError):  # The folder holds other files.
+        file.parent.rmdir()
+    return True
 
 
 def _without_ours(entries: list[Any]) -> list[Any]:

@@ -3,7 +3,7 @@
 An agent may run several hooks at once, so each note is one line added to the end of a file.
 """
 # `pathlib` is slow to import, and this module is loaded for every event.
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH103, PTH107, PTH110, PTH111, PTH113, PTH116, PTH118, PTH120, PTH123
 
 import json
 import os

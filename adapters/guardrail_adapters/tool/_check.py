@@ -8,7 +8,7 @@ from pydantic import Field
 
 from guardrail import Finding, GuardrailError, Report
 from guardrail.edge import RULES, Reply, Subject, ToolCall, limits
-from guardrail.replies import CHECK_TOOL, artifacts_in_call, kind_of
+from guardrail.replies import CHECK_TOOL, artifacts_in_calls, kind_of
 from guardrail_adapters.tool._tool import Answer, Names, Scope, Tool, shortened, without_blanks
 
 _MOST_LISTED = 8
@@ -32,8 +32,11 @@ class CheckRust(Tool):
     ] = ""
     files: Annotated[
         Names,
-        Field(description='Saved .rs files, manifests or folders. ["."] is the whole project.'),
-    ] = []
+        Field(
+            default_factory=list,
+            description='Saved .rs files, manifests or folders. ["."] is the whole project.',
+        ),
+    ]
 
     def answer(self, scope: Scope) -> Answer:
         files = self.files or ([self.path] if self.path and not self.code.strip() else [])
@@ -56,7 +59,7 @@ class CheckRust(Tool):
         if not kind_of(self.path):
             raise GuardrailError(f"`path` should name a .rs file or a Cargo.toml, not {self.path}")
         write = ToolCall("", "write", self.model_dump_json(include={"path", "code"}))
-        artifacts = artifacts_in_call(write, root=scope.root)
+        artifacts = artifacts_in_calls([write], root=scope.root)
         # Code that is just what the file holds is no edit, but the model still wants it checked.
         return (
             Subject(tuple(artifacts), scope.project_of(file))
