@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from collections.abc import Iterable
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 
 from guardrail._errors import GuardrailError
@@ -38,6 +40,11 @@ def decode(data: bytes, source: str) -> str:
         if not _BINARY.search(text[:8192]):
             return unix_lines(text)
     raise GuardrailError(f"{source} is not text. Save it as UTF-8 and try again.")
+
+
+def decoded_lines(stream: BufferedReader) -> Iterable[str]:
+    """For a file too large to hold. Reading raises `UnicodeError` where it is not text."""
+    return TextIOWrapper(stream, _likely_encodings(stream.peek(512))[0])
 
 
 def unix_lines(text: str) -> str:

@@ -1,21 +1,19 @@
 """Finds and reads the runs in a log."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import groupby
-from pathlib import Path
-from typing import Any
 
 from guardrail._errors import GuardrailError
 from guardrail._settings import Settings
-from guardrail.audit._contents import parts_in
-from guardrail.audit._events import contents_named_by
-from guardrail.audit._format import FORMAT, Event, first_run_id_at, label
+from guardrail.audit._address import address_of
+from guardrail.audit._contents import digest_of
+from guardrail.audit._format import contents_named_by, first_run_id_at, label
 from guardrail.audit._runs import RecordedRun
-from guardrail.audit._store import PAGE, address_of
-from guardrail.audit._telemetry import warn
+from guardrail.audit._schema import parse_event
+from guardrail.audit._store import PAGE, Store
 from guardrail.audit._writer import Writer
 
 _AFTER_EVERY_ID = "g"
@@ -36,12 +34,12 @@ class Filter:
     since: datetime | None = None
     until: datetime | None = None
 
-    def labels(self) -> list[str]:
+    def terms(self) -> list[tuple[str, str]]:
         """The rarest kinds first, since the first one leads the search."""
         pairs = [("conversation", self.conversation), ("name", self.name)]
         pairs += [("rule", self.rule), *(("tag", tag) for tag in self.tags)]
         pairs += [("verdict", self.verdict), ("model", self.model), ("via", self.via)]
-        return [label(field, value) for field, value in pairs if value]
+        return [(field, value) for field, value in pairs if value]
 
 
 EVERY_RUN = Filter()
@@ -50,20 +48,16 @@ EVERY_RUN = Filter()
 class Archive:
     """The log that the settings name, for reading and upkeep. Spooled events catch up first."""
 
-    def __init__(self, settings: Settings, *, create: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, warn: Callable[[str], None], *, create: bool = False
+    ) -> None:
         if not settings.audit:
             raise GuardrailError("the audit log is turned off. Name one with --audit")
         address = address_of(settings)
-        writer = Writer(address, settings.home)
-        self.store, self.spool = writer.store, writer.spool
-        # The default log is merely empty until its first run. Any other path may be a slip.
-        may_be_new = create or settings.audit is True or self.spool.waiting()
-        if isinstance(address, Path) and not may_be_new and not address.exists():
-            raise GuardrailError(f"there is no audit log at {address}")
-        try:
-            writer.catch_up()
-        except (GuardrailError, OSError) as error:
-            warn(f"events are still waiting in {self.spool.folder}: {error}")
+        _catch_up(Writer(address, settings.home), warn)
+        # The default log is merely empty until its first run. Any other address may be a slip.
+        self.store = Store(address, create=create or settings.audit is True)
+        self._warn = lru_cache(warn)  # A command may pass the same damage twice.
 
     def runs(self, matching: Filter = EVERY_RUN, limit: int | None = None) -> Iterator[RecordedRun]:
         """Newest first, without their contents."""
@@ -80,34 +74,33 @@ class Archive:
 
     def run(self, name: str) -> RecordedRun:
         """The run with this id or start of an id, or the `last` one, with its contents."""
-        with self.store.transaction("read"):
-            if name == "last":
-                ids = self._ids(EVERY_RUN, _AFTER_EVERY_ID, 1)
-            else:
-                start = name.strip().lower().encode("ascii", "replace").decode()
-                sql = "SELECT DISTINCT run FROM guardrail_events WHERE run >= ? AND run < ? LIMIT 2"
-                ids = [
-                    id for (id,) in self.store.database.query(sql, [start, start + _AFTER_EVERY_ID])
-                ]
-            runs = self._read(ids)
+        runs = list(self.runs(limit=1)) if name == "last" else self._starting_with(name)
         if len(runs) != 1:
             problem = "more than one run starts with" if runs else "there is no run"
-            raise GuardrailError(f"{problem} `{name}`. `guardrail audit list` shows the ids")
+            raise GuardrailError(
+                f"{problem} `{name}` in {self.store.location}. `guardrail audit list` shows the ids"
+            )
         return self.with_contents(runs[0])
 
     def with_contents(self, run: RecordedRun) -> RecordedRun:
-        bodies: dict[str, str] = {}
-        wanted = {digest for event in run.events for digest in contents_named_by(event)}
         with self.store.transaction("read"):
-            while wanted:
-                found = self.store.contents(wanted)
-                bodies |= found
-                wanted = {p for body in found.values() for p in parts_in(body) if p not in bodies}
-        return RecordedRun(run.events, bodies)
+            named = [digest for event in run.events for digest in contents_named_by(event)]
+            found = list(self.store.walk(named, set()))
+        sound = {digest: body for digest, body in found if body and digest_of(body) == digest}
+        return RecordedRun(run.events, sound, damaged=len(sound) < len(found))
+
+    def _starting_with(self, name: str) -> list[RecordedRun]:
+        start = name.strip().lower()
+        if not (start.isascii() and start.isalnum()):
+            return []
+        sql = "SELECT DISTINCT run FROM guardrail_events WHERE run >= ? AND run < ? ORDER BY run"
+        with self.store.transaction("read"):
+            rows = self.store.database.query(f"{sql} LIMIT 3", [start, start + _AFTER_EVERY_ID])
+            return self._read(id for (id,) in rows)
 
     def _ids(self, matching: Filter, before: str, limit: int) -> list[str]:
         since = first_run_id_at(matching.since) if matching.since else ""
-        labels = matching.labels()
+        labels = [label(*term) for term in matching.terms()]
         source = (
             "guardrail_labels AS found WHERE label = ? AND" if labels else "guardrail_events WHERE"
         )
@@ -120,19 +113,28 @@ class Archive:
         return [id for (id,) in rows]
 
     def _read(self, ids: Iterable[str]) -> list[RecordedRun]:
-        rows = self.store.select("SELECT run, step, seq, body FROM guardrail_events", "run", ids)
-        by_run = groupby(sorted(rows), key=lambda row: row[0])
-        runs = [RecordedRun([_event(*row[2:]) for row in steps]) for _, steps in by_run]
-        # A prune is recorded under an id of its own, but is no run.
-        return [run for run in reversed(runs) if run.request["kind"] != "prune"]
+        rows = self.store.select("SELECT run, seq, body FROM guardrail_events", "run", ids)
+        runs = []
+        for _, stored in groupby(sorted(rows, reverse=True), key=lambda row: row[0]):
+            events = []
+            for _, seq, body in stored:
+                if event := parse_event(body):
+                    events.append(event)
+                else:
+                    self._warn(f"event {seq} is damaged and left out. Run `guardrail audit verify`")
+            events.sort(key=lambda event: event["step"])
+            # Upkeep has no request, and neither has the tail of a run that was pruned.
+            if events and events[0]["kind"] == "request":
+                runs.append(RecordedRun(events))
+        return runs
 
 
-def _event(seq: int, body: str) -> Event:
+def _catch_up(writer: Writer, warn: Callable[[str], None]) -> None:
     try:
-        event: dict[str, Any] = json.loads(body)
-        newer = event["format"] > FORMAT
-    except (ValueError, LookupError, TypeError):
-        raise GuardrailError(f"event {seq} is damaged. Run `guardrail audit verify`") from None
-    if newer:
-        raise GuardrailError(f"event {seq} was written by a newer release. Upgrade Guardrail")
-    return event
+        writer.catch_up()
+    except (GuardrailError, OSError) as error:
+        warn(f"events are still waiting in {writer.spool.folder}: {error}")
+    finally:
+        writer.store.close()
+    for file in writer.spool.unreadable():
+        warn(f"{file} holds spooled events that are damaged, or from a newer release")

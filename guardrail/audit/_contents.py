@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from guardrail.audit._redaction import may_hold_secret, redact_all
+from guardrail.audit._redaction import redact_all
 
 
 def _as_json_value(value: Any) -> Any:
@@ -17,11 +17,6 @@ def _as_json_value(value: Any) -> Any:
 
 # The one spelling of a value that is hashed. Being ASCII, it suits every store, whatever the text.
 canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_as_json_value).encode
-
-
-def redacted_json(value: Any) -> str:
-    text = canonical(value)
-    return canonical(redact_all(json.loads(text))) if may_hold_secret(text) else text
 
 
 def digest_of(text: str) -> str:
@@ -36,7 +31,8 @@ class Content(NamedTuple):
 
 
 def content_of(value: str | dict[str, Any]) -> Content:
-    body = redacted_json(value)
+    # The trip through JSON turns objects into text that can be redacted, and keys into strings.
+    body = canonical(redact_all(value if isinstance(value, str) else json.loads(canonical(value))))
     return Content(digest_of(body), body)
 
 
@@ -45,6 +41,5 @@ def group_of(parts: Sequence[Content]) -> Content:
     return Content(digest_of(body), body, tuple(parts))
 
 
-def parts_in(body: str) -> list[str]:
-    """The digests that a stored content lists."""
-    return json.loads(body) if body.startswith("[") else []
+def parts_in(group: str) -> list[str]:
+    return [str(digest) for digest in json.loads(group)]

@@ -12,11 +12,12 @@ from guardrail._request import Request
 from guardrail._rules import RULES
 from guardrail._settings import Settings
 from guardrail._version import __version__
+from guardrail.audit._address import without_password
 from guardrail.audit._contents import Content, content_of
 from guardrail.audit._format import Event
-from guardrail.audit._store import without_password
+from guardrail.audit._history import Histories
 
-_JUDGEMENT_FIELDS = {"verdict", "crates", "findings", "gates", "unchecked", "answers"}
+_JUDGEMENT_FIELDS = {"verdict", "has_code", "crates", "findings", "gates", "unchecked", "answers"}
 _ARTIFACT_FIELDS = tuple(field.name for field in fields(Artifact))
 _LONGEST_ERROR = 4_000
 
@@ -33,12 +34,12 @@ def context_of(settings: Settings, inventory: Mapping[str, Any]) -> Content:
 class Describer:
     """Makes the fields of events, and collects the contents that they name."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, histories: Histories) -> None:
+        self._settings, self._histories = settings, histories
         self._keeps_text = settings.audit_content == "full"
         self.contents: list[Content] = []
 
-    def request(self, request: Request, context: Content, history: Sequence[Content]) -> Event:
+    def request(self, request: Request, context: Content, messages: Sequence[Any]) -> Event:
         self.contents.append(context)
         tags = {**self._settings.tags, **request.tags}
         return {
@@ -49,11 +50,11 @@ class Describer:
             "monitor": self._settings.monitor,
             "content": self._settings.audit_content,
             "context": context.digest,
-            "messages": [self._name(content) for content in history],
+            "messages": [self._name(content) for content in self._histories.of_messages(messages)],
         }
 
     def attempt(self, judgement: Judgement, subjects: Sequence[Subject]) -> Event:
-        event = judgement.model_dump(include=_JUDGEMENT_FIELDS)
+        event = judgement.model_dump(mode="json", include=_JUDGEMENT_FIELDS)
         if not self._keeps_text:
             _drop_quoted_code(event)
         event |= {
@@ -109,7 +110,7 @@ class Describer:
                 for artifact in subject.artifacts
             ],
             "project": subject.project and str(subject.project),
-            "prompt": self._store(subject.prompt),
+            "prompt": [self._name(piece) for piece in self._histories.of_prompt(subject.prompt)],
             "unfinished": subject.unfinished,
         }
 
@@ -120,19 +121,6 @@ class Describer:
         if self._keeps_text:
             self.contents.append(content)
         return content.digest
-
-
-def contents_named_by(event: Event) -> list[str]:
-    """The digests of the stored contents that an event needs."""
-    named = [event.get("context")]
-    if event.get("content") == "full":
-        named += event.get("messages", ())
-        for subject in event.get("subjects", ()):
-            named += [subject["prompt"], *subject["artifacts"]]
-        if completion := event.get("completion"):
-            named += [completion[field] for field in ("text", "reprompt", "fixed")]
-            named += completion["tool_calls"]
-    return [digest for digest in named if digest]
 
 
 def _usage(usage: Usage) -> dict[str, int]:

@@ -5,7 +5,7 @@ import time
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from guardrail.audit._contents import Content, digest_of
+from guardrail.audit._contents import Content, canonical, digest_of
 
 FORMAT = 1
 _LONGEST_LABEL = 200
@@ -42,6 +42,9 @@ class Link(NamedTuple):
         return f"{self.seq}:{self.hash}"
 
 
+ORIGIN = Link(0, "")
+
+
 def new_run_id() -> str:
     """Ids sort by time, so one index serves look-up, order and time ranges."""
     return f"{time.time_ns() // 1000:014x}{os.urandom(5).hex()}"
@@ -56,7 +59,8 @@ def timestamp(seconds: float) -> str:
 
 
 def label(field: str, value: str) -> str:
-    text = f"{field}={value}"
+    # A crate is found however its name is spelt.
+    text = f"{field}={value.lower().replace('-', '_') if field == 'name' else value}"
     fits = len(text) <= _LONGEST_LABEL and text.isprintable()
     return text if fits else f"{field}#{digest_of(text)}"
 
@@ -71,6 +75,8 @@ def labels_of(event: Event) -> tuple[str, ...]:
             pairs = [
                 (field, each[field]) for each in event["findings"] for field in ("rule", "name")
             ]
+            pairs += [("name", each["name"]) for each in event["crates"] if each["status"] != "std"]
+            pairs += [("model", event["completion"] and event["completion"]["model"])]
         case "decision":
             pairs = [("verdict", event["verdict"])]
         case "failure":
@@ -80,11 +86,31 @@ def labels_of(event: Event) -> tuple[str, ...]:
     return tuple({label(field, value): None for field, value in pairs if value})
 
 
+def contents_named_by(event: Event) -> list[str]:
+    """The digests of the stored contents that an event needs."""
+    named = [event.get("context")]
+    if event.get("content") == "full":
+        named += event.get("messages", ())
+        for subject in event.get("subjects", ()):
+            named += [*subject["prompt"], *subject["artifacts"]]
+        if completion := event.get("completion"):
+            named += [completion[field] for field in ("text", "reprompt", "fixed")]
+            named += completion["tool_calls"]
+    return [digest for digest in named if digest]
+
+
 def outcome_of(last: Event) -> str:
     """How a run ended, from its last event."""
     if last["kind"] == "failure":
         return "cancelled" if last["cancelled"] else "failed"
     return str(last.get("verdict")) if last["kind"] == "decision" else "unfinished"
+
+
+def upkeep_entry(kind: str, **fields: Any) -> Entry:
+    """An event about the log itself."""
+    event = {"format": FORMAT, "kind": kind, "run": new_run_id(), "step": 0, **fields}
+    event["time"] = timestamp(time.time())
+    return entry_of(event, canonical(event))
 
 
 def entry_of(event: Event, body: str) -> Entry:

@@ -1,6 +1,7 @@
 """Turns a conversation into contents, at a cost that depends only on what is new in it."""
 
 import operator
+import re
 from collections.abc import Sequence
 from copy import deepcopy
 from itertools import takewhile
@@ -10,17 +11,20 @@ from guardrail.audit._contents import Content, content_of, group_of
 
 _GROUP = 8
 _REMEMBERED_CONVERSATIONS = 32
-_REMEMBERED_CHARACTERS = 16_000_000
+_REMEMBERED_CHARACTERS = 8_000_000
+_SHORTEST_PIECE = 1_000
+# A secret and the name that gives it away stay in one piece.
+_BETWEEN_PIECES = re.compile(r"\n(?<![:=(,]\n)(?=\S)")
 
 
 class _Turn(NamedTuple):
     contents: tuple[Content, ...]
-    """The conversation up to this message: a group for the older messages, then the newest."""
+    """The conversation up to this part: a group for the older parts, then the newest."""
     characters: int
 
 
 class _Conversation(NamedTuple):
-    messages: list[Any]
+    parts: list[Any]
     """Copies, since callers change their messages in place."""
     turns: list[_Turn]
 
@@ -31,29 +35,50 @@ class Histories:
     def __init__(self) -> None:
         self._recent: list[_Conversation] = []
 
-    def contents_of(self, messages: Sequence[Any]) -> tuple[Content, ...]:
-        if not messages:
+    def of_messages(self, messages: Sequence[Any]) -> tuple[Content, ...]:
+        return self._contents_of([{"message": message} for message in messages])
+
+    def of_prompt(self, text: str) -> tuple[Content, ...]:
+        """A prompt grows with its conversation, so it is cut into pieces that later ones share."""
+        return self._contents_of(_pieces(text))
+
+    def _contents_of(self, parts: Sequence[Any]) -> tuple[Content, ...]:
+        if not parts:
             return ()
         recent = self._recent
         shared, nearest = max(
-            ((_shared_start(known.messages, messages), known) for known in recent),
+            ((_shared_start(known.parts, parts), known) for known in recent),
             key=operator.itemgetter(0),
             default=(0, _Conversation([], [])),
         )
-        copies, turns = nearest.messages[:shared], nearest.turns[:shared]
-        for message in messages[shared:]:
-            copies.append(_copy(message))
-            turns.append(_next_turn(turns[-1] if turns else _Turn((), 0), message))
-        # One that differs only in its last message is a retry or a shared preamble: one will do.
-        if shared and shared >= len(nearest.messages) - 1:
+        copies, turns = nearest.parts[:shared], nearest.turns[:shared]
+        for part in parts[shared:]:
+            copies.append(_copy(part))
+            turns.append(_next_turn(turns[-1] if turns else _Turn((), 0), part))
+        # One that differs only in its last part is a retry or a shared preamble: one will do.
+        if shared and shared >= len(nearest.parts) - 1:
             recent = [known for known in recent if known is not nearest]
         self._recent = _within_bounds([_Conversation(copies, turns), *recent])
         return turns[-1].contents
 
 
-def _next_turn(previous: _Turn, message: Any) -> _Turn:
+def _pieces(text: str) -> list[str]:
+    pieces, start, searched = [], 0, 0
+    while cut := _BETWEEN_PIECES.search(text, max(start + _SHORTEST_PIECE, searched)):
+        opened = text.rfind("-----BEGIN", max(start, searched), cut.end())
+        if opened > text.rfind("-----END", max(start, searched), cut.end()):
+            searched = text.find("-----END", cut.end())
+            if searched < 0:
+                break
+            continue
+        pieces.append(text[start : cut.end()])
+        start = cut.end()
+    return [*pieces, text[start:]] if text else []
+
+
+def _next_turn(previous: _Turn, part: Any) -> _Turn:
     try:
-        content = content_of({"message": message})
+        content = content_of(part)
     except (TypeError, ValueError, RecursionError) as error:
         content = content_of({"message": f"<not JSON: {type(error).__name__}>"})
     contents = (*previous.contents, content)
@@ -62,16 +87,16 @@ def _next_turn(previous: _Turn, message: Any) -> _Turn:
     return _Turn(contents, previous.characters + len(content.body))
 
 
-def _shared_start(known: Sequence[Any], messages: Sequence[Any]) -> int:
+def _shared_start(known: Sequence[Any], parts: Sequence[Any]) -> int:
     try:
-        return sum(takewhile(bool, map(operator.eq, known, messages)))
+        return sum(takewhile(bool, map(operator.eq, known, parts)))
     except (TypeError, ValueError, RecursionError):
         return 0
 
 
-def _copy(message: Any) -> Any:
+def _copy(part: Any) -> Any:
     try:
-        return deepcopy(message)
+        return deepcopy(part)
     except Exception:  # Whatever cannot be copied gets a stand-in that equals nothing.
         return object()
 

@@ -1,6 +1,5 @@
 """What the guard writes to: a log, and a run in it for each call."""
 
-import json
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,12 +9,12 @@ from guardrail._errors import AuditError
 from guardrail._report import Attempt, Report
 from guardrail._request import Request
 from guardrail._settings import Settings
-from guardrail.audit._contents import Content, canonical, redacted_json
+from guardrail.audit._address import address_of
+from guardrail.audit._contents import Content, canonical
 from guardrail.audit._events import Describer, context_of
 from guardrail.audit._format import FORMAT, Batch, Entry, Event, entry_of, new_run_id, timestamp
 from guardrail.audit._history import Histories
-from guardrail.audit._redaction import may_hold_secret
-from guardrail.audit._store import address_of
+from guardrail.audit._redaction import may_hold_secret, redact_all
 from guardrail.audit._telemetry import announce, warn
 from guardrail.audit._writer import Writer
 
@@ -32,6 +31,9 @@ class AuditLog:
 
     def begin(self, request: Request, *, inventory: Mapping[str, Any]) -> "Run":
         return Run(self, request, inventory)
+
+    def _describer(self) -> Describer:
+        return Describer(self._settings, self._histories)
 
     def _context(self, inventory: Mapping[str, Any]) -> Content:
         last = self._last_context
@@ -59,7 +61,7 @@ class Run:
             return
         self._has_code = True
         self._last_attempt = attempt.number
-        describe = Describer(self._log._settings)
+        describe = self._log._describer()
         self._record(describe, {"attempt": describe.attempt(attempt, subjects)})
 
     def decided(self, report: Report, subjects: Sequence[Subject], *, released: bool) -> None:
@@ -67,7 +69,7 @@ class Run:
             return
         self._has_code |= report.has_code
         self._inventory = report.inventory or self._inventory
-        describe, events = Describer(self._log._settings), {}
+        describe, events = self._log._describer(), {}
         last = report.attempts[-1] if report.attempts else report
         if self._has_code and getattr(last, "number", 1) > self._last_attempt:
             events["attempt"] = describe.attempt(last, subjects)
@@ -78,7 +80,7 @@ class Run:
         """Never raises `AuditError`, which would hide the error that ended the call."""
         if self._ended:
             return
-        describe = Describer(self._log._settings)
+        describe = self._log._describer()
         try:
             self._end(describe, {"failure": describe.failure(error, time.time() - self._started)})
         except AuditError as lost:
@@ -93,8 +95,8 @@ class Run:
         log, entries = self._log, []
         assert log._writer is not None
         if not self._events:
-            history = log._histories.contents_of(self._messages if self._has_code else ())
-            request = describe.request(self._request, log._context(self._inventory), history)
+            messages = self._messages if self._has_code else ()
+            request = describe.request(self._request, log._context(self._inventory), messages)
             entries.append(self._entry("request", request, timestamp(self._started)))
         now = timestamp(time.time())
         entries += [self._entry(kind, event, now) for kind, event in events.items()]
@@ -112,7 +114,7 @@ class Run:
         event.update(format=FORMAT, kind=kind, run=self.id, step=len(self._events), time=when)
         body = canonical(event)
         if may_hold_secret(body):
-            body = redacted_json(event)
-            event = json.loads(body)
+            event = redact_all(event)
+            body = canonical(event)
         self._events.append(event)
         return entry_of(event, body)

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from guardrail._text import printable, unix_lines
 from guardrail._version import __version__
+from guardrail.audit._wording import duration, percent
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -31,13 +32,6 @@ def render_template(name: str, **values: Any) -> Markup:
     return Markup(_environment(_TEMPLATES).get_template(name).render(values))
 
 
-def percent(share: float | None) -> str:
-    if share is None:
-        return "n/a"
-    # A rare event is not shown as none, nor a rare miss as all.
-    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
-
-
 @cache
 def _environment(folder: Path) -> Environment:
     environment = Environment(
@@ -48,5 +42,5 @@ def _environment(folder: Path) -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(unix_lines(value)) if type(value) is str else value,
     )
-    environment.filters.update(percent=percent, number="{:,.0f}".format)
+    environment.filters.update(percent=percent, duration=duration, number="{:,.0f}".format)
     return environment

@@ -21,6 +21,7 @@ _SECRET_WORD = (
     r"|secret|token|passw(?:or)?d|passphrase|bearer)"
 )
 _SECRET_NAME = rf"{_SECRET_WORD}(?:[_-]\w{{1,20}})?"
+_WRAPPER = r"(?:(?:Some|(?:String|Secret\w{0,9})::(?:from|new))\()"
 _SECRET_HINTS = ("key", "secret", "token", "passw", "passp", "bearer")
 # `jsonwebtoken = "9.3"` in a manifest, and `secret: Ed25519Key` in a struct, are not secrets.
 _NOT_A_VERSION = r"(?![\^~=<>]{0,2}\d+\.[\d*x])"
@@ -56,8 +57,8 @@ _SHAPES = (
     # NAME = "value", with or without a type between them.
     _Shape(
         _SECRET_HINTS,
-        rf"{_SECRET_NAME}{_QUOTE}?(?::[ &'\w]{{1,20}}(?==))?\s{{0,4}}[:=]\s{{0,12}}{_QUOTE}"
-        rf"""{_NOT_A_VERSION}(?P<secret>[^\s"'`\\]{{4,200}}+)(?={_QUOTE})""",
+        rf"{_SECRET_NAME}{_QUOTE}?(?::[ &'\w]{{1,20}}(?==))?\s{{0,4}}[:=]\s{{0,12}}{_WRAPPER}?"
+        rf"""{_QUOTE}{_NOT_A_VERSION}(?P<secret>[^\s"'`\\]{{4,200}}+)(?={_QUOTE})""",
     ),
     # NAME=value, as in a shell, a query or a connection string.
     _Shape(

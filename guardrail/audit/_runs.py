@@ -8,7 +8,7 @@ from typing import Any
 from guardrail.audit._format import Event, outcome_of
 
 # A module used as a crate is a hallucinated name too, but nobody could register it.
-INVENTING_RULES = ("invented-crate", "near-miss", "foreign-package")
+_INVENTING_RULES = ("invented-crate", "near-miss", "foreign-package")
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +16,8 @@ class RecordedRun:
     events: Sequence[Event]
     bodies: Mapping[str, str] = field(default_factory=dict)
     """Contents by digest. Empty in a listing, and without texts where only hashes were kept."""
+    damaged: bool = False
+    """A content was edited or removed, and is left out."""
 
     @property
     def request(self) -> Event:
@@ -40,11 +42,13 @@ class RecordedRun:
 
     @property
     def model(self) -> str:
-        return str(self.request.get("model") or "")
+        """The model that was asked for, or else the one that answered."""
+        served = (each["completion"]["model"] for each in self.attempts if each["completion"])
+        return str(self.request["model"] or next(served, None) or "")
 
     @property
     def keeps_text(self) -> bool:
-        return self.request.get("content") == "full"
+        return bool(self.request["content"] == "full")
 
     @property
     def rejected_names(self) -> list[str]:
@@ -54,9 +58,20 @@ class RecordedRun:
         )
 
     @property
+    def invented_names(self) -> set[str]:
+        findings = (finding for attempt in self.attempts for finding in attempt["findings"])
+        return {finding["name"] for finding in findings if finding["rule"] in _INVENTING_RULES}
+
+    @property
+    def hallucinated(self) -> bool:
+        """Whether the first attempt, which no re-prompt had shaped, names a hallucinated crate."""
+        crates = (crate for first in self.attempts[:1] for crate in first["crates"])
+        return any(crate["status"] == "hallucinated" for crate in crates)
+
+    @property
     def tokens(self) -> int:
-        if "usage" in self.last:
-            return int(sum(self.last["usage"].values()))
+        if self.last["kind"] == "decision":
+            return _total(self.last["usage"])
         return sum(tokens_of(attempt) for attempt in self.attempts)
 
     def value(self, digest: str | None) -> Any:
@@ -74,23 +89,29 @@ class RecordedRun:
         return values
 
     def messages(self) -> list[Any]:
-        return [value["message"] for value in self.values(self.request.get("messages", ()))]
+        return [value["message"] for value in self.values(self.request["messages"])]
+
+    def artifacts(self, attempt: Event) -> list[Event]:
+        return self.values(digest for each in attempt["subjects"] for digest in each["artifacts"])
+
+    def prompt(self, subject: Event) -> str:
+        return "".join(self.values(subject["prompt"]))
 
     def context(self) -> dict[str, Any]:
-        return self.value(self.request.get("context")) or {}
+        return self.value(self.request["context"]) or {}
 
     def summary(self) -> dict[str, Any]:
         return {
             "run": self.id,
             "time": self.request["time"],
-            "via": self.request.get("via"),
+            "via": self.request["via"],
             "model": self.model,
             "verdict": self.outcome,
             "attempts": len(self.attempts),
             "tokens": self.tokens,
             "seconds": self.last.get("seconds"),
             "rejected": self.rejected_names,
-            "tags": self.request.get("tags", {}),
+            "tags": self.request["tags"],
         }
 
     def in_full(self) -> dict[str, Any]:
@@ -103,4 +124,12 @@ def blocks(finding: Event) -> bool:
 
 
 def tokens_of(attempt: Event) -> int:
-    return int(sum(attempt["completion"]["usage"].values())) if attempt["completion"] else 0
+    return _total(attempt["completion"]["usage"]) if attempt["completion"] else 0
+
+
+def verdict_of(attempt: Event) -> str:
+    return str(attempt["verdict"]) if attempt["has_code"] else "no code"
+
+
+def _total(usage: Event) -> int:
+    return int(usage["input"] + usage["output"])

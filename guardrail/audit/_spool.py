@@ -34,14 +34,14 @@ class Spool:
 
     def waiting(self) -> list[Path]:
         """Oldest first. Files of another format are left for the release that wrote them."""
-        return self._files(f".v{FORMAT}")
+        return [path for path in self._files() if path.suffix == f".v{FORMAT}"]
 
-    def damaged(self) -> list[Path]:
-        return self._files(".damaged")
+    def unreadable(self) -> list[Path]:
+        return [path for path in self._files() if path.suffix not in (f".v{FORMAT}", ".draft")]
 
-    def _files(self, suffix: str) -> list[Path]:
+    def _files(self) -> list[Path]:
         try:
-            return sorted(path for path in self.folder.iterdir() if path.suffix == suffix)
+            return sorted(self.folder.iterdir())
         except OSError:
             return []
 

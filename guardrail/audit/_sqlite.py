@@ -23,7 +23,11 @@ class Sqlite:
             _create_private(path)
             self._file = path.stat()
             self._connection = sqlite3.connect(
-                path, timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False
+                _uri(path),
+                timeout=_LOCK_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+                uri=True,
             )
         except (OSError, sqlite3.Error) as error:
             raise StoreError(str(error)) from error
@@ -65,6 +69,10 @@ class Sqlite:
         self.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
+        if not self._path.exists():
+            # The file was moved, and SQLite would leave its newest events behind.
+            with suppress(sqlite3.Error):
+                self.reclaim_space()
         self._connection.close()
 
     def _use_write_ahead_log(self) -> None:
@@ -78,6 +86,12 @@ class Sqlite:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
+
+
+def _uri(path: Path) -> str:
+    """A copy in a read-only folder can be read only if SQLite is told to make no side files."""
+    sealed = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    return path.as_uri() + ("?immutable=1" if sealed else "")
 
 
 def _as_text(data: bytes) -> str:

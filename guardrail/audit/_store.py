@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from guardrail._errors import GuardrailError
-from guardrail._settings import Settings
-from guardrail.audit._contents import Content
+from guardrail.audit._address import Address, without_password
+from guardrail.audit._contents import Content, digest_of, parts_in
 from guardrail.audit._database import (
     MIGRATIONS,
     Access,
@@ -17,9 +16,10 @@ from guardrail.audit._database import (
     pending_migrations,
 )
 from guardrail.audit._format import Batch, Entry, Link
-from guardrail.audit._redaction import REDACTED, redact
+from guardrail.audit._redaction import redact
 
 PAGE = 500
+_MOST_REMEMBERED = 20_000
 
 
 class Row(NamedTuple):
@@ -30,33 +30,11 @@ class Row(NamedTuple):
     hash: str
 
 
-def address_of(settings: Settings) -> Path | str:
-    """The log's file, or its database's URL."""
-    if isinstance(settings.audit, bool):
-        return (settings.home / "audit.db").expanduser().absolute()
-    if settings.audit.startswith(("postgresql://", "postgres://")):
-        return settings.audit
-    if "://" in settings.audit:
-        scheme = settings.audit.partition("://")[0]
-        raise GuardrailError(f"`audit` takes a path or a postgresql:// URL, not {scheme}://")
-    return Path(settings.audit).expanduser().absolute()
-
-
-def without_password(address: Path | str) -> str:
-    """Safe to show, even where the password holds characters that a URL may not."""
-    if isinstance(address, Path):
-        return str(address)
-    scheme, _, rest = address.partition("://")
-    login, at, place = rest.rpartition("@")
-    user, colon, _ = login.partition(":")
-    return redact(f"{scheme}://{user}{colon and colon + REDACTED}{at}{place.partition('?')[0]}")
-
-
 class Store:
     """Connects on first use, and again after any failure. For one thread at a time."""
 
-    def __init__(self, address: Path | str) -> None:
-        self.address = address
+    def __init__(self, address: Address, *, create: bool = True) -> None:
+        self._address, self._create = address, create
         self.location = without_password(address)
         self._database: Database | None = None
 
@@ -93,14 +71,11 @@ class Store:
     def append(self, batches: Iterable[Batch]) -> None:
         """Adds each batch that is not there yet, so one can safely be sent twice."""
         head = self.ends()[1]
+        sql = "SELECT 1 FROM guardrail_events WHERE run = ? AND step = ?"
         for entries, contents in batches:
-            if not self.holds(entries[0]):
+            if not self.database.query(sql, (entries[0].run, entries[0].step)):
                 self.add_contents(contents)
                 head = self.add_entries(entries, head)
-
-    def holds(self, entry: Entry) -> bool:
-        sql = "SELECT 1 FROM guardrail_events WHERE run = ? AND step = ?"
-        return bool(self.database.query(sql, (entry.run, entry.step)))
 
     def add_entries(self, entries: Sequence[Entry], head: Link) -> Link:
         events, labels = [], []
@@ -126,12 +101,17 @@ class Store:
 
     def ends(self) -> tuple[Link, Link]:
         """The link before the first event that is kept, and the link of the last."""
+        if (ends := self.recorded_ends()) is None:
+            raise StoreError("its record of the chain's ends is damaged")
+        return ends
+
+    def recorded_ends(self) -> tuple[Link, Link] | None:
         rows = self.database.query(
             "SELECT pruned_seq, pruned_hash, head_seq, head_hash,"
             " (SELECT count(*) FROM guardrail_migrations) FROM guardrail_chain"
         )
-        if len(rows) != 1:
-            raise StoreError("its record of the chain's ends is damaged")
+        if len(rows) != 1 or tuple(map(type, rows[0][:4])) != (int, str, int, str):
+            return None
         if rows[0][4] != len(MIGRATIONS):
             pending_migrations(self.database)  # Raises if a newer release has been here since.
         return Link(*rows[0][:2]), Link(*rows[0][2:4])
@@ -149,6 +129,19 @@ class Store:
     def contents(self, digests: Iterable[str]) -> dict[str, str]:
         return dict(self.select("SELECT digest, body FROM guardrail_contents", "digest", digests))
 
+    def walk(self, digests: Iterable[str], seen: set[str]) -> Iterator[tuple[str, str | None]]:
+        """These contents and their parts, but for those `seen`. A missing one has no body."""
+        unread = list(digests)
+        while unread:
+            wanted = [digest for digest in dict.fromkeys(unread[-PAGE:]) if digest not in seen]
+            del unread[-PAGE:]
+            seen.update(wanted)
+            found = self.contents(wanted)
+            for digest in wanted:
+                yield digest, (body := found.get(digest))
+                if body and body.startswith("[") and digest_of(body) == digest:
+                    unread += parts_in(body)
+
     def select(self, sql: str, column: str, values: Iterable[str]) -> list[Any]:
         """The rows of `sql` in which `column` has one of the values."""
         wanted, rows = list(values), []
@@ -164,12 +157,23 @@ class Store:
             if not self._database.is_stale():
                 return
             self.close()
-        if isinstance(self.address, Path):
+        if isinstance(self._address, Path):
             from guardrail.audit._sqlite import Sqlite
 
-            self._database = Sqlite(self.address)
+            if not self._create and not self._address.exists():
+                raise StoreError("there is no such file")
+            self._database = Sqlite(self._address)
         else:
             from guardrail.audit._postgres import Postgres
 
-            self._database = Postgres(self.address)
+            self._database = Postgres(self._address)
+        if not self._create and not self._database.has_tables():
+            raise StoreError("nothing has been logged there")
         migrate(self._database)
+
+
+def bounded(seen: set[str]) -> set[str]:
+    """Forgets the contents of a long walk now and then, so that its memory stays constant."""
+    if len(seen) > _MOST_REMEMBERED:
+        seen.clear()
+    return seen

@@ -1,45 +1,80 @@
 """What a reader is shown of a run, in the terminal and on the page alike."""
 
 import json
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import unified_diff
 from typing import Any
 
+from guardrail._artifacts import REPLY
+from guardrail._text import unix_lines
 from guardrail.audit._format import Event
 from guardrail.audit._runs import RecordedRun
+from guardrail.audit._wording import duration
 
 # Comparing costs the square of the number of lines, at worst.
 _MOST_LINES_COMPARED = 3_000
+_LONGEST_HEADLINE = 160
+_SHORT_HASH = 12
 
 
 @dataclass(frozen=True, slots=True)
 class Chapter:
     attempt: Event
+    title: str
     text: str
     """The reply with its tool calls, or the code that was checked."""
-    diff: list[str]
-    """From the attempt before, as the lines of a unified diff."""
+    flagged: frozenset[int]
+    """The lines of `text` that have a finding."""
+    diff: str
+    """From the attempt before, as a unified diff."""
     reprompt: str
 
 
 def chapters_of(run: RecordedRun) -> list[Chapter]:
     chapters: list[Chapter] = []
     for attempt in run.attempts:
-        text = _text_of(run, attempt)
-        diff = _diff(chapters[-1].text, text) if chapters else []
-        reprompt = run.value((attempt["completion"] or {}).get("reprompt"))
-        chapters.append(Chapter(attempt, text, diff, reprompt or ""))
+        completion = attempt["completion"]
+        text = unix_lines(_reply(run, completion) if completion else _checked_code(run, attempt))
+        title = "reply" if completion else "code"
+        if chapters and text == chapters[-1].text:
+            title = "the same reply again"
+        findings = attempt["findings"] if completion else ()
+        chapters.append(
+            Chapter(
+                attempt,
+                title,
+                text,
+                flagged=frozenset(each["line"] for each in findings if each["file"] == REPLY),
+                diff=_diff(chapters[-1].text, text) if chapters else "",
+                reprompt=run.value(completion and completion["reprompt"]) or "",
+            )
+        )
     return chapters
 
 
 def last_message(run: RecordedRun) -> str:
     messages = run.messages()
     if not messages:
-        return ""
+        return next((run.prompt(s) for attempt in run.attempts for s in attempt["subjects"]), "")
     content = messages[-1].get("content") if isinstance(messages[-1], dict) else messages[-1]
     if isinstance(content, list) and all(_is_text_part(part) for part in content):
         content = "\n".join(part["text"] for part in content)
     return content if isinstance(content, str) else json.dumps(messages[-1], ensure_ascii=False)
+
+
+def headline_of(run: RecordedRun) -> str:
+    """What the run was about: the request, or else the files."""
+    origins = (artifact["origin"] for each in run.attempts[:1] for artifact in run.artifacts(each))
+    files = ", ".join(dict.fromkeys(origin for origin in origins if origin != REPLY))
+    return (last_message(run).strip() or files or ending_of(run))[:_LONGEST_HEADLINE]
+
+
+def badge_of(run: RecordedRun) -> str:
+    """The outcome, with `passed` told apart by how it came about."""
+    if run.outcome != "passed":
+        return run.outcome
+    return {0: "no code", 1: "passed"}.get(len(run.attempts), "repaired")
 
 
 def ending_of(run: RecordedRun) -> str:
@@ -56,15 +91,79 @@ def ending_of(run: RecordedRun) -> str:
     return f"The code was {fate}{mode}{last['cause'] and ': '}{last['cause']}."
 
 
+def facts_of(run: RecordedRun) -> dict[str, str]:
+    request, context = run.request, run.context()
+    policy = context.get("policy", {})
+    judging = ("gates", "rules", "repair", "max_regenerations", "on_unverified", "on_blocked")
+    facts = {
+        "run": run.id,
+        "time": request["time"],
+        "via": request["via"],
+        "model": run.model,
+        "conversation": request["conversation"],
+        "tags": ", ".join(f"{key}={value}" for key, value in request["tags"].items()),
+        "tokens": run.tokens and f"{run.tokens:,}",
+        "took": "seconds" in run.last and duration(run.last["seconds"]),
+        "policy": _in_brief({key: policy.get(key) for key in judging}),
+        "inventory": _in_brief(context.get("inventory", {})),
+        "versions": _in_brief(context.get("versions", {})),
+        "content": not run.keeps_text and "only hashes were kept",
+        "damaged": run.damaged and "a text was edited or removed. Run `guardrail audit verify`",
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+def evidence_of(attempt: Event) -> Iterator[tuple[str, str]]:
+    """Each crate, with its status and the source that settled it."""
+    answers = {answer["question"]["name"]: answer for answer in attempt["answers"]}
+    for crate in attempt["crates"]:
+        status = crate["status"]
+        if answer := answers.get(crate["name"]):
+            when = f", {answer['as_of']}" if answer.get("as_of") else ""
+            status += f" ({answer['existence']}: {answer['source']}{when})"
+        yield crate["name"], status
+
+
+def gate_note(gate: Event) -> str:
+    tools = {key: value for key, value in gate["details"].items() if isinstance(value, str)}
+    parts = (gate["reason"], gate["seconds"] and duration(gate["seconds"]), _in_brief(tools))
+    return "; ".join(filter(None, parts))
+
+
+def excerpt(text: str, most_lines: int = 400) -> tuple[list[str], int]:
+    """The first lines, and the number of characters left out."""
+    text = unix_lines(text).rstrip("\n")
+    lines = text[: 200 * most_lines].split("\n")[:most_lines]
+    return lines, len(text) - len("\n".join(lines))
+
+
+def _in_brief(value: Any) -> str:
+    """A JSON value in few words, without what is empty or off."""
+    if isinstance(value, Mapping):
+        pairs = ((key, _in_brief(item), item) for key, item in value.items())
+        return ", ".join(
+            key if item is True else f"{key} ({text})" if type(item) is dict else f"{key} {text}"
+            for key, text, item in pairs
+            if text
+        )
+    if isinstance(value, list):
+        return "+".join(map(_in_brief, value))
+    text = "" if value is None or value is False else str(value)
+    return text[:_SHORT_HASH] if len(text) == 64 and text.isalnum() else text
+
+
 def _is_text_part(part: Any) -> bool:
     return isinstance(part, dict) and isinstance(part.get("text"), str)
 
 
-def _text_of(run: RecordedRun, attempt: Event) -> str:
-    completion = attempt["completion"]
-    if completion is None:
-        artifacts = [a for each in attempt["subjects"] for a in run.values(each["artifacts"])]
-        return "\n".join(f"--- {a['origin']}:{a['line']}\n{a['text']}" for a in artifacts)
+def _checked_code(run: RecordedRun, attempt: Event) -> str:
+    """Of many files, those with a finding come first."""
+    faulted = {finding["file"] for finding in attempt["findings"]}
+    artifacts = sorted(run.artifacts(attempt), key=lambda each: each["origin"] not in faulted)
+    return "\n".join(f"--- {each['origin']}:{each['line']}\n{each['text']}" for each in artifacts)
+
+
+def _reply(run: RecordedRun, completion: Event) -> str:
     calls = map(_call_as_text, run.values(completion["tool_calls"]))
     return "\n".join(filter(None, [run.value(completion["text"]), *calls]))
 
@@ -80,12 +179,8 @@ def _call_as_text(call: Event) -> str:
     )
 
 
-def _diff(before: str, after: str) -> list[str]:
+def _diff(before: str, after: str) -> str:
     old, new = before.split("\n"), after.split("\n")
-    if max(len(old), len(new)) > _MOST_LINES_COMPARED:
-        return (
-            []
-            if old == new
-            else [f"@@ too long to compare: {len(old):,} and {len(new):,} lines @@"]
-        )
-    return list(unified_diff(old, new, lineterm="", n=2))[2:]
+    if old != new and max(len(old), len(new)) > _MOST_LINES_COMPARED:
+        return f"@@ too long to compare: {len(old):,} and {len(new):,} lines @@"
+    return "\n".join(list(unified_diff(old, new, lineterm="", n=2))[2:])

@@ -1,21 +1,17 @@
 """Runs and their statistics as plain text. Whatever came from outside is made printable."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from textwrap import indent
 
-from guardrail._text import printable, unix_lines
+from guardrail._text import printable
+from guardrail.audit import _story
 from guardrail.audit._format import Event
-from guardrail.audit._runs import RecordedRun, tokens_of
-from guardrail.audit._story import Chapter, chapters_of, ending_of, last_message
+from guardrail.audit._runs import RecordedRun, tokens_of, verdict_of
+from guardrail.audit._stats import Share, Stats
+from guardrail.audit._wording import counted, duration, percent
 
 _WIDEST_CELL = 48
 _LINES_SHOWN = 60
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    cells = [[_cell(value) for value in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def runs_as_text(runs: Iterable[RecordedRun]) -> str:
@@ -25,7 +21,7 @@ def runs_as_text(runs: Iterable[RecordedRun]) -> str:
             (
                 run.id,
                 run.request["time"][:19].replace("T", " "),
-                run.request.get("via"),
+                run.request["via"],
                 run.model or "-",
                 run.outcome,
                 len(run.attempts) or "no code",
@@ -37,13 +33,40 @@ def runs_as_text(runs: Iterable[RecordedRun]) -> str:
 
 
 def run_as_text(run: RecordedRun, *, full: bool = False) -> str:
-    blocks = [_heading(run)]
-    if asked := last_message(run):
+    blocks = [_facts(_story.facts_of(run))]
+    if asked := _story.last_message(run):
         blocks.append(_section("asked", asked, full))
-    for chapter in chapters_of(run):
-        blocks.append("\n".join(_chapter(chapter, full)))
-    blocks.append(f"{run.outcome}. {one_line(ending_of(run))}")
+    for chapter in _story.chapters_of(run):
+        attempt = chapter.attempt
+        cost = f" ({counted(tokens_of(attempt), 'token')})" if tokens_of(attempt) else ""
+        heading = f"attempt {attempt['number']}: {verdict_of(attempt)}{cost}"
+        blocks.append("\n".join([heading, *(indent(p, "  ") for p in _chapter(chapter, full))]))
+    blocks.append(f"{run.outcome}. {one_line(_story.ending_of(run))}")
     return printable("\n\n".join(blocks))
+
+
+def stats_as_text(stats: Stats) -> str:
+    overall, tokens = stats.overall, stats.overall.regenerated_tokens
+    summary = {
+        "runs": f"{stats.runs:,}, from {stats.first[:10]} to {stats.last[:10]}",
+        "verdicts": _counts(dict(stats.verdicts.most_common())),
+        "hallucinated": f"{_share(overall.hallucinated)} runs with code, at the first attempt",
+        "repaired": f"{_share(overall.repaired)} runs that were sent back",
+        **{f"re-prompt {n}": f"{_share(stats.repairs[n])} repaired" for n in sorted(stats.repairs)},
+        "regeneration": f"{counted(overall.regenerations, 'call')}, "
+        f"{duration(overall.regenerated_seconds)}, {_share(tokens)} tokens",
+        **{f"{gate} gate": _counts(statuses) for gate, statuses in stats.gates.items()},
+    }
+    models = [
+        (model, _share(tally.hallucinated), _share(tally.repaired), tally.regenerations)
+        for model, tally in stats.busiest_models()
+    ]
+    tables = [
+        table(("MODEL", "HALLUCINATED", "REPAIRED", "RE-PROMPTS"), models),
+        table(("INVENTED NAME", "RUNS"), stats.most_invented()),
+        table(("RULE", "RUNS"), stats.rules.most_common()),
+    ]
+    return "\n\n".join([_facts(summary), *filter(None, tables)])
 
 
 def one_line(value: object) -> str:
@@ -51,71 +74,64 @@ def one_line(value: object) -> str:
     return printable(" ".join(str(value).split()))
 
 
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Empty if there are no rows."""
+    cells = [[_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join(lines) if len(cells) > 1 else ""
+
+
 def _cell(value: object) -> str:
     text = one_line(value)
     return text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 3] + "..."
 
 
-def _heading(run: RecordedRun) -> str:
-    request, context = run.request, run.context()
-    facts = {
-        "run": run.id,
-        "time": request["time"],
-        "via": request.get("via"),
-        "model": run.model,
-        "conversation": request.get("conversation"),
-        "tags": _pairs(request.get("tags", {})),
-        "tokens": run.tokens,
-        "seconds": run.last.get("seconds"),
-        "inventory": _pairs(context.get("inventory", {})),
-        "versions": _pairs(context.get("versions", {})),
-        "content": not run.keeps_text and "only hashes were kept",
-    }
-    return "\n".join(f"{name:<13}{one_line(value)}" for name, value in facts.items() if value)
+def _facts(facts: Mapping[str, str]) -> str:
+    return "\n".join(f"{one_line(name):<13} {one_line(value)}" for name, value in facts.items())
 
 
-def _chapter(chapter: Chapter, full: bool) -> Iterator[str]:
+def _share(share: Share) -> str:
+    return f"{share.hits:,} of {share.total:,}" + f" ({percent(share.rate)})" * bool(share.total)
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{number:,} {name}" for name, number in counts.items())
+
+
+def _chapter(chapter: _story.Chapter, full: bool) -> Iterator[str]:
     attempt = chapter.attempt
-    cost = f" ({tokens_of(attempt):,} tokens)" if tokens_of(attempt) else ""
-    yield f"attempt {attempt['number']}: {attempt['verdict']}{cost}"
     if chapter.diff:
-        yield indent(_section("changed", "\n".join(chapter.diff), full), "  ")
+        yield _section("changed", chapter.diff, full)
     if chapter.text and (full or not chapter.diff):
-        yield indent(
-            _section("reply" if attempt["completion"] else "code", chapter.text, full), "  "
-        )
-    if attempt["crates"]:
-        yield "  crates: " + ", ".join(
-            one_line(f"{c['name']} ({c['status']})") for c in attempt["crates"]
-        )
+        yield _section(chapter.title, chapter.text, full)
+    for name, evidence in _story.evidence_of(attempt):
+        yield one_line(f"crate {name}: {evidence}")
     for finding in attempt["findings"]:
         yield from _finding(finding, full)
     for gate in attempt["gates"]:
-        reason = gate["reason"] and f": {one_line(gate['reason'])}"
-        yield f"  gate {gate['gate']} {gate['status']}{reason}"
+        note = _story.gate_note(gate)
+        yield one_line(f"gate {gate['gate']} {gate['status']}{note and ': '}{note}")
     for cause in attempt["unchecked"]:
-        yield f"  unchecked: {one_line(cause)}"
+        yield f"unchecked: {one_line(cause)}"
     if chapter.reprompt:
-        yield indent(_section("sent back with", chapter.reprompt, full), "  ")
+        yield _section("sent back with", chapter.reprompt, full)
+    elif attempt["completion"] and attempt["completion"]["fixed"]:
+        yield "fixed as policy allows, with no model call"
 
 
 def _finding(finding: Event, full: bool) -> Iterator[str]:
     place = f"{finding['file']}:{finding['line']}:{finding['column']}"
-    yield "  " + one_line(f"{finding['action']}[{finding['rule']}] {place}: {finding['message']}")
+    yield one_line(f"{finding['action']}[{finding['rule']}] {place}: {finding['message']}")
     if finding["suggestions"]:
-        yield f"    help: {one_line(', '.join(finding['suggestions']))}"
+        yield f"  help: {one_line(', '.join(finding['suggestions']))}"
     if finding["detail"]:
-        yield indent(_section("detail", finding["detail"], full), "    ")
+        yield indent(_section("detail", finding["detail"], full), "  ")
 
 
 def _section(title: str, text: str, full: bool) -> str:
-    lines = unix_lines(text).rstrip("\n").split("\n")
-    more = 0 if full else max(0, len(lines) - _LINES_SHOWN)
-    quoted = [f"  | {line}".rstrip() for line in lines[: len(lines) - more]]
-    return "\n".join(
-        [f"{title}:", *quoted, *([f"  ({more:,} more lines: --full)"] if more else [])]
-    )
-
-
-def _pairs(values: Event) -> str:
-    return ", ".join(f"{key}={value}" for key, value in values.items() if value is not None)
+    lines, more = _story.excerpt(text, len(text) if full else _LINES_SHOWN)
+    # Made printable first, or `indent` would take a form feed for the start of a line.
+    quoted = [f"  | {printable(line)}".rstrip() for line in lines]
+    rest = [f"  ({counted(more, 'more character')}: --full)"] if more else []
+    return "\n".join([f"{title}:", *quoted, *rest])

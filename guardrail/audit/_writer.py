@@ -7,6 +7,7 @@ from pathlib import Path
 from weakref import WeakSet
 
 from guardrail._errors import AuditError, GuardrailError
+from guardrail.audit._address import Address
 from guardrail.audit._format import Batch
 from guardrail.audit._spool import Spool, read_batch
 from guardrail.audit._store import Store
@@ -22,7 +23,7 @@ _stores: WeakSet[Store] = WeakSet()
 
 
 class Writer:
-    def __init__(self, address: Path | str, home: Path) -> None:
+    def __init__(self, address: Address, home: Path) -> None:
         self.store = Store(address)
         self.spool = Spool(home, self.store.location)
         self._backlog: list[Path] = []
@@ -42,6 +43,7 @@ class Writer:
                 f"{self._failure}; nor can it be spooled in {self.spool.folder}: "
                 f"{error.strerror or error}. Mend either, or set `audit=False` to go without a log."
             ) from error
+        self._look_in_spool_at = 0.0
         warn(f"{self._failure}. Events wait in {self.spool.folder} and will catch up.")
 
     def catch_up(self) -> None:
@@ -65,7 +67,7 @@ class Writer:
             self._append([batch])
         except (GuardrailError, OSError) as error:
             # Calls that follow go straight to the spool, and do not each wait for a timeout.
-            self._failure = str(error)
+            self._failure, self._backlog = str(error), []
             self._resting_until = time.monotonic() + _REST_SECONDS
             return False
         finally:

@@ -1,0 +1,92 @@
+"""The log as one HTML page."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from markupsafe import Markup
+
+from guardrail.audit import _story
+from guardrail.audit._archive import Archive, Filter
+from guardrail.audit._charts import Bar, bar_chart, line_chart
+from guardrail.audit._page import render_page
+from guardrail.audit._runs import blocks, tokens_of, verdict_of
+from guardrail.audit._stats import Share, Stats
+from guardrail.audit._verify import Tampered, verify
+from guardrail.audit._wording import counted, percent
+
+_TEMPLATE = Path(__file__).with_name("templates") / "report.html"
+_MOST_POINTS = 60
+_MOST_LINES = 3
+_MOST_BARS = 8
+_A_MONDAY = datetime(2001, 1, 1)
+_STEPS = (
+    ("ten minutes", timedelta(minutes=10), "%H:%M"),
+    ("hour", timedelta(hours=1), "%d %b %H:%M"),
+    ("day", timedelta(days=1), "%d %b"),
+    ("week", timedelta(weeks=1), "%d %b %y"),
+    ("four weeks", timedelta(weeks=4), "%d %b %y"),
+)
+
+
+def html_report(archive: Archive, matching: Filter, limit: int | None) -> str:
+    """The figures cover every matching run. The newest `limit` of them are listed in full."""
+    try:
+        chain, fault = verify(archive.store), ""
+    except Tampered as error:
+        chain, fault = None, str(error)
+    stats = Stats(archive.runs(matching))
+    return render_page(
+        _TEMPLATE,
+        stats=stats,
+        chain=chain,
+        fault=fault,
+        matching=matching,
+        runs=map(archive.with_contents, archive.runs(matching, limit)),
+        listed=min(stats.runs, limit or stats.runs),
+        timeline=_timeline(stats) if stats.timeline else None,
+        charts=dict(_bar_charts(stats)),
+        story=_story,
+        blocks=blocks,
+        counted=counted,
+        tokens_of=tokens_of,
+        verdict_of=verdict_of,
+    )
+
+
+def _timeline(stats: Stats) -> tuple[str, Markup]:
+    """The chart, and the time that one of its points covers."""
+    moments = {moment: datetime.fromisoformat(moment) for moment, _ in stats.timeline}
+    first, last = min(moments.values()), max(moments.values())
+    fitting = (step for step in _STEPS if (last - first) / step[1] <= _MOST_POINTS)
+    unit, step, pattern = next(fitting, _STEPS[-1])
+    start = first - (first - _A_MONDAY) % step
+    points = range((last - start) // step + 1)
+
+    overall: defaultdict[int, Share] = defaultdict(Share)
+    models = {name: defaultdict[int, Share](Share) for name, _ in stats.busiest_models()}
+    for (moment, model), share in stats.timeline.items():
+        for line in (overall, models[model]):
+            line[(moments[moment] - start) // step].add(share)
+    lines = [("all models", overall), *(models.items() if len(models) > 1 else ())]
+    return unit, line_chart(
+        "Share of runs whose first attempt names a hallucinated crate, over time",
+        [(start + point * step).strftime(pattern) for point in points],
+        {name: [line[point].rate for point in points] for name, line in lines[: 1 + _MOST_LINES]},
+    )
+
+
+def _bar_charts(stats: Stats) -> Iterator[tuple[str, Markup]]:
+    models = [_bar(name, tally.hallucinated) for name, tally in stats.busiest_models()[:_MOST_BARS]]
+    yield "models", bar_chart("Hallucination by model", models)
+    repairs = [_bar(f"Re-prompt {n}", stats.repairs[n]) for n in sorted(stats.repairs)]
+    yield "repairs", bar_chart("Repair success by attempt", repairs, top=1, colour=2)
+    names = [Bar(name, n, counted(n, "run")) for name, n in stats.most_invented()[:_MOST_BARS]]
+    yield "names", bar_chart("Most invented names", names, colour=3)
+    rules = [Bar(rule, n, counted(n, "run")) for rule, n in stats.rules.most_common(_MOST_BARS)]
+    yield "rules", bar_chart("Findings by rule", rules, colour=1)
+
+
+def _bar(label: str, share: Share) -> Bar:
+    return Bar(label, share.rate or 0, f"{percent(share.rate)} of {share.total:,}")

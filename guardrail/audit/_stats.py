@@ -1,0 +1,144 @@
+"""Counts what happened over many runs, in one pass."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import Any
+
+from guardrail.audit._format import Event
+from guardrail.audit._runs import RecordedRun, tokens_of, verdict_of
+
+_MOST_NAMES = 20
+_NOT_BLOCKED = ("passed", "unverified")
+_TEN_MINUTES = len("2026-01-31T09:4")
+_DAY = len("2026-01-31")
+
+
+@dataclass(slots=True)
+class Share:
+    hits: int = 0
+    total: int = 0
+
+    def count(self, hit: bool) -> None:
+        self.hits += hit
+        self.total += 1
+
+    def add(self, other: "Share") -> None:
+        self.hits += other.hits
+        self.total += other.total
+
+    @property
+    def rate(self) -> float | None:
+        return self.hits / self.total if self.total else None
+
+    def as_json(self) -> dict[str, Any]:
+        return {"count": self.hits, "of": self.total, "rate": self.rate}
+
+
+@dataclass(slots=True)
+class Tally:
+    """For one model, or for all."""
+
+    hallucinated: Share = field(default_factory=Share)
+    """Of the runs with code, those whose first attempt names a hallucinated crate."""
+    repaired: Share = field(default_factory=Share)
+    """Of the runs that were sent back, those that ended without being blocked."""
+    regenerated_tokens: Share = field(default_factory=Share)
+    """Of all tokens, those spent on answers to re-prompts."""
+    regenerations: int = 0
+    regenerated_seconds: float = 0.0
+
+    def count(self, run: RecordedRun) -> None:
+        if run.attempts:
+            self.hallucinated.count(run.hallucinated)
+        if answers := _answers_to_reprompts(run):
+            self.repaired.count(run.outcome in _NOT_BLOCKED)
+        self.regenerated_tokens.total += run.tokens
+        self.regenerations += len(answers)
+        for answer in answers:
+            if answer and answer["completion"]:
+                self.regenerated_tokens.hits += tokens_of(answer)
+                self.regenerated_seconds += answer["completion"]["seconds"]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "hallucinated": self.hallucinated.as_json(),
+            "repaired": self.repaired.as_json(),
+            "regeneration": {
+                "calls": self.regenerations,
+                "tokens": self.regenerated_tokens.as_json(),
+                "seconds": round(self.regenerated_seconds, 3),
+            },
+        }
+
+
+class Stats:
+    def __init__(self, runs: Iterable[RecordedRun]) -> None:
+        self.runs = 0
+        self.first = self.last = ""
+        self.overall = Tally()
+        self.models: defaultdict[str, Tally] = defaultdict(Tally)
+        self.verdicts: Counter[str] = Counter()
+        self.rules: Counter[str] = Counter()
+        self.gates: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.repairs: defaultdict[int, Share] = defaultdict(Share)
+        """By the number of the re-prompt."""
+        self.timeline: defaultdict[tuple[str, str], Share] = defaultdict(Share)
+        """Hallucination by the start of each ten minutes, and by model."""
+        self._invented: Counter[str] = Counter()
+        for run in runs:
+            self._count(run)
+
+    def most_invented(self) -> list[tuple[str, int]]:
+        return sorted(self._invented.items(), key=lambda item: (-item[1], item[0]))[:_MOST_NAMES]
+
+    def busiest_models(self) -> list[tuple[str, Tally]]:
+        with_code = (item for item in self.models.items() if item[1].hallucinated.total)
+        return sorted(with_code, key=lambda item: (-item[1].hallucinated.total, item[0]))
+
+    def as_json(self) -> dict[str, Any]:
+        days: defaultdict[str, Share] = defaultdict(Share)
+        for (moment, _), share in sorted(self.timeline.items()):
+            days[moment[:_DAY]].add(share)
+        return {
+            "runs": self.runs,
+            "first": self.first or None,
+            "last": self.last or None,
+            "verdicts": dict(self.verdicts.most_common()),
+            **self.overall.as_json(),
+            "hallucinated_by_day": {day: share.as_json() for day, share in days.items()},
+            "repaired_by_reprompt": [self.repairs[n].as_json() for n in sorted(self.repairs)],
+            "models": {model: tally.as_json() for model, tally in self.busiest_models()},
+            "invented": dict(self.most_invented()),
+            "rules": dict(self.rules.most_common()),
+            "gates": {gate: dict(statuses) for gate, statuses in self.gates.items()},
+        }
+
+    def _count(self, run: RecordedRun) -> None:
+        time, attempts = run.request["time"], run.attempts
+        model = run.model or f"({run.request['via']})"
+        self.runs += 1
+        self.first, self.last = min(self.first or time, time), max(self.last, time)
+        self.verdicts[run.outcome] += 1
+        self.overall.count(run)
+        self.models[model].count(run)
+        if not attempts:
+            return
+        self.timeline[time[:_TEN_MINUTES] + "0", model].count(run.hallucinated)
+        self._invented.update(run.invented_names)
+        self.rules.update({each["rule"] for attempt in attempts for each in attempt["findings"]})
+        for gate in (gate for attempt in attempts for gate in attempt["gates"]):
+            self.gates[gate["gate"]][gate["status"]] += 1
+        for number, answer in enumerate(_answers_to_reprompts(run), 1):
+            self.repairs[number].count(answer is not None and verdict_of(answer) in _NOT_BLOCKED)
+
+
+def _answers_to_reprompts(run: RecordedRun) -> list[Event | None]:
+    """None stands for a re-prompt that failed."""
+    attempts = run.attempts
+    return [
+        following
+        for attempt, following in zip_longest(attempts, attempts[1:])
+        if attempt["completion"] and attempt["completion"]["reprompt"]
+    ]
