@@ -18,6 +18,7 @@ _HEADING = re.compile(
     r"(crate|package|dependency|library)?[ _-]?names?|crates?|packages?|(dependenc|librar)(y|ies)"
 )
 _SEPARATOR = re.compile("[\t,;|]")
+_QUOTED_CELL = re.compile('[\t,;]"')
 _PADDING = " \"'`\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 # A version or a remark may follow a name: `serde 1.0`, `serde = "1"`, `serde@1`, `serde # why`.
 _NAME = re.compile(r"(?:[-*] )?([\w-]+)(?:\s*[=@#(].*|\s+v?\d.*|\s\s.*)?", re.ASCII)
@@ -68,7 +69,7 @@ def read_names(text: str, source: str) -> list[str]:
     """The packages that a list names, spelt as the registry is likeliest to spell them."""
     if text.lstrip().startswith("<"):
         raise GuardrailError(f"{source} is a web page or XML, not a list of crates.")
-    rows = _first_cells(text)
+    rows = _first_cells(text, source)
     names = []
     for number, cell in rows[_start(rows) :]:
         if not (name := _name_in(cell)):
@@ -82,18 +83,30 @@ def read_names(text: str, source: str) -> list[str]:
     return names
 
 
-def _first_cells(text: str) -> list[tuple[int, str]]:
-    rows: list[tuple[int, str]] = []
-    in_quotes = False
+def _first_cells(text: str, source: str) -> list[tuple[int, str]]:
+    """The first column that is in use, by line number, without blanks and remarks."""
+    rows = [(number, cells) for number, cells in _rows(text, source) if any(cells)]
+    if all(len(cells) - cells.count("") == 1 for _, cells in rows):
+        column = [(number, "".join(cells)) for number, cells in rows]
+    else:
+        at = min(cells.index(next(filter(None, cells))) for _, cells in rows)
+        column = [(number, cells[at]) for number, cells in rows]
+    return [(number, cell) for number, cell in column if cell.strip("-:=\x1a")]
+
+
+def _rows(text: str, source: str) -> Iterator[tuple[int, list[str]]]:
+    quote_from = None
     for number, line in enumerate(text.split("\n"), 1):
-        cell = _SEPARATOR.split(line.lstrip(" |"), 1)[0].strip(_PADDING)
-        is_remark = cell.startswith(("#", "//", "sep=")) or not cell.strip("-:=\x1a")
-        if not in_quotes and not is_remark:
-            rows.append((number, cell))
-        # A spreadsheet quotes a cell that has a line break in it.
-        if '"' in line and line.count('"') % 2:
-            in_quotes = not in_quotes and bool(re.search('[\t,;]"[^"]*("")*[^"]*$', line))
-    return rows
+        is_odd = line.count('"') % 2
+        if quote_from:
+            quote_from = None if is_odd else quote_from
+        elif not line.lstrip(_PADDING).startswith(("#", "//", "sep=")):
+            cells = _SEPARATOR.split(line.lstrip(" |"))
+            yield number, [cell.strip(_PADDING) for cell in cells]
+            # A spreadsheet quotes a cell that has a line break in it.
+            quote_from = number if is_odd and _QUOTED_CELL.search(line) else None
+    if quote_from:
+        raise GuardrailError(f"{source}, line {quote_from}: a quotation mark is never closed.")
 
 
 def _start(rows: list[tuple[int, str]]) -> int:
