@@ -9,6 +9,8 @@ from guardrail._report import Report
 
 # An attribute would show up in an SDK object's fields, so its report is kept beside it.
 _by_identity: dict[int, Report] = {}
+# Where the SDKs' streams, stream helpers and raw responses keep the HTTP response that they read.
+_HTTP_RESPONSE = ("response", "http_response", "_response")
 
 
 class _Text(str):
@@ -37,8 +39,9 @@ def report_of(response: object) -> Report:
     """The report of a response that a guarded call returned. A stream has one once it ends."""
     if isinstance(response, _Text | _Mapping):
         return response.report
-    if report := _by_identity.get(id(response)):
-        return report
+    for holder in (response, *(getattr(response, name, None) for name in _HTTP_RESPONSE)):
+        if report := _by_identity.get(id(holder)):
+            return report
     raise GuardrailError(
         f"this {type(response).__name__} has no report: it is a copy, a stream that has not "
         "ended, or did not come from a guarded call"

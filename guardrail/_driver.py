@@ -1,15 +1,17 @@
 """Answers the loop's steps for one guarded call, and carries out its decision."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol
 
+from guardrail._artifacts import Subject
 from guardrail._carriers import attach
 from guardrail._engine import Engine
 from guardrail._errors import AuditError, Blocked
 from guardrail._loop import Outcome, ask_once, guarded
 from guardrail._policy import severity
-from guardrail._reply import Completion, Usage
+from guardrail._reply import Completion, Reply, Usage
 from guardrail._report import Attempt, Report
 from guardrail._request import Request
 from guardrail._retries import with_retries
@@ -17,6 +19,8 @@ from guardrail._runtime import Runtime
 from guardrail._steps import Complete, Judge, Record, Rewrite, Round, Step, Steps
 
 _MOST_FINDINGS_NAMED = 3
+# A reply of up to this many characters is read sooner than a thread would take it over.
+_BRIEF = 8_000
 
 
 class Exchange(Protocol):
@@ -58,6 +62,12 @@ class _Call:
             outcome = await self._drive(await self._steps())
         except AuditError:
             raise
+        except Exception as error:
+            await self._log(partial(self.run.failed, error))
+            raise
+        except GeneratorExit:
+            # The collector closes a dropped stream at any point, even inside a write to the log.
+            raise
         except BaseException as error:
             self.run.failed(error)
             raise
@@ -86,11 +96,12 @@ class _Call:
                 resume = partial(steps.throw, error)
 
     async def _answer(self, step: Step) -> Any:
+        self.runtime.stop_if_abandoned()
         match step:
             case Complete():
                 return await self._complete(step)
             case Judge():
-                return await self.runtime.work(partial(self._judge, step))
+                return await self._judge(step)
             case Rewrite(rejected, text):
                 return self.exchange.with_text(rejected.completion, rejected.choice, text)
             case Record(rejected):
@@ -107,12 +118,16 @@ class _Call:
         self.model_calls += 1
         return completion
 
-    def _judge(self, step: Judge) -> Round:
-        prompt = self.exchange.request.prompt
-        subjects = [self.engine.subject_of(reply, prompt) for reply in step.completion.replies]
+    async def _judge(self, step: Judge) -> Round:
+        replies = step.completion.replies
+        if all(len(reply.text) < _BRIEF and not reply.tool_calls for reply in replies):
+            subjects = self._subjects(replies)
+        else:
+            subjects = await self.runtime.work(partial(self._subjects, replies))
+        judge = partial(self.engine.judge, gates=step.gates, cancel=self.runtime.cancel)
         judgements = [
-            self.engine.judge(subject, gates=step.gates, cancel=self.runtime.cancel)
-            for subject in subjects
+            await self.runtime.work(partial(judge, each)) if each.artifacts else judge(each)
+            for each in subjects
         ]
         worst = min(
             range(len(judgements)),
@@ -122,6 +137,17 @@ class _Call:
         return Round(
             step.completion, worst, subjects[worst], judgements[worst], self.spent, elapsed
         )
+
+    def _subjects(self, replies: tuple[Reply, ...]) -> list[Subject]:
+        request = self.exchange.request
+        return [
+            self.engine.subject_of(reply, request.prompt, reads_files=not request.remote)
+            for reply in replies
+        ]
+
+    async def _log(self, write: Callable[[], None]) -> None:
+        if self.settings.audit:
+            await self.runtime.work(write)
 
     def _record(self, rejected: Round) -> None:
         self.recorded.append(rejected)
@@ -153,9 +179,7 @@ class _Call:
         may_return = self.settings.on_blocked == "return" and not calls_tools
         released = may_return or not self.engine.rejects(report)
         try:
-            await self.runtime.work(
-                partial(self.run.decided, report, [last.subject], released=released)
-            )
+            await self._log(partial(self.run.decided, report, [last.subject], released=released))
         except AuditError as error:
             error.response = response
             raise

@@ -4,6 +4,7 @@ import logging
 import threading
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,10 +45,12 @@ class Engine:
 
         return Gates(self.settings, self.inventory)
 
-    def subject_of(self, reply: Reply, prompt: str = "", *, origin: str = REPLY) -> Subject:
+    def subject_of(
+        self, reply: Reply, prompt: str = "", *, origin: str = REPLY, reads_files: bool = True
+    ) -> Subject:
         project = self.settings.project
         return Subject(
-            _read(reply, origin, project),
+            _read(reply, origin, project if reads_files else None),
             project=project,
             prompt=prompt,
             unfinished=bool(reply.tool_calls) and not self.settings.gate_tool_calls,
@@ -127,7 +130,9 @@ def _read(reply: Reply, origin: str, root: Path | None) -> tuple[Artifact, ...]:
     try:
         size = len(reply.text) + sum(len(call.arguments) for call in reply.tool_calls)
         _limits.enforce("characters in the reply", size, _limits.REPLY_CHARACTERS)
-        artifacts = artifacts_in(reply, origin=origin, root=root)
+        # What a broken stream did bring may end in the middle of a name.
+        readable = replace(reply, finish="cut_off") if reply.finish == "unreadable" else reply
+        artifacts = artifacts_in(readable, origin=origin, root=root)
     except Exception as error:
         return (Artifact("unreadable", _describe(error), origin),)
     if reply.finish == "unreadable":

@@ -16,3 +16,5 @@ class Request:
     """The text of the conversation that did not come from the model."""
     conversation: str | None = None
     tags: Mapping[str, str] = field(default_factory=dict)
+    remote: bool = False
+    """It comes from another machine or user, so no file that it or its reply names is read."""

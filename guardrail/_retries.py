@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from guardrail._runtime import Runtime
@@ -16,6 +17,7 @@ _TRANSIENT_CLASSES = frozenset(
     {"ConnectionError", "TimeoutError", "APIConnectionError", "NetworkError", "TimeoutException"}
 )
 _LONGEST_WAIT = 60.0
+_DEEPEST_CAUSE = 6
 
 
 async def with_retries(
@@ -47,11 +49,25 @@ async def with_retries(
 
 
 def is_transient(error: BaseException) -> bool:
+    if _was_retried(error):
+        return False
     response = getattr(error, "response", None)
     status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
     if isinstance(status, int):
         return status in _TRANSIENT_STATUSES
     return any(kind.__name__ in _TRANSIENT_CLASSES for kind in type(error).__mro__)
+
+
+def _was_retried(error: BaseException) -> bool:
+    """Whether an SDK somewhere below has made retries of its own, which ours would multiply."""
+    cause: BaseException | None = error
+    for _ in range(_DEEPEST_CAUSE):
+        # httpx raises for a request that was never set.
+        with suppress(AttributeError, RuntimeError):
+            if cause.request.headers.get("x-stainless-retry-count", "0") != "0":  # type: ignore[union-attr]
+                return True
+        cause = cause and (cause.__cause__ or cause.__context__)
+    return False
 
 
 def _wait(state: "RetryCallState") -> float:

@@ -4,13 +4,12 @@ A call starts synchronously, where no `await` ever suspends. If the provider han
 awaitable, the coroutine suspends once, and the caller gets the rest of it to await.
 """
 
-import inspect
 import os
 import threading
 import time
 import types
-from collections.abc import Callable, Coroutine, Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine, Generator
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -26,6 +25,13 @@ def inside_guard() -> bool:
     return _inside_guard.get()
 
 
+class Abandoned(BaseException):
+    """The caller closed the stream. Like a cancellation, it is no error for the loop to handle."""
+
+    def __init__(self) -> None:
+        super().__init__("the caller closed the stream")
+
+
 class Runtime:
     """The three ways in which a guarded call waits."""
 
@@ -33,17 +39,29 @@ class Runtime:
         self.asynchronous = asynchronous
         self.cancel = threading.Event()
 
+    def stop_if_abandoned(self) -> None:
+        if self.cancel.is_set():
+            raise Abandoned
+
     async def call(self, provider: Callable[[], Any]) -> Any:
         """Calls the provider, and awaits its result if that is awaitable."""
-        with _guarding():
+        token = _inside_guard.set(True)
+        try:
             result = provider()
-        if not inspect.isawaitable(result):
+        finally:
+            _inside_guard.reset(token)
+        if not hasattr(type(result), "__await__"):
             return result
         if not self.asynchronous:
             self.asynchronous = True
             await _hand_over()
-        with _guarding():
+        token = _inside_guard.set(True)
+        try:
             return await result
+        finally:
+            # The collector may close a dropped call from another context.
+            with suppress(ValueError):
+                _inside_guard.reset(token)
 
     async def work(self, job: Callable[[], _Result]) -> _Result:
         """Does blocking work of our own, off the event loop if there is one."""
@@ -89,15 +107,6 @@ def _resume(started: Coroutine[Any, Any, Any]) -> Generator[Any, Any, Any]:
 @types.coroutine
 def _hand_over() -> Generator[None, None, None]:
     yield
-
-
-@contextmanager
-def _guarding() -> Iterator[None]:
-    token = _inside_guard.set(True)
-    try:
-        yield
-    finally:
-        _inside_guard.reset(token)
 
 
 @cache

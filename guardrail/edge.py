@@ -6,9 +6,12 @@ from guardrail._artifacts import Artifact, Subject
 from guardrail._carriers import attach
 from guardrail._config import load_settings, misspelt_variables, read_toml, salvage_settings
 from guardrail._driver import Exchange, converse
+from guardrail._early_stop import EarlyStop
 from guardrail._engine import Engine
 from guardrail._errors import LimitExceeded, missing_extra
+from guardrail._flow import Flow, release
 from guardrail._guard import engine_of
+from guardrail._prose import Prose
 from guardrail._reply import Completion, Finish, Reply, ToolCall, Usage
 from guardrail._report import Attempt, Crate, GateResult, Judgement
 from guardrail._request import Request
@@ -27,12 +30,15 @@ __all__ = [
     "Complete",
     "Completion",
     "Crate",
+    "EarlyStop",
     "Engine",
     "Exchange",
     "Finish",
+    "Flow",
     "GateResult",
     "Judgement",
     "LimitExceeded",
+    "Prose",
     "Question",
     "Reply",
     "Request",
@@ -55,6 +61,7 @@ __all__ = [
     "printable",
     "read_text",
     "read_toml",
+    "release",
     "salvage_settings",
     "start",
 ]

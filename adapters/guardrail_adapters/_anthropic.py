@@ -1,0 +1,7 @@
+"""Guards Anthropic's clients, sync and async."""
+
+from functools import partial
+
+from guardrail_adapters.sdk import wrap_client
+
+wrap = partial(wrap_client, "anthropic")

@@ -1,0 +1,80 @@
+"""Guards LiteLLM's functions and its `Router`."""
+
+import sys
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from guardrail.edge import Engine
+from guardrail_adapters._callable import guarded_function
+from guardrail_adapters.calls import FunctionChannel
+from guardrail_adapters.wire import Json
+
+_ROUTER_CALLS = {
+    "completion": ("model", "messages"),
+    "acompletion": ("model", "messages", "stream"),
+    "responses": ("input", "model"),
+    "aresponses": ("input", "model"),
+    "anthropic_messages": (),
+    "aanthropic_messages": (),
+}
+_RETRY_ARGUMENTS = ("num_retries", "max_retries", "retry_policy", "fallbacks")
+
+
+def wrap(engine: Engine, target: Any, tags: Mapping[str, str]) -> Any:
+    # Importing LiteLLM takes seconds, and whoever holds one of its objects has done so already.
+    litellm = sys.modules.get("litellm")
+    if litellm is None:
+        return None
+    if isinstance(target, litellm.Router):
+        return _GuardedRouter(engine, target, tags)
+    if isinstance(getattr(target, "__self__", None), litellm.Router):
+        return _router_call(engine, target, target.__name__, tags)
+    function = target.func if isinstance(target, partial) else target
+    is_litellms = str(getattr(function, "__module__", "")).partition(".")[0] == "litellm"
+    if is_litellms and callable(target) and not isinstance(target, type):
+        return guarded_function(engine, target, tags, _function_channel)
+    return None
+
+
+def channel_to(call: Callable[[Json], Any], *, retries_itself: bool) -> FunctionChannel:
+    return FunctionChannel(call, retries_itself=retries_itself, assembled=_assembled)
+
+
+def _function_channel(call: Callable[[Json], Any], body: Json) -> FunctionChannel:
+    has_retries = sys.modules["litellm"].num_retries or any(map(body.get, _RETRY_ARGUMENTS))
+    return channel_to(call, retries_itself=bool(has_retries))
+
+
+def _router_call(engine: Engine, method: Any, name: str, tags: Mapping[str, str]) -> Any:
+    def channel(call: Callable[[Json], Any], body: Json) -> FunctionChannel:
+        return channel_to(call, retries_itself=True)
+
+    return guarded_function(engine, method, tags, channel, _ROUTER_CALLS.get(name, ()))
+
+
+def _assembled(document: Json) -> Any:
+    return sys.modules["litellm"].ModelResponse(**document) if "choices" in document else document
+
+
+class _GuardedRouter:
+    """A view and not a copy, so that both see the same deployments, cooldowns and budgets."""
+
+    def __init__(self, engine: Engine, router: Any, tags: Mapping[str, str]) -> None:
+        vars(self)["_router"] = router
+        for name in _ROUTER_CALLS:
+            if method := getattr(router, name, None):
+                vars(self)[name] = _router_call(engine, method, name, tags)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        router_type: type = self._router.__class__
+        return router_type
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_router":
+            raise AttributeError(name)
+        return getattr(self._router, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._router, name, value)

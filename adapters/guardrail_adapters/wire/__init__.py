@@ -1,0 +1,73 @@
+"""The providers' wire formats, each translated once for the wrappers, the proxy and the plug-in."""
+
+from typing import Any
+
+from guardrail_adapters.wire import (
+    _chat,
+    _chat_stream,
+    _messages,
+    _messages_stream,
+    _responses,
+    _responses_stream,
+)
+from guardrail_adapters.wire._content import after_prefill, extended, field, summed
+from guardrail_adapters.wire._format import (
+    MISSHAPEN,
+    Answered,
+    Assembler,
+    Event,
+    Format,
+    Json,
+    Kind,
+)
+from guardrail_adapters.wire._sse import EventReader, encoded
+
+__all__ = [
+    "CHAT",
+    "MESSAGES",
+    "MISSHAPEN",
+    "RESPONSES",
+    "Answered",
+    "Assembler",
+    "Event",
+    "EventReader",
+    "Format",
+    "Json",
+    "Kind",
+    "after_prefill",
+    "encoded",
+    "extended",
+    "field",
+    "format_at",
+    "format_of",
+    "summed",
+]
+
+CHAT = Format(_chat, _chat_stream)
+MESSAGES = Format(_messages, _messages_stream)
+RESPONSES = Format(_responses, _responses_stream)
+
+
+def format_at(url: str) -> Format | None:
+    """The format of what is posted to this address, if it asks for a completion."""
+    path = "/" + "/".join(filter(None, url.partition("?")[0].lower().split("/")))
+    if path.endswith("/chat/completions"):
+        return CHAT
+    if path.endswith("/responses"):
+        return RESPONSES
+    return MESSAGES if path == "/messages" or path.endswith("/v1/messages") else None
+
+
+def format_of(data: Any) -> Format | None:
+    """The format of a response, or of a stream's first event."""
+    if not isinstance(data, dict):
+        return None
+    if "choices" in data:
+        return CHAT
+    name = str(data.get("type"))
+    if name in ("message", "message_start") or "stop_reason" in data:
+        return MESSAGES
+    if name.startswith("response.") or isinstance(data.get("output"), list):
+        return RESPONSES
+    is_blocks = data.get("role") == "assistant" and isinstance(data.get("content"), list)
+    return MESSAGES if is_blocks else None

@@ -1,0 +1,152 @@
+"""Chat Completions: requests and whole responses."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from guardrail.edge import Finish, Reply, ToolCall, Usage
+from guardrail_adapters.wire._content import (
+    answers,
+    arguments_text,
+    count,
+    extended,
+    field,
+    joined,
+    leaves_fence_open,
+    present,
+    string,
+    text_of,
+    valid_arguments,
+)
+from guardrail_adapters.wire._format import Answered, Json
+
+_FINISHES: dict[str | None, Finish] = {
+    "length": "cut_off",
+    "content_filter": "refusal",
+    "error": "unreadable",
+}
+# Providers that send these beside tool calls demand them back.
+_REASONING = ("reasoning_content", "reasoning_details")
+
+
+def conversation(body: Json) -> list[Any]:
+    return list(body.get("messages") or ())
+
+
+def prompt(body: Json) -> str:
+    return "\n\n".join(
+        text_of(field(message, "content"))
+        for message in conversation(body)
+        if field(message, "role") != "assistant"
+    )
+
+
+def prefill(body: Json) -> str:
+    """OpenAI answers a closing assistant message and others continue it, so its text decides."""
+    last = (body.get("messages") or (None,))[-1]
+    if field(last, "role") != "assistant":
+        return ""
+    text = text_of(field(last, "content"))
+    is_marked = field(last, "prefix") or body.get("continue_final_message")
+    is_open_json = text.startswith(("{", "[")) and not text.rstrip().endswith(("}", "]"))
+    return text if is_marked or is_open_json or leaves_fence_open(text) else ""
+
+
+def guided(body: Json, guidance: str) -> Json:
+    first, *rest = conversation(body)
+    if isinstance(first, dict) and first.get("role") in ("system", "developer"):
+        return {"messages": [{**first, "content": extended(first.get("content"), guidance)}, *rest]}
+    return {"messages": [{"role": "system", "content": guidance}, first, *rest]}
+
+
+def continued(body: Json, turns: Sequence[Answered]) -> Json:
+    messages = conversation(body)
+    closing = [messages.pop()] if prefill(body) else []
+    return {"messages": [*messages, *(each for turn in turns for each in _said(turn)), *closing]}
+
+
+def _said(turn: Answered) -> Iterator[Json]:
+    text, calls = turn.reply.text, turn.reply.tool_calls
+    if not calls:
+        yield {"role": "assistant", "content": text}
+        yield {"role": "user", "content": turn.answer}
+        return
+    given = turn.document["choices"][turn.choice]["message"]
+    kept = (*_REASONING, "thinking_blocks") if turn.signed else _REASONING
+    message = {"role": "assistant", "content": text or None}
+    message |= {key: given[key] for key in kept if given.get(key)}
+    if not given.get("tool_calls"):
+        yield {**message, "function_call": _function(calls[0])}
+        yield {"role": "function", "name": calls[0].name, "content": turn.answer}
+        return
+    yield {**message, "tool_calls": list(map(_repeated, given["tool_calls"], calls))}
+    for call, answer in zip(calls, answers(calls, turn.answer), strict=True):
+        yield {"role": "tool", "tool_call_id": call.id, "content": answer}
+
+
+def _repeated(given: Json, call: ToolCall) -> Json:
+    repeated = {**present(given, without=("index",)), "id": call.id}
+    if given.get("custom"):
+        return {**repeated, "custom": {"name": call.name, "input": call.arguments}}
+    return {**repeated, "type": "function", "function": _function(call)}
+
+
+def _function(call: ToolCall) -> Json:
+    return {"name": call.name, "arguments": valid_arguments(call.arguments)}
+
+
+def replies(document: Json) -> tuple[Reply, ...]:
+    return tuple(map(_reply, document["choices"]))
+
+
+def _reply(choice: Json) -> Reply:
+    message = choice["message"]
+    calls = [_call(each, number) for number, each in enumerate(message.get("tool_calls") or ())]
+    if not calls and message.get("function_call"):
+        calls.append(_call({"function": message["function_call"]}, 0))
+    # LiteLLM moves the fields that it does not know.
+    refused = message.get("refusal") or field(message.get("provider_specific_fields"), "refusal")
+    finish = "refusal" if refused else _FINISHES.get(choice.get("finish_reason"), "complete")
+    if not (calls or refused or "content" in message or "role" in message):
+        finish = "unreadable"
+    return Reply(content_text(message.get("content")), tuple(calls), finish)
+
+
+def content_text(content: Any) -> str:
+    if isinstance(content, list):
+        return joined(part.get("text") for part in content)
+    return string(content)
+
+
+def _call(call: Json, number: int) -> ToolCall:
+    tool = call.get("custom") or call["function"]
+    arguments = tool.get("input" if call.get("custom") else "arguments") or ""
+    call_id = string(call.get("id")) or f"call_{number}"
+    return ToolCall(call_id, string(tool.get("name")), arguments_text(arguments))
+
+
+def tokens(usage: Json) -> Usage:
+    return Usage(count(usage, "prompt_tokens"), count(usage, "completion_tokens"))
+
+
+def with_text(document: Json, choice: int, text: str) -> Json | None:
+    choices = list(document["choices"])
+    message = choices[choice]["message"]
+    if not isinstance(message.get("content"), str) or message.get("parsed"):
+        return None
+    choices[choice] = {**choices[choice], "message": {**message, "content": text}}
+    return {**document, "choices": choices}
+
+
+def without_signed_thinking(document: Json) -> Json:
+    choices = [{**each, "message": unsigned(each["message"])} for each in document["choices"]]
+    return {**document, "choices": choices}
+
+
+def unsigned(message: Json) -> Json:
+    """A message or a delta without the thinking blocks that LiteLLM brings from Anthropic."""
+    if not message.get("thinking_blocks"):
+        return message
+    bare = {key: value for key, value in message.items() if key != "thinking_blocks"}
+    if specific := bare.get("provider_specific_fields"):
+        bare["provider_specific_fields"] = present(specific, without=("thinking_blocks",))
+    return bare

@@ -1,0 +1,169 @@
+"""Chat Completions: streams."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from guardrail_adapters.wire._chat import content_text, unsigned
+from guardrail_adapters.wire._content import arguments_text, present, string
+from guardrail_adapters.wire._format import Assembler, Event, Json, Kind
+
+_DONE = "[DONE]"
+
+
+@dataclass(slots=True)
+class _Call:
+    head: Json
+    key: str
+    names: list[str] = field(default_factory=list)
+    pieces: list[str] = field(default_factory=list)
+
+    def tool(self) -> Json:
+        arguments = "input" if self.key == "custom" else "arguments"
+        # A name comes in pieces from some providers, and with every chunk from others.
+        return {"name": "".join(dict.fromkeys(self.names)), arguments: "".join(self.pieces)}
+
+
+@dataclass(slots=True)
+class _Choice:
+    texts: dict[str, list[str]] = field(default_factory=dict)
+    calls: list[_Call] = field(default_factory=list)
+    by_index: dict[Any, _Call] = field(default_factory=dict)
+    is_legacy: bool = False
+    finish_reason: str | None = None
+
+    def add(self, delta: Json) -> tuple[Kind, str]:
+        kind, said = Kind.FRAME, ""
+        for key in ("reasoning", "reasoning_content", "refusal"):
+            if delta.get(key):
+                self.texts.setdefault(key, []).append(string(delta[key]))
+                kind = Kind.THOUGHT
+        if text := content_text(delta.get("content")):
+            self.texts.setdefault("content", []).append(text)
+            kind, said = Kind.TEXT, text
+        if delta.get("function_call"):
+            self.is_legacy = True
+            return Kind.CALL, self._add_call({"function": delta["function_call"]})
+        if delta.get("tool_calls"):
+            return Kind.CALL, "".join(map(self._add_call, delta["tool_calls"]))
+        return kind, said
+
+    def _add_call(self, part: Json) -> str:
+        call = self.by_index.get(part.get("index"))
+        # Some providers number every call 0, and tell them apart by id alone.
+        if call is None or (part.get("id") and call.head.get("id") not in (None, "", part["id"])):
+            call = _Call({}, "custom" if part.get("custom") else "function")
+            self.by_index[part.get("index")] = call
+            self.calls.append(call)
+        call.head |= {key: value for key, value in part.items() if value and key != "index"}
+        tool = part.get(call.key) or {}
+        call.names.append(string(tool.get("name")))
+        call.pieces.append(arguments_text(tool.get("arguments") or tool.get("input") or ""))
+        return call.pieces[-1]
+
+    def message(self) -> Json:
+        message: Json = {"role": "assistant", "content": None}
+        message |= {key: "".join(pieces) for key, pieces in self.texts.items()}
+        if self.is_legacy and len(self.calls) == 1:
+            message["function_call"] = self.calls[0].tool()
+        elif self.calls:
+            message["tool_calls"] = [{**call.head, call.key: call.tool()} for call in self.calls]
+        return message
+
+
+class _Assembler:
+    def __init__(self) -> None:
+        self._head: Json = {}
+        self._choices: dict[int, _Choice] = {}
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._choices) and all(each.finish_reason for each in self._choices.values())
+
+    def add(self, data: Any) -> tuple[Kind, str]:
+        if data == _DONE:
+            return Kind.END, ""
+        if data.get("error"):
+            return Kind.ERROR, ""
+        if data.get("usage") or not self._head.get("id"):
+            self._head |= present(data, without=("choices",))
+        choices = data.get("choices") or () if data.get("usage") else data["choices"]
+        pieces = [self._add_choice(choice) for choice in choices]
+        if len(pieces) > 1:
+            return Kind.CALL, "".join(said for _, said in pieces)
+        return pieces[0] if pieces else (Kind.FRAME, "")
+
+    def _add_choice(self, given: Json) -> tuple[Kind, str]:
+        if given.get("delta") is None and (given.get("message") or given.get("text")):
+            raise ValueError("a chunk's content belongs in `delta`")
+        index = int(given.get("index") or 0)
+        choice = self._choices.get(index) or self._choices.setdefault(index, _Choice())
+        choice.finish_reason = string(given.get("finish_reason")) or choice.finish_reason
+        kind, said = choice.add(given.get("delta") or {})
+        # Prose cannot be told from code where several choices interleave, nor follow a finish.
+        return (Kind.CALL if index or choice.finish_reason else kind), said
+
+    def document(self) -> Json:
+        choices = [
+            {"index": index, "message": choice.message(), "finish_reason": choice.finish_reason}
+            for index, choice in sorted(self._choices.items())
+        ]
+        return {**self._head, "object": "chat.completion", "choices": choices}
+
+
+def assembler() -> Assembler:
+    return _Assembler()
+
+
+def text_in(event: Event) -> str:
+    return "".join(content_text(delta.get("content")) for delta in _deltas(event))
+
+
+def with_text(event: Event, text: str) -> Event:
+    return _with_deltas(event, lambda delta: {**delta, "content": text})
+
+
+def with_usage(events: list[Event], usage: Json) -> list[Event]:
+    counted = [i for i, event in enumerate(events) if _is_chunk(event) and event.data.get("usage")]
+    if not counted:
+        return events
+    last = counted[-1]
+    return [*events[:last], events[last].edited(usage=usage), *events[last + 1 :]]
+
+
+def without_signed_thinking(events: list[Event]) -> list[Event]:
+    return [_with_deltas(event, unsigned) for event in events]
+
+
+def spliced(released: list[Event], events: list[Event]) -> list[Event]:
+    """Clients join the roles that they are sent, and some drop a chunk with another id."""
+    ids = (event.data.get("id") for event in released if _is_chunk(event))
+    first_id = next(filter(None, ids), None)
+    bare = (_with_deltas(event, _without_role) for event in events)
+    return [each.edited(id=first_id) if first_id and _is_chunk(each) else each for each in bare]
+
+
+def failure(error: Json) -> Json:
+    return {"error": error}
+
+
+def _without_role(delta: Json) -> Json:
+    return {key: value for key, value in delta.items() if key != "role" or value is None}
+
+
+def _is_chunk(event: Event) -> bool:
+    return isinstance(event.data, dict)
+
+
+def _deltas(event: Event) -> list[Json]:
+    choices = event.data.get("choices") if _is_chunk(event) else None
+    return [choice.get("delta") or {} for choice in choices or ()]
+
+
+def _with_deltas(event: Event, change: Callable[[Json], Json]) -> Event:
+    before = _deltas(event)
+    after = list(map(change, before))
+    if after == before:
+        return event
+    pairs = zip(event.data["choices"], after, strict=True)
+    return event.edited(choices=[{**choice, "delta": delta} for choice, delta in pairs])

@@ -1,0 +1,84 @@
+"""Server-sent events, read so that each can be sent on as the bytes that it came as."""
+
+import json
+from codecs import BOM_UTF8
+from typing import Any
+
+from guardrail.edge import limits
+from guardrail_adapters.wire._format import Event
+
+
+class EventReader:
+    def __init__(self) -> None:
+        self._lines: list[bytes] = []
+        self._partial: list[bytes] = []
+        self._size = 0
+
+    def feed(self, chunk: bytes) -> list[Event]:
+        """The events that this chunk completes."""
+        events = []
+        # A line that ended in a carriage return waits to see whether a line feed follows.
+        if chunk and self._partial and self._partial[-1].endswith(b"\r"):
+            ending = b"\n" if chunk.startswith(b"\n") else b""
+            events += self._end_line(ending)
+            chunk = chunk[len(ending) :]
+        lines = chunk.splitlines(keepends=True)
+        rest = lines.pop() if lines and not chunk.endswith(b"\n") else b""
+        for line in lines:
+            self._size += len(line)
+            events += self._end_line(line)
+        if rest:
+            self._size += len(rest)
+            self._partial.append(rest)
+        limits.enforce("bytes in one event of the stream", self._size, limits.REQUEST_BYTES)
+        return events
+
+    def finish(self) -> list[Event]:
+        """An event that the stream did not end. Some clients act on it, so it is read too."""
+        events = self._end_line(b"") if self._partial else []
+        return [*events, self._end_event()] if self._lines else events
+
+    def _end_line(self, line: bytes) -> list[Event]:
+        if self._partial:
+            line = b"".join((*self._partial, line))
+            self._partial.clear()
+        self._lines.append(line)
+        return [self._end_event()] if line in (b"\n", b"\r\n", b"\r") else []
+
+    def _end_event(self) -> Event:
+        lines, self._lines, self._size = self._lines, [], 0
+        return Event(_data_in(lines), b"".join(lines))
+
+
+def _data_in(lines: list[bytes]) -> Any:
+    data, name = [], b""
+    for line in lines:
+        key, _, value = line.removeprefix(BOM_UTF8).rstrip(b"\r\n").partition(b":")
+        if key == b"data":
+            data.append(value.removeprefix(b" "))
+        elif key == b"event":
+            name = value.strip()
+        elif key not in (b"", b"id", b"retry"):
+            # This is no event stream. As text, it will be found to have no known shape.
+            data.append(line)
+    text = b"\n".join(data).decode(errors="replace").strip()
+    if not text:
+        return None
+    try:
+        parsed = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    if not isinstance(parsed, dict):
+        return text
+    if name and name != b"message":
+        parsed.setdefault("type", name.decode(errors="replace"))
+    return parsed
+
+
+def encoded(event: Event) -> bytes:
+    if not event.is_edited:
+        source: bytes = event.source
+        return source
+    is_named = isinstance(event.type, str) and event.type.isprintable()
+    name = f"event: {event.type}\n" if is_named else ""
+    return f"{name}data: {json.dumps(event.data)}\n\n".encode()
