@@ -11,7 +11,7 @@ from guardrail import GuardrailError, Report
 from guardrail.edge import Runtime, attach, start
 from guardrail_adapters.calls._channel import Released, Source, Whole
 from guardrail_adapters.calls._objects import data_of, document_of, edited
-from guardrail_adapters.wire import Event, Json
+from guardrail_adapters.wire import Event, EventReader, Json, encoded
 
 _END = object()
 _TEXT_ENDS = {"choices": [{"delta": {}, "finish_reason": "stop"}]}
@@ -68,6 +68,7 @@ class _Chunks:
     def __init__(self, original: Any, runtime: Runtime) -> None:
         self.original, self._runtime = original, runtime
         self.is_text = self._has_ended = False
+        self._reader = EventReader()
         self._is_async = isinstance(original, AsyncIterable) and (
             runtime.asynchronous or not isinstance(original, Iterable)
         )
@@ -84,7 +85,9 @@ class _Chunks:
         if chunk is _END:
             self._has_ended = True
             # Plain text has no closing event, so running out is its way of finishing.
-            return [Event(_TEXT_ENDS, _END)] if self.is_text else None
+            return [Event(_TEXT_ENDS, _END)] if self.is_text else self._reader.finish()
+        if isinstance(chunk, bytes):
+            return self._reader.feed(chunk)
         if isinstance(chunk, str):
             self.is_text = True
             return [Event({"choices": [{"delta": {"content": chunk}}]}, chunk)]
@@ -170,6 +173,8 @@ class _Stream:
 def _chunk(event: Event) -> Any:
     if not event.is_edited:
         return event.source
+    if isinstance(event.source, bytes):
+        return encoded(event)
     if isinstance(event.source, str):
         return event.data["choices"][0]["delta"]["content"]
     return edited(event.source, data_of(event.source), event.data)

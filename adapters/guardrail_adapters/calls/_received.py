@@ -8,7 +8,7 @@ from guardrail_adapters.calls._channel import Whole
 from guardrail_adapters.wire import MISSHAPEN, Event, Format, Json, after_prefill
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, weakref_slot=True)
 class Received:
     format: Format
     document: Any
