@@ -1,0 +1,149 @@
+"""What is known of Rust's names without asking anyone. Each table says how it was made."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+STANDARD = frozenset({"std", "core", "alloc", "proc_macro", "test"})
+VERUS = frozenset({"vstd", "verus_builtin", "verus_builtin_macros", "verus_state_machines_macros"})
+OLD_VERUS = frozenset({"builtin", "builtin_macros", "state_machines_macros"})
+PRIMITIVES = frozenset(
+    {"bool", "char", "str", "f16", "f32", "f64", "f128"}
+    | {sign + size for sign in "iu" for size in ("8", "16", "32", "64", "128", "size")}
+)
+KEYWORDS = frozenset(
+    {"as", "async", "await", "box", "break", "const", "continue", "dyn", "else", "for", "if"}
+    | {"impl", "in", "let", "loop", "match", "move", "mut", "pub", "ref", "return", "static"}
+    | {"unsafe", "where", "while", "yield", "fn", "use"}
+)
+LINT_LEVELS = frozenset({"allow", "warn", "deny", "forbid", "expect"})
+QUOTING_MACROS = frozenset(
+    {"quote", "quote_spanned", "parse_quote", "parse_quote_spanned", "stringify", "Token", "cpp"}
+    | {"cpp_class"}
+)
+"""Their arguments are text, or code for some other crate or language."""
+
+_TOOLS = frozenset(
+    {"clippy", "diagnostic", "miri", "rust_analyzer", "rustc", "rustdoc", "rustfmt"}
+    | {"verifier", "verus", "verusfmt", "kani"}
+)
+_PLACEHOLDER = re.compile(
+    r"(?:my|your|our)_\w+|foo|bar|baz"
+    r"|(?:(?:my|your|some|the|this|other|another|example|sample)_?)?"
+    r"(?:crate|lib|library|project|package|module|app)(?:_?name)?",
+    re.IGNORECASE,
+)
+_DATA = Path(__file__).parent / "data"
+
+
+class StdModule(NamedTuple):
+    path: str
+    is_stable: bool
+    types: frozenset[str]
+    """Its modules and types, which are what can start a path."""
+    items: frozenset[str]
+
+
+class Namesake(NamedTuple):
+    """A crate in real use that has a standard module's name."""
+
+    shared: frozenset[str]
+    """The items that both have."""
+    elsewhere: Mapping[str, str]
+    """Items that neither has, each with the module of that name that does."""
+
+
+class Foreign(NamedTuple):
+    origin: str
+    equivalents: tuple[str, ...]
+
+
+def is_built_in(name: str) -> bool:
+    """Whether the toolchain supplies the crate: one of the standard five, or the compiler's."""
+    return name in STANDARD or (name.startswith("rustc_") and name in _table("compiler.tsv"))
+
+
+def is_tool(name: str, text: str) -> bool:
+    """Whether the name, in an attribute, is a tool's."""
+    return name in _TOOLS or name in _registered_tools(text)
+
+
+def is_placeholder(name: str) -> bool:
+    return _PLACEHOLDER.fullmatch(name) is not None
+
+
+def misused_std_modules() -> Sequence[str]:
+    """The standard modules that models most often use as crates, the commonest first."""
+    return tuple(_table("misused.tsv"))
+
+
+def std_module(path: str) -> StdModule | None:
+    return _std_module(path) if path in _table("std.tsv") else None
+
+
+def std_modules_named(name: str) -> list[StdModule]:
+    """The stable ones, the least nested first."""
+    return [_std_module(path) for path in _std_paths().get(name, ())]
+
+
+def namesake(name: str) -> Namesake | None:
+    if (row := _table("namesakes.tsv").get(name)) is None:
+        return None
+    elsewhere = (path.rpartition("::") for path in "".join(row[1:]).split())
+    return Namesake(frozenset(row[0].split()), {item: home for home, _, item in elsewhere})
+
+
+def homes_of_module(name: str) -> list[str]:
+    """The paths at which well-known crates have a module of this name."""
+    return [f"{parent}::{name}" for parent in _parents().get(name, ())]
+
+
+def modules_in(path: str) -> frozenset[str] | None:
+    """The lower-case modules and types of a well-known module, as far as they are listed."""
+    row = _table("modules.tsv").get(path)
+    return None if row is None else frozenset(row[0].split())
+
+
+def foreign(name: str) -> Foreign | None:
+    row = _table("foreign.tsv").get(name.lower().replace("-", "_"))
+    return Foreign(row[0], tuple(row[1].split())) if row else None
+
+
+def _registered_tools(text: str) -> list[str]:
+    head = text[:4096]
+    return re.findall(r"register_tool\(\s*+(\w++)", head) if "register_tool" in head else []
+
+
+@cache
+def _std_module(path: str) -> StdModule:
+    stability, types, others, *_ = _table("std.tsv")[path]
+    names = frozenset(types.split())
+    return StdModule(path, stability == "stable", names, names.union(others.split()))
+
+
+@cache
+def _std_paths() -> Mapping[str, Sequence[str]]:
+    paths: dict[str, list[str]] = {}
+    for path, row in sorted(_table("std.tsv").items(), key=lambda item: item[0].count(":")):
+        if row[0] == "stable" and path != "std":
+            paths.setdefault(path.rpartition(":")[2], []).append(path)
+    return paths
+
+
+@cache
+def _parents() -> Mapping[str, Sequence[str]]:
+    parents: dict[str, list[str]] = {}
+    for path, row in _table("modules.tsv").items():
+        for name in row[0].split() if not path.endswith("prelude") else ():
+            parents.setdefault(name, []).append(path)
+    return parents
+
+
+@cache
+def _table(name: str) -> Mapping[str, Sequence[str]]:
+    """Each row by its first column. A row may leave its last column out."""
+    lines = (_DATA / name).read_text(encoding="utf-8").splitlines()
+    rows = (line.split("\t") for line in lines if line[:1] not in "#")
+    return {key: [*columns, ""] for key, *columns in rows}

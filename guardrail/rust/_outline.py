@@ -1,0 +1,113 @@
+"""What one file says about names: the path roots that it mentions, and what each scope binds."""
+
+from bisect import bisect_right
+from typing import Literal, NamedTuple
+
+Form = Literal["path", "use", "extern"]
+RustPath = tuple[str, ...]
+"""A path's segments. The first is empty after a leading `::`."""
+
+
+class Mention(NamedTuple):
+    """The first segment of a path."""
+
+    at: int
+    name: str
+    form: Form = "path"
+    is_global: bool = False
+    """It follows a leading `::`."""
+    members: tuple[str, ...] | None = None
+    """The second segments. None if they are yet to be read from the text."""
+
+
+class Binding(NamedTuple):
+    """A name that can start a path: a module, a type, or an import."""
+
+    kind: Literal["module", "type", "use", "extern"]
+    is_public: bool
+    at: int
+    target: RustPath = ()
+
+
+class Glob(NamedTuple):
+    path: RustPath
+    is_public: bool
+
+
+class Call(NamedTuple):
+    """A macro invocation where items may stand. It may declare names."""
+
+    name: str
+    start: int
+    end: int
+
+
+class Scope:
+    """A module, a block, or an item with type parameters."""
+
+    __slots__ = ("calls", "end", "globs", "module", "names", "outline", "parent", "start")
+
+    def __init__(self, outline: "Outline", start: int, end: int, module: str | None) -> None:
+        self.outline = outline
+        self.start = start
+        self.end = end
+        self.module = module
+        """The module's name, which is empty for a whole file and None for other scopes."""
+        self.parent: Scope | None = None
+        self.names: dict[str, Binding] = {}
+        self.globs: list[Glob] = []
+        self.calls: list[Call] = []
+
+    def enclosing_module(self) -> "Scope":
+        scope = self
+        while scope.module is None and scope.parent:
+            scope = scope.parent
+        return scope
+
+
+class Outline:
+    """Positions count characters. Only scopes that bind something are kept, besides modules."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.top = Scope(self, -1, len(text) + 1, "")
+        self.mentions: list[Mention] = []
+        self.bodies: dict[int, Scope] = {}
+        """The inline modules, by the position of their names."""
+        self.files: list[tuple[int, str]] = []
+        """Each `mod name;`, with the position of the name."""
+        self.templates: list[tuple[int, int]] = []
+        """The bodies of macro definitions, whose names resolve where the macro is used."""
+        self._scopes = {-1: self.top}
+        self._starts: list[int] = []
+
+    def scope(self, start: int, end: int, module: str | None = None) -> Scope:
+        if start not in self._scopes:
+            self._scopes[start] = Scope(self, start, end, module)
+        return self._scopes[start]
+
+    def scopes(self) -> list[Scope]:
+        return list(self._scopes.values())
+
+    def scope_at(self, at: int) -> Scope:
+        if len(self._scopes) == 1:
+            return self.top
+        starts = self._starts or self._nest()
+        scope = self._scopes[starts[bisect_right(starts, at) - 1]]
+        while scope.end <= at and scope.parent:
+            scope = scope.parent
+        return scope
+
+    def is_in_template(self, at: int) -> bool:
+        index = bisect_right(self.templates, (at, at))
+        return index > 0 and at < self.templates[index - 1][1]
+
+    def _nest(self) -> list[int]:
+        self._starts = sorted(self._scopes)
+        outer = self.top
+        for start in self._starts[1:]:
+            while outer.end <= start and outer.parent:
+                outer = outer.parent
+            inner = self._scopes[start]
+            inner.parent, outer = outer, inner
+        return self._starts

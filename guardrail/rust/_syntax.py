@@ -1,0 +1,169 @@
+"""Outlines a file from its tree-sitter parse."""
+
+import re
+import threading
+from functools import cache
+
+import tree_sitter_rust
+from tree_sitter import Language, Node, Parser, Query, QueryCursor, Tree
+
+from guardrail.rust._imports import read_extern, read_use
+from guardrail.rust._lexing import enforce_nesting, masked
+from guardrail.rust._outline import Binding, Mention, Outline, Scope
+from guardrail.rust._tokens import read_tokens
+
+_PATTERNS = """
+(scoped_identifier) @path
+(scoped_type_identifier) @path
+(use_declaration) @use
+(extern_crate_declaration) @extern
+(mod_item) @module
+[(struct_item) (enum_item) (union_item) (trait_item) (type_item)] @type
+(type_parameter) @parameter
+[(macro_invocation) (macro_definition)] @macro
+[(attribute_item) (inner_attribute_item)] @attribute
+"""
+_ROOT = re.compile(r"(::\s*+)?(?:r#)?([a-z_]\w*+)(?:\s*+(?:::(?!\s*+<)|/))")
+_HOLDS_NAMES = re.compile(r"::|\b(?:use|mod|crate|serde|serde_as|struct|type|enum)\b")
+_threads = threading.local()
+
+
+def parse(text: str) -> Tree:
+    """The syntax tree of the text's UTF-8."""
+    return _parser().parse(text.encode(errors="replace"))
+
+
+def outline_of(text: str) -> Outline:
+    enforce_nesting(text)
+    outline = Outline(text)
+    # One byte for each character makes the tree's positions those of the text.
+    root = _parser().parse(text.encode("ascii", "replace")).root_node
+    if root.has_error:
+        # Recovery drops names and takes strings for code, so the tokens are the safer guide.
+        read_tokens(outline.top, 0, len(text))
+    else:
+        _read_tree(outline, QueryCursor(_query()).captures(root))
+    outline.templates.sort()
+    return outline
+
+
+def _read_tree(outline: Outline, nodes: dict[str, list[Node]]) -> None:
+    text = outline.text
+    for node in nodes.get("module", ()):
+        _read_module(outline, node)
+    for node in nodes.get("type", ()):
+        name, at = _field(text, node, "name")
+        is_public = text.startswith("pub", node.start_byte)
+        _scope_around(outline, node).names[name] = Binding("type", is_public, at)
+    for node in nodes.get("parameter", ()):
+        _read_parameter(outline, node)
+    for node in nodes.get("extern", ()):
+        name, at = _field(text, node, "name")
+        read_extern(_scope_around(outline, node), name, _field(text, node, "alias")[0], at)
+    read = [_read_use(outline, node) for node in nodes.get("use", ())]
+    for node in (*nodes.get("macro", ()), *nodes.get("attribute", ())):
+        read += _read_macro(outline, node)
+    _read_paths(outline, nodes.get("path", []), sorted(read, reverse=True))
+
+
+def _read_paths(outline: Outline, nodes: list[Node], read: list[tuple[int, int]]) -> None:
+    """`read` holds the stretches that have been dealt with, the last first."""
+    text = outline.text
+    for start in sorted({node.start_byte for node in nodes}):
+        while read and read[-1][1] <= start:
+            read.pop()
+        if read and read[-1][0] <= start:
+            continue
+        match = _ROOT.match(text, start)
+        if match and match[2] not in ("crate", "self", "super"):
+            outline.mentions.append(Mention(match.start(2), match[2], "path", bool(match[1])))
+        elif not match and text[start] == ":":
+            read_tokens(outline.top, start, min(start + 200, text.find("::", start + 2) + 3))
+
+
+def _read_use(outline: Outline, node: Node) -> tuple[int, int]:
+    text, end = outline.text, node.end_byte
+    start = at = node.start_byte
+    if text.startswith("use ", start) and text[start + 4].isalpha():
+        at += 4
+    elif argument := node.child_by_field_name("argument"):
+        at = argument.start_byte
+    code = text[at:end]
+    scope = _scope_around(outline, node)
+    read_use(scope, masked(code) if "/" in code else code, at, is_public=text[start] == "p")
+    return start, end
+
+
+def _read_macro(outline: Outline, node: Node) -> list[tuple[int, int]]:
+    start, end = node.start_byte, node.end_byte
+    text = outline.text
+    if _HOLDS_NAMES.search(text, start, end) or (text[start] != "#" and _is_item(node)):
+        read_tokens(_scope_around(outline, node), start, end)
+        return [(start, end)]
+    return []
+
+
+def _is_item(node: Node) -> bool:
+    parent = node.parent
+    if parent and parent.type == "expression_statement":
+        parent = parent.parent
+    return parent is not None and parent.type in ("source_file", "declaration_list")
+
+
+def _read_module(outline: Outline, node: Node) -> None:
+    name, at = _field(outline.text, node, "name")
+    is_public = outline.text.startswith("pub", node.start_byte)
+    _scope_around(outline, node).names[name] = Binding("module", is_public, at)
+    if body := node.child_by_field_name("body"):
+        outline.bodies[at] = outline.scope(body.start_byte, body.end_byte, name)
+    else:
+        outline.files.append((at, name))
+
+
+def _read_parameter(outline: Outline, node: Node) -> None:
+    if outline.text[node.start_byte].isupper() or not node.parent:
+        return
+    if item := node.parent.parent:
+        name, at = _field(outline.text, node, "name")
+        outline.scope(item.start_byte, item.end_byte).names[name] = Binding("type", False, at)
+
+
+def _scope_around(outline: Outline, node: Node) -> Scope:
+    inner, outer = node, node.parent
+    while outer is not None:
+        kind = outer.type
+        if kind == "source_file":
+            break
+        if kind == "block":
+            return outline.scope(outer.start_byte, outer.end_byte)
+        if kind == "mod_item":
+            name = _field(outline.text, outer, "name")[0]
+            return outline.scope(inner.start_byte, inner.end_byte, name)
+        inner, outer = outer, outer.parent
+    return outline.top
+
+
+def _field(text: str, node: Node, field: str) -> tuple[str, int]:
+    """A child's text and position, without the mark of a raw identifier."""
+    child = node.child_by_field_name(field)
+    if child is None:
+        return "", 0
+    name = text[child.start_byte : child.end_byte].removeprefix("r#")
+    return name, child.end_byte - len(name)
+
+
+def _parser() -> Parser:
+    if not hasattr(_threads, "parser"):
+        _threads.parser = Parser(_language())
+    parser: Parser = _threads.parser
+    return parser
+
+
+@cache
+def _language() -> Language:
+    return Language(tree_sitter_rust.language())
+
+
+@cache
+def _query() -> Query:
+    return Query(_language(), _PATTERNS)

@@ -1,0 +1,220 @@
+"""Judges a path root that no manifest accounts for: first by the text, then by the inventory."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+
+from guardrail._answers import Answer, Question
+from guardrail._artifacts import Subject
+from guardrail.inventory import is_starter
+from guardrail.rust import _blocks, _knowledge
+from guardrail.rust._declarations import Declarations
+from guardrail.rust._pasted import Pasted
+from guardrail.rust._references import Reference, Source
+from guardrail.rust._rulings import (
+    Ruling,
+    ambiguous,
+    by_answer,
+    module_as_crate,
+    std_modules_with,
+    undeclared,
+    wrong_spelling,
+)
+
+_CHOSEN_SOURCES = ("list", "allow", "project")
+"""Someone has put the name there, so it is no chance match with a stranger's crate."""
+_MOST_MEMBERS = 20
+
+
+class Surroundings:
+    """What the rest of the subject says about a name."""
+
+    def __init__(
+        self, subject: Subject, declared: Declarations, sources: Sequence[Source], roots: set[str]
+    ) -> None:
+        self.declared = declared
+        self.pasted = Pasted(subject.prompt)
+        self.is_unfinished = subject.unfinished
+        self.sources = sources
+        self.crates = roots
+        """The names of the crates that the code or its manifests have."""
+
+    @cached_property
+    def imported_modules(self) -> Mapping[str, str]:
+        """Each module on the way to an import, such as `b` in `a::b::C`, with its path."""
+        scopes = [scope for source in self.sources for scope in source.outline.scopes()]
+        paths = {binding.target for scope in scopes for binding in scope.names.values()}
+        paths |= {(*glob.path, "*") for scope in scopes for glob in scope.globs}
+        return {
+            path[depth]: "::".join(path[: depth + 1])
+            for path in sorted(paths, reverse=True)
+            if path[:1] and (path[0] in self.crates or path[0] == "crate")
+            for depth in range(1, min(len(path) - 1, 8))
+        }
+
+
+class Root:
+    """One name, with every use of it that no manifest accounts for."""
+
+    def __init__(self, name: str, references: Sequence[Reference], around: Surroundings) -> None:
+        self.name = name
+        self._around = around
+        # A prelude that we know may have grown, but not by a name that a `use` starts with.
+        self._in_sight = [each for each in references if not each.doubt or each.doubt.is_known]
+        firm = [each for each in self._in_sight if not each.doubt or each.mention.form != "path"]
+        self.references = firm or self._in_sight or references
+        self._doubt = None if firm else self.references[0].doubt
+        self._is_imported = any(each.mention.form != "path" for each in self.references)
+        self._is_extern = any(each.mention.form == "extern" for each in self.references)
+        self._members = {member for each in self.references for member in each.members}
+
+    def by_text(self) -> Ruling | None:
+        """The ruling, if it needs no inventory."""
+        name = self.name
+        if package := self._around.declared.private.get(name):
+            return undeclared(name, "project", package)
+        return (
+            (None if self._is_extern else self._as_local_module())
+            or self.as_std_module()
+            or self._as_known_module()
+            or self._as_own_library()
+        )
+
+    def question(self) -> Question:
+        name, project = self.name, self._around.declared.project
+        if project and (locked := project.locked.get(name)):
+            return Question(locked.package, vouched=True)
+        may_be_private = (
+            _knowledge.is_placeholder(name)
+            or self._around.pasted.keeps_private(name)
+            or bool(self._doubt and project and not self._is_imported)
+        )
+        members = tuple(sorted(self._members)[:_MOST_MEMBERS])
+        return Question(name, is_library=True, local_only=may_be_private, members=members)
+
+    def by_answer(self, answer: Answer) -> Ruling:
+        name = self.name
+        ruling = by_answer(
+            name, answer, self._module_paths() if answer.existence == "absent" else ()
+        )
+        is_real = answer.existence == "exists"
+        if reason := self._why_not_real(answer) if is_real else self._why_not_absent(ruling):
+            return ambiguous(name, reason, self._module_paths())
+        if is_real and answer.library not in (name, None) and not answer.question.vouched:
+            return wrong_spelling(name, answer)
+        is_quoted = all(e.source.outline.is_in_template(e.mention.at) for e in self.references)
+        if is_real and not ruling.rule and self._around.declared.has_manifest and not is_quoted:
+            return undeclared(name, "registry", answer.package)
+        return ruling
+
+    def as_std_module(self) -> Ruling | None:
+        name, members = self.name, self._members
+        paths = std_modules_with(name, members)
+        if namesake := _knowledge.namesake(name):
+            if homes := [home for item, home in namesake.elsewhere.items() if item in members]:
+                return self._as_module(homes[:1])
+            items = [module.items for module in _knowledge.std_modules_named(name)]
+            if self._is_extern or not members or members - frozenset().union(*items):
+                return None
+            if members <= namesake.shared:
+                return ambiguous(name, f"fits both `{paths[0]}` and the crate `{name}`", paths)
+        if not paths:
+            return None
+        rivals = self._homes_in_use()
+        module = _knowledge.std_module(paths[0])
+        is_sole = all("::os::" in path for path in paths[1:]) and not rivals
+        can_fix = is_sole and module is not None and members <= module.items and self._has_std()
+        return self._as_module([*rivals, *paths], can_fix=can_fix and not self._is_extern)
+
+    def _as_module(self, paths: Sequence[str], *, can_fix: bool = False) -> Ruling:
+        if self._doubt and not self._in_sight:
+            return ambiguous(self.name, f"may come from {self._doubt.supplier}", paths)
+        return module_as_crate(self.name, paths, can_fix=can_fix)
+
+    def _as_local_module(self) -> Ruling | None:
+        name, source = self.name, self.references[0].source
+        local = source.home.local_module(self.references[0])
+        if local is None or (local.fit != "has the item" and is_starter(self.name)):
+            return None
+        is_declared = not local.remedy.startswith("mod ")
+        is_part = source.is_block and not _blocks.is_program(source.outline)
+        if not is_declared and (self._around.is_unfinished or is_part):
+            return ambiguous(name, "is a file that no `mod` is seen to declare", [local.remedy])
+        if is_declared and source.is_block and source.home.package and not source.artifact.path:
+            return ambiguous(
+                name, "is a module of the project, if this is its root", [local.remedy]
+            )
+        return self._as_module([local.remedy])
+
+    def _as_known_module(self) -> Ruling | None:
+        homes = self._homes_in_use()
+        if homes and not self._is_imported and not is_starter(self.name):
+            return self._as_module(homes)
+        return None
+
+    def _as_own_library(self) -> Ruling | None:
+        """A reply may import its own library by a name that it never states."""
+        around, source = self._around, self.references[0].source
+        if not source.is_block or len(around.sources) < 2 or not self._members:
+            return None
+        if any(own.package for own in around.declared.own) or is_starter(self.name):
+            return None
+        if self._members <= source.home.exported_anywhere:
+            return ambiguous(self.name, "seems to be the reply's own library, which it never names")
+        return None
+
+    def _why_not_real(self, answer: Answer) -> str | None:
+        """Why a crate that exists may still not be what the code means."""
+        name = self.name
+        if self._around.pasted.keeps_private(name):
+            return "is private in the manifest that you gave"
+        if is_starter(name) or self._is_extern or answer.source in _CHOSEN_SOURCES:
+            return None if answer.library == name or not self._doubt else self._from_doubt()
+        if _knowledge.is_placeholder(name):
+            return "looks like a placeholder"
+        if std_modules_with(name, ()) and not _knowledge.namesake(name):
+            return f"is a standard module's name, and the crate `{name}` may be a stranger's"
+        if name[0].isupper() and answer.library != name:
+            return "may be a type that is declared elsewhere"
+        if self._is_imported or answer.library != name:
+            return None
+        if name in self._around.imported_modules:
+            return f"is both a crate and the module `{self._around.imported_modules[name]}`"
+        return self._from_doubt() if "_" not in name else None
+
+    def _why_not_absent(self, ruling: Ruling) -> str | None:
+        """Why a name that is not known to exist may still be right."""
+        name = self.name
+        if ruling.rule == "unsafe-crate" and not self._doubt:
+            return None
+        if _knowledge.is_placeholder(name):
+            return "looks like a placeholder"
+        if self._around.pasted.uses(name):
+            return "is in the code that you gave, so it may be a private crate"
+        if name[0].isupper() and not self._is_extern and not ruling.is_telling:
+            is_part = not any(_blocks.is_program(e.source.outline) for e in self.references)
+            if not self._members or (is_part and self.references[0].source.is_block):
+                return "may be a type that is declared elsewhere"
+        if ruling.is_telling and self._is_imported:
+            return None
+        return self._from_doubt()
+
+    def _from_doubt(self) -> str | None:
+        return f"may come from {self._doubt.supplier}" if self._doubt else None
+
+    def _module_paths(self) -> list[str]:
+        name, imported = self.name, self._around.imported_modules.get(self.name)
+        known = (
+            self._homes_in_use() or std_modules_with(name, ()) or _knowledge.homes_of_module(name)
+        )
+        return [imported] if imported else known
+
+    def _homes_in_use(self) -> list[str]:
+        homes = _knowledge.homes_of_module(self.name)
+        return [home for home in homes if home.partition("::")[0] in self._around.crates]
+
+    def _has_std(self) -> bool:
+        return not any("no_std" in source.outline.text for source in _distinct(self.references))
+
+
+def _distinct(references: Sequence[Reference]) -> Collection[Source]:
+    return {each.source.index: each.source for each in references}.values()
