@@ -8,6 +8,7 @@ import typer
 
 from guardrail import GuardrailError
 from guardrail.edge import Engine, Reply, Request, Subject, decode, limits, load_settings
+from guardrail_adapters._conversation import surrounding_conversation
 from guardrail_adapters.cli._options import (
     EXIT_CODES,
     Format,
@@ -52,7 +53,7 @@ def check(
         from guardrail_adapters._diff import subjects_changed_since
 
         subjects = subjects_changed_since(diff, paths or [], settings.project)
-    report = engine.check(subjects, Request("check"))
+    report = engine.check(subjects, Request("check", conversation=surrounding_conversation()))
     print_report(report, style)
     raise typer.Exit(EXIT_CODES[report.verdict])
 
