@@ -8,7 +8,7 @@ from typing import Any
 from guardrail.edge import Runtime
 from guardrail_adapters.wire import Event, EventReader
 
-_OF_THE_OLD_BODY = ("content-length", "content-encoding", "transfer-encoding")
+_OF_THE_OLD_BODY = (b"content-length", b"content-encoding", b"transfer-encoding")
 
 
 class HttpEvents:
@@ -41,8 +41,8 @@ def json_in(content: bytes) -> Any:
         return None
 
 
-def headers_for_new_body(response: Any) -> list[tuple[str, str]]:
-    return [each for each in response.headers.multi_items() if each[0] not in _OF_THE_OLD_BODY]
+def headers_for_new_body(response: Any) -> list[tuple[bytes, bytes]]:
+    return [each for each in response.headers.raw if each[0].lower() not in _OF_THE_OLD_BODY]
 
 
 def headers_for_new_request(headers: Mapping[str, Any]) -> dict[str, Any]:

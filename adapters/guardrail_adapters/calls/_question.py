@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from guardrail.edge import Request
-from guardrail_adapters.wire import RESPONSES, Answered, Format, Json, extended, field, format_of
+from guardrail_adapters.wire import (
+    CHAT,
+    RESPONSES,
+    Answered,
+    Format,
+    Json,
+    extended,
+    field,
+    format_of,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +59,7 @@ class Question:
         return {**changes, ours: continued[theirs]}
 
     def _guided(self, guidance: str) -> Json:
-        first, *rest = self.body.get("messages") or (None,)
+        first, *rest = CHAT.bodies.conversation(self.body) or [None]
         # Not every provider takes a system message, but all take a longer first one.
         if self.is_guess and isinstance(first, dict) and not self.body.get("system"):
             first = {**first, "content": extended(first.get("content"), guidance)}

@@ -12,6 +12,7 @@ from guardrail_adapters.wire._content import (
     field,
     joined,
     leaves_fence_open,
+    listed,
     present,
     string,
     text_of,
@@ -29,7 +30,7 @@ _REASONING = ("reasoning_content", "reasoning_details")
 
 
 def conversation(body: Json) -> list[Any]:
-    return list(body.get("messages") or ())
+    return listed(body.get("messages"))
 
 
 def prompt(body: Json) -> str:
@@ -42,7 +43,7 @@ def prompt(body: Json) -> str:
 
 def prefill(body: Json) -> str:
     """OpenAI answers a closing assistant message and others continue it, so its text decides."""
-    last = (body.get("messages") or (None,))[-1]
+    last = (conversation(body) or [None])[-1]
     if field(last, "role") != "assistant":
         return ""
     text = text_of(field(last, "content"))
@@ -52,10 +53,11 @@ def prefill(body: Json) -> str:
 
 
 def guided(body: Json, guidance: str) -> Json:
-    first, *rest = conversation(body)
+    messages = conversation(body)
+    first, *rest = messages or [None]
     if isinstance(first, dict) and first.get("role") in ("system", "developer"):
         return {"messages": [{**first, "content": extended(first.get("content"), guidance)}, *rest]}
-    return {"messages": [{"role": "system", "content": guidance}, first, *rest]}
+    return {"messages": [{"role": "system", "content": guidance}, *messages]}
 
 
 def continued(body: Json, turns: Sequence[Answered]) -> Json:

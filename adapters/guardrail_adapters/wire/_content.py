@@ -17,6 +17,11 @@ def field(item: Any, name: str) -> Any:
     return item.get(name) if isinstance(item, dict) else getattr(item, name, None)
 
 
+def listed(value: Any) -> list[Any]:
+    """A request of the wrong shape is sent all the same, for the provider to refuse."""
+    return list(value) if isinstance(value, list | tuple) else []
+
+
 def string(value: Any) -> str:
     if value is None:
         return ""

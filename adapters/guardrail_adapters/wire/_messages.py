@@ -14,6 +14,7 @@ from guardrail_adapters.wire._content import (
     extended,
     field,
     joined,
+    listed,
     present,
     string,
     text_of,
@@ -38,12 +39,12 @@ def prompt(body: Json) -> str:
 
 
 def prefill(body: Json) -> str:
-    last = (body.get("messages") or (None,))[-1]
+    last = (_chat.conversation(body) or [None])[-1]
     if field(last, "role") != "assistant":
         return ""
     content = field(last, "content")
     # A paused turn is sent back with the server's tool blocks in it, and is no prefill.
-    is_text = isinstance(content, str) or all(field(each, "type") == "text" for each in content)
+    is_text = all(field(block, "type") == "text" for block in listed(content))
     return text_of(content) if is_text else ""
 
 

@@ -11,6 +11,7 @@ from guardrail_adapters.wire._content import (
     extended,
     field,
     joined,
+    listed,
     present,
     string,
     text_of,
@@ -34,8 +35,8 @@ def conversation(body: Json) -> list[Any]:
 
 
 def _items(body: Json) -> list[Any]:
-    given = body.get("input") or ()
-    return [{"role": "user", "content": given}] if isinstance(given, str) else list(given)
+    given = body.get("input")
+    return [{"role": "user", "content": given}] if isinstance(given, str) else listed(given)
 
 
 def prompt(body: Json) -> str:

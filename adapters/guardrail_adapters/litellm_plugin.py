@@ -1,0 +1,78 @@
+"""A guardrail for LiteLLM's own proxy, named in its config file. See docs/clients.md."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from fastapi import HTTPException
+from litellm.integrations.custom_guardrail import CustomGuardrail
+from litellm.types.guardrails import GuardrailEventHooks
+
+from guardrail import Blocked, Guard, GuardrailError
+from guardrail.edge import Runtime, engine_of
+from guardrail_adapters._litellm import channel_to
+from guardrail_adapters.calls import Question, guarded_call
+from guardrail_adapters.wire import CHAT, MESSAGES, RESPONSES, Json, format_at
+
+__all__ = ["CrateGuardrail"]
+
+_ROUTER_CALLS = {CHAT: "acompletion", RESPONSES: "aresponses", MESSAGES: "aanthropic_messages"}
+# These belong to the first call. With its own, each re-prompt is logged and billed as one more.
+_OF_THE_FIRST_CALL = ("litellm_logging_obj", "litellm_call_id")
+_METADATA = ("metadata", "litellm_metadata")
+
+
+class CrateGuardrail(CustomGuardrail):  # type: ignore[misc]
+    """Takes its settings from `settings` in `litellm_params`, besides the usual sources."""
+
+    def __init__(self, *, settings: Json | None = None, **litellm_params: Any) -> None:
+        super().__init__(**litellm_params)
+        if not self._event_hook_is_event_type(GuardrailEventHooks.post_call):
+            raise GuardrailError("CrateGuardrail judges replies, so it needs `mode: post_call`")
+        self._engine = engine_of(Guard(**(settings or {})))
+
+    async def async_post_call_success_hook(
+        self, data: Json, user_api_key_dict: Any, response: Any
+    ) -> Any:
+        try:
+            return await self._guarded(data, user_api_key_dict, response)
+        except Blocked as blocked:
+            raise _refusal(blocked) from None
+
+    async def async_post_call_streaming_iterator_hook(
+        self, user_api_key_dict: Any, response: Any, request_data: Json
+    ) -> AsyncIterator[Any]:
+        stream = await self._guarded(request_data, user_api_key_dict, response)
+        try:
+            async for chunk in stream:
+                yield chunk
+        except Blocked as blocked:
+            raise _refusal(blocked) from None
+        finally:
+            if stream is not response:
+                await stream.aclose()
+
+    async def _guarded(self, data: Json, caller: Any, response: Any) -> Any:
+        wire = format_at(caller.request_route or data["proxy_server_request"]["url"])
+        if wire is None:
+            return response
+        unread = [response]
+
+        def call(changes: Json) -> Any:
+            if unread:
+                return unread.pop()
+            from litellm.proxy.proxy_server import llm_router
+
+            return getattr(llm_router, _ROUTER_CALLS[wire])(**_for_another_call(data) | changes)
+
+        question = Question(wire, data, {}, remote=True)
+        channel = channel_to(call, retries_itself=True)
+        return await guarded_call(self._engine, question, channel, Runtime(asynchronous=True))
+
+
+def _for_another_call(data: Json) -> Json:
+    fresh = {key: value for key, value in data.items() if key not in _OF_THE_FIRST_CALL}
+    return fresh | {key: dict(fresh[key]) for key in _METADATA if fresh.get(key)}
+
+
+def _refusal(blocked: Blocked) -> HTTPException:
+    return HTTPException(422, f"{blocked} (run {blocked.report.run_id})")
