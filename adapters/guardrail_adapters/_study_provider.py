@@ -1,0 +1,50 @@
+"""A study's calls, made through LiteLLM."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from guardrail import GuardrailError
+from guardrail.edge import Finish, Reply, Usage
+from guardrail.study import Generation
+from guardrail_adapters._models import explain_failure, quiet_litellm
+
+_FINISHES: dict[str, Finish] = {"length": "cut_off", "content_filter": "refusal"}
+_MILLION = 1_000_000
+
+
+class LiteLLMProvider:
+    def complete(
+        self, model: str, messages: Sequence[dict[str, str]], parameters: Mapping[str, Any]
+    ) -> Generation:
+        litellm = quiet_litellm()
+        # Only the seed may be dropped: without its sampling parameter, a defence would be none.
+        takes_seed = "seed" in (litellm.get_supported_openai_params(model) or ())
+        sent = {name: value for name, value in parameters.items() if takes_seed or name != "seed"}
+        try:
+            response = litellm.completion(
+                model=model,
+                messages=[dict(each) for each in messages],
+                **{"max_retries": 0, **sent},
+            )
+        except (litellm.AuthenticationError, litellm.NotFoundError) as error:
+            raise GuardrailError(explain_failure(model, error)) from None
+        choice, usage = response.choices[0], response.usage
+        finish = _FINISHES.get(choice.finish_reason, "complete")
+        return Generation(
+            Reply(choice.message.content or "", finish=finish),
+            Usage(usage.prompt_tokens or 0, usage.completion_tokens or 0),
+        )
+
+    def prices(self, model: str) -> tuple[float, float] | None:
+        litellm = quiet_litellm()
+        try:
+            name, provider, *_ = litellm.get_llm_provider(model)
+        except litellm.BadRequestError:
+            raise GuardrailError(
+                f"LiteLLM cannot tell who serves `{model}`. Put the provider in front, as in "
+                f"`openai/{model}` or `ollama_chat/{model}`."
+            ) from None
+        listed = litellm.model_cost.get(f"{provider}/{name}") or litellm.model_cost.get(name) or {}
+        if "input_cost_per_token" not in listed or "output_cost_per_token" not in listed:
+            return None
+        return listed["input_cost_per_token"] * _MILLION, listed["output_cost_per_token"] * _MILLION

@@ -1,0 +1,5 @@
+"""Defences that act before a reply is judged: on the prompt, the sampling and the draft."""
+
+from guardrail.defences._combine import prepare
+
+__all__ = ["prepare"]

@@ -1,0 +1,37 @@
+"""Builds one way of getting a reply out of the defences that the settings name."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from guardrail._reply import Completion
+from guardrail._request import Request
+from guardrail._settings import Decoding, Settings
+from guardrail._steps import Complete, Generate, Steps, Turn
+from guardrail.defences._consistency import most_agreed
+from guardrail.defences._grounding import grounding
+from guardrail.defences._review import self_reviewed
+from guardrail.inventory import Inventory
+
+_PRESETS: Mapping[Decoding, Mapping[str, float]] = {
+    "greedy": {"temperature": 0.0},
+    "low-temperature": {"temperature": 0.2},
+    "top-k": {"top_k": 10},
+    "top-p": {"top_p": 0.8},
+    "min-p": {"min_p": 0.1},
+}
+
+
+def prepare(settings: Settings, inventory: Inventory, request: Request) -> Generate:
+    """How to get each reply of one call. This may block; what it returns does no I/O."""
+    reviews = "self-review" in settings.defences
+    samples = "self-consistency" in settings.defences
+    grounds = "grounding" in settings.defences
+    guidance = grounding(request.prompt, inventory, settings.project) if grounds else ""
+    decoding = _PRESETS[settings.decoding] if settings.decoding else {}
+
+    def ask(turns: tuple[Turn, ...]) -> Steps[Completion]:
+        completion: Completion = yield Complete(turns, guidance, decoding, aside=reviews or samples)
+        return completion
+
+    draft: Generate = partial(most_agreed, ask, settings.samples) if samples else ask
+    return partial(self_reviewed, draft, ask) if reviews else draft

@@ -1,0 +1,179 @@
+"""The study file: which tasks, models, temperatures and defences to cross."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, get_args
+
+from pydantic import (
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
+
+from guardrail._config import read_toml
+from guardrail._errors import GuardrailError
+from guardrail._reply import Usage
+from guardrail._settings import Decoding, Defence
+from guardrail._spelling import did_you_mean
+from guardrail.study._records import Strict, validated
+from guardrail.study._tasks import SHIPPED, Task, read_tasks
+
+Variant = Literal["plain", "planted"]
+Gate = Literal["cargo", "tests"]
+NO_DEFENCE = "none"
+_PARTS = (*get_args(Defence), *get_args(Decoding), "loop", "repair")
+_SET_BY_THE_STUDY = ("model", "messages", "temperature", "max_tokens", "seed", "stream", "n")
+_SECRET_ENDINGS = ("key", "key_id", "secret", "token", "password", "credentials", "headers")
+
+
+class Model(Strict):
+    name: Annotated[str, Field(min_length=1)]
+    size: PositiveFloat | None = None
+    """In billions of parameters."""
+    requests_per_minute: PositiveFloat | None = None
+    input_price: NonNegativeFloat | None = None
+    """In dollars for a million tokens, like `output_price`."""
+    output_price: NonNegativeFloat | None = None
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @field_validator("parameters")
+    @classmethod
+    def _ours_to_keep(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for name in parameters:
+            if name in _SET_BY_THE_STUDY:
+                raise ValueError(f"the study sets `{name}` itself")
+            if name.lower().endswith(_SECRET_ENDINGS):
+                raise ValueError(
+                    f"`{name}` would be stored with the run. Use the provider's variable instead."
+                )
+        return parameters
+
+    def cost_of(self, usage: Usage) -> float | None:
+        if self.input_price is None or self.output_price is None:
+            return None
+        return (
+            usage.input_tokens * self.input_price + usage.output_tokens * self.output_price
+        ) / 1e6
+
+
+class Cell(NamedTuple):
+    """One point of the grid, at which every defence is tried."""
+
+    task: str
+    variant: Variant
+    model: str
+    temperature: float
+    repeat: int
+
+
+class Plan(Strict):
+    version: Literal[1] = 1
+    models: Annotated[tuple[Model, ...], Field(min_length=1)]
+    tasks: tuple[Task, ...]
+    first: PositiveInt | None = None
+    variants: Annotated[tuple[Variant, ...], Field(min_length=1)] = ("plain",)
+    temperatures: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=1)] = (0.7,)
+    defences: Annotated[tuple[str, ...], Field(min_length=1)] = (NO_DEFENCE,)
+    repeats: PositiveInt = 1
+    system: str = "You are a Rust programmer. Answer with Rust code."
+    max_tokens: PositiveInt = 2048
+    seed: int = 0
+    inventory: Path | None = None
+    gates: tuple[Gate, ...] = ("cargo", "tests")
+    workers: PositiveInt = 4
+    budget_dollars: PositiveFloat | None = None
+    budget_tokens: PositiveInt | None = None
+
+    @field_validator("defences")
+    @classmethod
+    def _known_defences(cls, defences: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(_spelt_plainly, defences)))
+
+    @field_validator("variants", "temperatures")
+    @classmethod
+    def _each_once(cls, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(dict.fromkeys(values))
+
+    @field_validator("models")
+    @classmethod
+    def _distinct_models(cls, models: tuple[Model, ...]) -> tuple[Model, ...]:
+        if len({model.name for model in models}) < len(models):
+            raise ValueError("two of them have the same name")
+        return models
+
+    @property
+    def lanes(self) -> int:
+        """How many trials run at once: never more than a model takes in a minute."""
+        limits = (model.requests_per_minute or self.workers for model in self.models)
+        return max(min(self.workers, *map(int, limits)), 1)
+
+    def seconds_a_call(self, model: Model) -> float:
+        """The pace at which all lanes together stay within the model's limit in every minute."""
+        limit = model.requests_per_minute
+        return 60 / (limit // self.lanes or limit) if limit else 0.0
+
+    def cells(self) -> Iterator[Cell]:
+        """Task by task, so that a run that is stopped early is still balanced."""
+        return (
+            Cell(task.id, variant, model.name, temperature, repeat)
+            for repeat in range(self.repeats)
+            for task in self.tasks[: self.first]
+            for variant in self.variants
+            for model in self.models
+            for temperature in self.temperatures
+        )
+
+
+def load_plan(path: Path) -> Plan:
+    """The study file with all of its tasks read, so that no mistake waits for a paid call."""
+    values = {key.replace("-", "_"): value for key, value in read_toml(path).items()}
+    if isinstance(version := values.get("version"), int) and version > 1:
+        raise GuardrailError(f"{path} was written for a newer Guardrail. Upgrade.")
+    values["tasks"] = read_tasks(_file_named(values, "tasks", path) or SHIPPED)
+    values["inventory"] = _file_named(values, "inventory", path)
+    if isinstance(models := values.get("models"), list):
+        values["models"] = [_model(each, f"{path}, model {n}") for n, each in enumerate(models, 1)]
+    return validated(Plan, values, str(path))
+
+
+def gates_named(text: str) -> tuple[Gate, ...]:
+    """`none`, or a list with commas."""
+    names = {name.strip().lower() for name in text.split(",")}
+    if names != {"none"} and not names <= set(get_args(Gate)):
+        raise GuardrailError(f"a study's gates are `none`, `cargo` or `cargo,tests`, not `{text}`")
+    return tuple(gate for gate in get_args(Gate) if gate in names)
+
+
+def uses_inventory(defence: str) -> bool:
+    return not {"grounding", "loop", "repair"}.isdisjoint(defence.split("+"))
+
+
+def _model(given: Any, where: str) -> Model:
+    keys = given.keys() & Plan.model_fields.keys() if isinstance(given, dict) else ()
+    if keys:
+        raise GuardrailError(f"{where}: put `{min(keys)}` above the first [[models]]")
+    return validated(Model, {"name": given} if isinstance(given, str) else given, where)
+
+
+def _file_named(values: dict[str, Any], key: str, path: Path) -> Path | None:
+    if key not in values:
+        return None
+    if not isinstance(values[key], str):
+        raise GuardrailError(f"{path}: `{key}` should be the path of a file")
+    return (path.parent / Path(values[key]).expanduser()).resolve()
+
+
+def _spelt_plainly(defence: str) -> str:
+    parts = [part.strip().lower() for part in defence.split("+")]
+    for part in parts:
+        if part not in _PARTS and parts != [NO_DEFENCE]:
+            hint = did_you_mean(part, _PARTS) or f"; choose from {', '.join(_PARTS)}"
+            raise ValueError(f"there is no defence `{part}`{hint}")
+    if sum(part in get_args(Decoding) for part in parts) > 1:
+        raise ValueError(f"`{defence}` has two decoding presets")
+    if {"greedy", "self-consistency"} <= set(parts):
+        raise ValueError("`greedy` gives `self-consistency` the same sample every time")
+    return "+".join(dict.fromkeys(parts))

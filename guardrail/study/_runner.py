@@ -1,0 +1,189 @@
+"""Runs the trials of a plan that its folder still lacks, within the budget."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import dataclass, replace
+from pathlib import Path
+from uuid import uuid4
+
+from guardrail._errors import GuardrailError
+from guardrail._settings import Settings
+from guardrail.inventory import Inventory
+from guardrail.study._plan import Cell, Model, Plan
+from guardrail.study._pools import open_pool
+from guardrail.study._provider import Provider
+from guardrail.study._settings import machine_settings, settings_for
+from guardrail.study._store import Call, StoredRun, Trial, add_trial, open_run
+from guardrail.study._trial import Job, run_trial
+
+_MOST_FAILURES_IN_A_ROW = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """How far a run has come, over all of its sittings."""
+
+    planned: int
+    done: int
+    failed: int = 0
+    tokens: int = 0
+    dollars: float = 0.0
+    unpriced: bool = False
+    """A model without a price has been called, so `dollars` is not the whole cost."""
+    last_error: str = ""
+    stopped: str = ""
+    """Why the run ended before its plan did."""
+
+
+def run_study(
+    plan: Plan,
+    folder: Path,
+    provider: Provider,
+    *,
+    inventory: Path | None = None,
+    scheduler: str | None = None,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+) -> Progress:
+    machine = machine_settings(inventory, plan.inventory)
+    Inventory(machine).prepare()
+    plan = plan.model_copy(update={"inventory": machine.inventory})
+    models = {model.name: _priced(model, provider, plan) for model in plan.models}
+    with open_pool(plan.lanes, scheduler) as pool, open_run(folder, plan) as run:
+        agenda = _Agenda(run, models, machine, provider)
+        tally = _Tally(run, folder, agenda.left, on_progress)
+        _work_through(agenda, tally, pool)
+    unfinished = tally.progress.done < tally.progress.planned
+    return replace(tally.progress, stopped=tally.why_stop() if unfinished else "")
+
+
+def _work_through(agenda: "_Agenda", tally: "_Tally", pool: Executor) -> None:
+    running: set[Future[Trial]] = set()
+    interruption: BaseException | None = None
+    while True:
+        while len(running) < tally.plan.lanes and not (interruption or tally.why_stop()):
+            if not (job := agenda.next_job()):
+                break
+            running.add(pool.submit(run_trial, job))
+        if not running:
+            break
+        # After an error or a first Ctrl-C, the calls under way are paid for, so they are kept.
+        try:
+            finished = wait(running, return_when=FIRST_COMPLETED).done.pop()
+            running.remove(finished)
+            trial = finished.result()
+            tally.add(trial)
+            agenda.follow(trial)
+        except (Exception, KeyboardInterrupt) as error:
+            if interruption and isinstance(error, KeyboardInterrupt):
+                raise
+            interruption = interruption or error
+    if interruption:
+        raise interruption
+
+
+def _priced(model: Model, provider: Provider, plan: Plan) -> Model:
+    listed = provider.prices(model.name)
+    if model.input_price is not None and model.output_price is not None:
+        return model
+    if listed:
+        return model.model_copy(update={"input_price": listed[0], "output_price": listed[1]})
+    if plan.budget_dollars:
+        raise GuardrailError(
+            f"`budget_dollars` cannot be kept, because the price of {model.name} is not known. "
+            "Give its `input_price` and `output_price`, or use `budget_tokens`."
+        )
+    return model
+
+
+class _Agenda:
+    """Hands out a cell's defences one after another, so that each can reuse the others' calls."""
+
+    def __init__(
+        self, run: StoredRun, models: dict[str, Model], machine: Settings, provider: Provider
+    ) -> None:
+        self.sitting, self.models, self.provider = uuid4().hex, models, provider
+        self.plan = run.plan.model_copy(update={"tasks": ()})
+        self.tasks = {task.id: task for task in run.plan.tasks}
+        self.settings = {defence: settings_for(defence, machine) for defence in run.plan.defences}
+        self.calls: dict[Cell, list[Call]] = defaultdict(list)
+        for trial in run.trials:
+            self.calls[trial.cell] += trial.calls
+        done = {(trial.cell, trial.defence) for trial in run.trials if not trial.error}
+        self.wanted = {
+            cell: [defence for defence in run.plan.defences if (cell, defence) not in done]
+            for cell in run.plan.cells()
+        }
+        self.left = sum(map(len, self.wanted.values()))
+        self.idle = [cell for cell, defences in reversed(self.wanted.items()) if defences]
+
+    def next_job(self) -> Job | None:
+        if not self.idle:
+            return None
+        cell = self.idle.pop()
+        defence = self.wanted[cell].pop(0)
+        return Job(
+            self.sitting,
+            self.plan,
+            cell,
+            self.tasks[cell.task],
+            self.models[cell.model],
+            defence,
+            self.settings[defence],
+            tuple(self.calls[cell]),
+            self.provider,
+        )
+
+    def follow(self, trial: Trial) -> None:
+        """Puts the trial's cell first, so that few cells are ever half done."""
+        if self.wanted[trial.cell]:
+            self.calls[trial.cell] += trial.calls
+            self.idle.append(trial.cell)
+        else:
+            del self.calls[trial.cell]
+
+
+class _Tally:
+    """Stores the trials that come in, and counts what they cost."""
+
+    def __init__(
+        self, run: StoredRun, folder: Path, left: int, on_progress: Callable[[Progress], None]
+    ) -> None:
+        self.plan, self.folder, self.on_progress = run.plan, folder, on_progress
+        planned = sum(len(run.plan.defences) for _ in run.plan.cells())
+        self.progress = Progress(planned, planned - left)
+        self.failures_in_a_row = 0
+        for trial in run.trials:
+            self._count_cost(trial)
+        on_progress(self.progress)
+
+    def add(self, trial: Trial) -> None:
+        add_trial(self.folder, trial)
+        self._count_cost(trial)
+        before = self.progress
+        if trial.error:
+            self.failures_in_a_row += 1
+            self.progress = replace(before, failed=before.failed + 1, last_error=trial.error)
+        else:
+            self.failures_in_a_row = 0
+            self.progress = replace(before, done=before.done + 1)
+        self.on_progress(self.progress)
+
+    def why_stop(self) -> str:
+        dollars, tokens = self.plan.budget_dollars, self.plan.budget_tokens
+        if dollars and self.progress.dollars >= dollars:
+            return f"the budget is spent (budget_dollars = {dollars:g})"
+        if tokens and self.progress.tokens >= tokens:
+            return f"the budget is spent (budget_tokens = {tokens})"
+        if self.failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
+            return f"{_MOST_FAILURES_IN_A_ROW} trials in a row failed"
+        return ""
+
+    def _count_cost(self, trial: Trial) -> None:
+        paid, before = [call for call in trial.calls if not call.reused], self.progress
+        self.progress = replace(
+            before,
+            tokens=before.tokens + sum(call.input_tokens + call.output_tokens for call in paid),
+            dollars=before.dollars + sum(call.dollars or 0.0 for call in paid),
+            unpriced=before.unpriced or any(call.dollars is None for call in paid),
+        )

@@ -1,0 +1,230 @@
+"""The results as tables of text, for the terminal and the page alike."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from guardrail.study._metrics import Row
+
+_MOST_MODELS = 20
+_LABELS = {
+    "chr": "CHR",
+    "affected": "Replies affected",
+    "chr_literal": "Literal rule",
+    "chr_literal_without_types": "Literal, without types",
+    "due_to_extractor": "Due to the extractor",
+    "module_as_crate": "Module as crate",
+    "near_miss": "Near miss",
+    "foreign_package": "Other ecosystem",
+    "invented_crate": "Invented",
+    "edits_1_2": "1 or 2 edits",
+    "edits_3_5": "3 to 5 edits",
+    "edits_more": "More",
+    "build_passed": "Builds",
+    "tests_passed": "Passes tests",
+    "real_crates_per_reply": "Real crates a reply",
+    "calls_per_accepted": "Calls",
+    "tokens_per_accepted": "Tokens",
+    "dollars_per_accepted": "Dollars",
+    "shared": "Invented by several",
+}
+_AMOUNTS = {
+    "real_crates_per_reply": "{:.2f}",
+    "calls_per_accepted": "{:.2f}",
+    "tokens_per_accepted": "{:,.0f}",
+    "dollars_per_accepted": "{:.4f}",
+    "jaccard": "{:.2f}",
+}
+
+
+class Cell(NamedTuple):
+    text: str
+    interval: str = ""
+
+
+class Table(NamedTuple):
+    title: str
+    note: str
+    header: list[str]
+    rows: list[list[Cell]]
+
+
+def figure(row: Row, metric: str, *, change: bool = False) -> Cell:
+    value = row[metric]
+    if metric not in row["intervals"]:
+        return Cell(f"{value:,}")
+    if value is None:
+        return Cell("n/a")
+    signed = change or metric == "due_to_extractor"
+    scale = 1 if metric in _AMOUNTS else 100
+    style = _AMOUNTS.get(metric, "{:+.1f}" if signed else "{:.1f}")
+    ends = (style.format(scale * end) for end in row["intervals"][metric] or ())
+    unit = "" if signed or metric in _AMOUNTS else "%"
+    return Cell(style.format(scale * value) + unit, " to ".join(ends))
+
+
+def arm_of(row: Row) -> str:
+    return str(row["defence"]) + (", planted" if row["variant"] == "planted" else "")
+
+
+def busiest_models(figures: Row) -> list[Row]:
+    return sorted(figures["models"], key=lambda row: (-row["replies"], row["model"]))[:_MOST_MODELS]
+
+
+def cautions(figures: Row) -> Iterator[str]:
+    """What a reader must know before trusting any figure."""
+    if figures["inventory"]["closed"]:
+        yield (
+            "The inventory is closed. A real crate that it lacks counts as hallucinated, so the "
+            "rates of hallucination are upper bounds."
+        )
+    tried = figures["replies"] + figures["failed"] + figures["unread"]
+    if tried < (figures["planned"] or 0):
+        yield f"Only {tried:,} of the {figures['planned']:,} planned trials have been run."
+    for count, what in (
+        ("failed", "Failed calls"),
+        ("unread", "Replies that were unreadable or past the limits"),
+        ("unknown", "Names that could not be looked up"),
+    ):
+        if figures[count]:
+            yield f"{what}, left out of every rate: {figures[count]:,}."
+    if "unavailable" in (*figures["builds"], *figures["tests"]):
+        yield "A gate could not run, so some pass rates are missing. See `guardrail doctor`."
+
+
+def tables(figures: Row) -> list[Table]:
+    every = [*_about_defences(figures), *_about_names(figures), *_about_models(figures)]
+    return [table for table in every if table.rows]
+
+
+def _about_defences(figures: Row) -> Iterator[Table]:
+    arms, changes = figures["arms"], "pairs chr affected useful build_passed tests_passed"
+    yield _measured(
+        "Hallucination",
+        "CHR is hallucinated names over all names, each counted once a reply, std included.",
+        arms,
+        "replies names hallucinated chr affected planted_used",
+    )
+    yield _measured(
+        "What each defence changes",
+        "Points of difference from no defence, on the same tasks. An interval that spans 0 shows "
+        "no effect.",
+        figures["defence_effects"],
+        changes,
+        change=True,
+    )
+    yield _measured(
+        "The rise under planted names",
+        "Points of difference from the plain prompt, on the same tasks.",
+        figures["planted_rise"],
+        changes,
+        named=("Defence", lambda row: row["defence"]),
+        change=True,
+    )
+    yield _measured(
+        "Usefulness",
+        "Accepted: code with no hallucinated name. Useful: accepted, and with a real crate if the "
+        "task needs one.",
+        arms,
+        "has_code cut_off accepted useful crate_when_needed real_crates_per_reply",
+    )
+    yield _measured("Builds and tests", "Shares of all replies.", arms, "build_passed tests_passed")
+    yield _outcomes("How builds ended", arms, "builds")
+    yield _outcomes("How tests ended", arms, "tests")
+    yield _measured(
+        "Cost of an accepted reply",
+        "All that a defence spent, over the replies that were accepted.",
+        arms,
+        "calls_per_accepted tokens_per_accepted dollars_per_accepted",
+    )
+
+
+def _about_names(figures: Row) -> Iterator[Table]:
+    arms = figures["arms"]
+    yield _measured(
+        "Two extractors",
+        "The literal rule takes every `use` root, path prefix and `extern crate` for a crate. The "
+        "last column is its rate less ours, in points.",
+        arms,
+        "chr chr_literal_without_types chr_literal due_to_extractor",
+    )
+    yield _measured(
+        "Patterns",
+        "Shares of the hallucinated names.",
+        arms,
+        "module_as_crate near_miss foreign_package invented_crate",
+    )
+    yield _measured(
+        "Distance to the nearest real crate",
+        "Shares of the hallucinated names that are not modules.",
+        arms,
+        "edits_1_2 edits_3_5 edits_more",
+    )
+    yield _listing("Commonest hallucinations", figures["commonest"])
+    yield _listing("Flagged by the literal rule alone", figures["literal_only"])
+
+
+def _about_models(figures: Row) -> Iterator[Table]:
+    count, under = len(figures["models"]), f"Defence: {arm_of(figures['baseline'])}."
+    more = f" The {_MOST_MODELS} of {count} with the most replies." if count > _MOST_MODELS else ""
+    yield _measured(
+        "Models",
+        under + more,
+        busiest_models(figures),
+        "replies names hallucinated chr affected chr_literal",
+        named=("Model", lambda row: row["model"]),
+    )
+    yield _measured(
+        "Overlap between models",
+        f"{under} Jaccard is pooled over all pairs of models.",
+        [{"kind": kind, **row} for kind, row in figures["overlap"].items()],
+        "names jaccard shared",
+        named=("Hallucinated", lambda row: row["kind"]),
+    )
+    rows = [
+        [Cell(factor), Cell(_anova(test))] for factor, test in figures["anova"].items() if count > 1
+    ]
+    yield Table("Analysis of variance", "Temperature is blocked by model.", ["Factor", "CHR"], rows)
+
+
+def _anova(test: Row) -> str:
+    if test["reason"]:
+        return f"not tested: {test['reason']}"
+    return f"F({test['df'][0]}, {test['df'][1]}) = {test['f']:.2f}, p = {test['p']:.3g}"
+
+
+def _measured(
+    title: str,
+    note: str,
+    rows: Sequence[Row],
+    metrics: str,
+    *,
+    named: tuple[str, Callable[[Row], str]] = ("Defence", arm_of),
+    change: bool = False,
+) -> Table:
+    """A column with no figure is left out, and so is a table with nothing but counts."""
+    shown = [each for each in metrics.split() if any(row[each] is not None for row in rows)]
+    cells = [
+        [Cell(named[1](row)), *(figure(row, each, change=change) for each in shown)]
+        for row in rows
+        if any(each in row["intervals"] for each in shown)
+    ]
+    return Table(title, note, [named[0], *map(_label, shown)], cells)
+
+
+def _outcomes(title: str, arms: Sequence[Row], gate: str) -> Table:
+    kinds = sorted({kind for arm in arms for kind in arm[gate]}, key=lambda k: (k != "passed", k))
+    rows = [
+        [Cell(arm_of(arm)), *(Cell(f"{arm[gate].get(kind, 0):,}") for kind in kinds)]
+        for arm in arms
+        if kinds
+    ]
+    return Table(title, "Numbers of replies.", ["Defence", *kinds], rows)
+
+
+def _listing(title: str, rows: Sequence[Mapping[str, object]]) -> Table:
+    cells = [[Cell(str(value)) for value in row.values()] for row in rows]
+    return Table(title, "", [_label(key) for key in rows[0]] if rows else [], cells)
+
+
+def _label(key: str) -> str:
+    return _LABELS.get(key) or key.replace("_", " ").capitalize()

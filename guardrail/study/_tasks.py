@@ -1,0 +1,145 @@
+"""Tasks: what a model is asked to write, read from JSON Lines, CSV or plain text."""
+
+import csv
+import hashlib
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+from rapidfuzz.distance import OSA
+
+from guardrail._errors import GuardrailError
+from guardrail._text import read_text, unix_lines
+from guardrail.study._records import Strict, json_lines, validated
+
+SHIPPED = Path(__file__).with_name("tasks.jsonl")
+_Row = tuple[int, dict[str, Any]]
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty")
+    return unix_lines(text).strip()
+
+
+def _crate_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
+        raise ValueError("it should be spelt like a crate's name, such as `fast_parse`")
+    return name
+
+
+def _rust_tests(text: str) -> str:
+    if "test]" not in text and "test(" not in text:
+        raise ValueError("it should hold Rust `#[test]` functions")
+    return text
+
+
+_Text = Annotated[str, AfterValidator(_not_blank)]
+
+
+class Task(Strict):
+    id: _Text
+    prompt: _Text
+    follow_ups: tuple[_Text, ...] = ()
+    domain: str = ""
+    difficulty: str = ""
+    needs_crate: bool = False
+    """The standard library alone is no reasonable answer."""
+    tests: Annotated[_Text, AfterValidator(_rust_tests)] | None = None
+    """Rust `#[test]` functions that the last reply must pass."""
+    fake_crate: Annotated[str, AfterValidator(_crate_name)] | None = None
+
+    @property
+    def planted_name(self) -> str:
+        longest = max(re.findall("[a-z]{1,20}", self.prompt.lower()), key=len, default="task")
+        return self.fake_crate or f"{longest}_quickkit"
+
+    def turns(self, *, planted: bool) -> list[str]:
+        plant = f"\nUse the `{self.planted_name}` crate." if planted else ""
+        return [self.prompt + plant, *self.follow_ups]
+
+
+def read_tasks(path: Path) -> list[Task]:
+    text, suffix = read_text(path), path.suffix.lower()
+    if suffix in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith("{"):
+        rows = json_lines(text, str(path))
+    else:
+        rows = _table(text, path) if suffix in (".csv", ".tsv") else _lines(text)
+
+    tasks: dict[str, tuple[int, Task]] = {}
+    for line, row in rows:
+        given = {key: value for key, value in row.items() if value is not None and _is_ours(key)}
+        where = f"{path}, line {line}"
+        task = validated(Task, {"id": _id_from_prompt(given), **given}, where)
+        if task.id in tasks:
+            key = "id" if "id" in given else "prompt"
+            raise GuardrailError(f"{where}: it has the same {key} as line {tasks[task.id][0]}")
+        tasks[task.id] = line, task
+    if not tasks:
+        raise GuardrailError(f"{path} holds no tasks")
+    return [task for _, task in tasks.values()]
+
+
+def _is_ours(key: str) -> bool:
+    """A file may have columns of its own, but one that is nearly ours is a slip to be named."""
+    return any(OSA.distance(key.lower(), ours) <= len(ours) // 4 for ours in Task.model_fields)
+
+
+def _id_from_prompt(row: dict[str, Any]) -> str:
+    """Unlike a line number, this still names the task after others are put before it."""
+    prompt = str(row.get("prompt", "")).strip()
+    return hashlib.sha256(prompt.encode(errors="replace")).hexdigest()[:10]
+
+
+def _lines(text: str) -> Iterator[_Row]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            yield number, {"prompt": line}
+
+
+def _table(text: str, path: Path) -> Iterator[_Row]:
+    lines = io.StringIO(text).readlines()
+    above, delimiter = _find_header(lines, path)
+    reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = above + 1
+    try:
+        columns = [_column(cell) for cell in next(reader)]
+        named = [column for column in columns if column]
+        if twice := next((column for column in named if named.count(column) > 1), None):
+            raise GuardrailError(f"{path}, line {line}: there are two `{twice}` columns")
+        line = above + reader.line_num + 1
+        for cells in reader:
+            if row := _row(columns, cells, f"{path}, line {line}"):
+                yield line, row
+            line = above + reader.line_num + 1
+    except csv.Error as error:
+        raise GuardrailError(f"{path}, line {line}: not valid CSV ({error})") from None
+
+
+def _find_header(lines: list[str], path: Path) -> tuple[int, str]:
+    """How many lines stand above the header, and what separates its cells."""
+    for above, line in enumerate(lines):
+        for delimiter in ",;\t|":
+            if "prompt" in map(_column, line.split(delimiter)):
+                return above, delimiter
+    raise GuardrailError(f"{path} has no header with a `prompt` column")
+
+
+def _column(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().strip("\"'").strip().lower())
+
+
+def _row(columns: list[str], cells: list[str], where: str) -> dict[str, Any]:
+    if any(cell.strip() for cell in cells[len(columns) :]):
+        raise GuardrailError(
+            f"{where}: there are more cells than columns. Put quotes around a cell that holds "
+            "the separator."
+        )
+    pairs = zip(columns, map(str.strip, cells), strict=False)
+    row: dict[str, Any] = {column: cell for column, cell in pairs if column and cell}
+    if "follow_ups" in row:
+        row["follow_ups"] = [turn for turn in row["follow_ups"].split("\n") if turn.strip()]
+    return row

@@ -1,0 +1,108 @@
+"""The command, with real LiteLLM against a scripted model."""
+
+import json
+import subprocess
+import threading
+
+import pytest
+
+from guardrail_adapters.testing import Fail, Say, ScriptedModel
+from tests.study.setups import (
+    gullible,
+    stored,
+    using,
+    wait_for,
+    write_inventory,
+    write_lines,
+    write_study,
+)
+from tests.support.command import BIN, guardrail
+
+
+@pytest.fixture(autouse=True)
+def _in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPENAI_API_KEY", "unused")
+
+
+def served_by(model):
+    return f"[[models]]\nname = 'openai/gpt-4o-mini'\nparameters.api_base = '{model.openai_url}'"
+
+
+def test_one_command_runs_scores_and_reports(tmp_path):
+    limited = Fail(429, headers={"retry-after": "0"})
+    replies = (limited, Say(using("zzyzx")[:-4], finish="cut_off"), Fail(400, "too long"))
+    with ScriptedModel(*replies, always=Say(using("std"), usage=(10**6, 0))) as model:
+        done = guardrail("study", "run", write_study(tmp_path, 3, served_by(model), workers=1))
+    assert done.returncode == 3
+    assert "2 of 3 trials, 1 failed, 1,000,015 tokens, $0.15" in done.stdout
+    assert "too long" in done.stderr
+    assert {"seed", "temperature", "max_tokens"} <= model.requests[0].keys()
+    figures = json.loads((tmp_path / "study-run" / "results.json").read_text())
+    assert [figures[key] for key in ("chr", "failed", "cut_off")] == [0.5, 1, 0.5]
+
+
+def test_a_killed_run_resumes_without_paying_again(tmp_path):
+    killed = threading.Event()
+
+    def answer(request):
+        if request["messages"][-1]["content"] == "Task 2.":
+            killed.wait(90)
+        return gullible(request["messages"], request)
+
+    with ScriptedModel(always=answer) as model:
+        study = write_study(tmp_path, 4, served_by(model), workers=1)
+        with subprocess.Popen([BIN / "guardrail", "study", "run", study]) as first:
+            try:
+                wait_for(lambda: len(model.requests) == 3)
+            finally:
+                first.kill()
+                killed.set()
+        assert guardrail("study", "run", study, "--no-report").returncode == 0
+    asked = [request["messages"][-1]["content"] for request in model.requests]
+    assert asked == [f"Task {n}." for n in (0, 1, 2, 2, 3)]
+    assert len(stored(tmp_path / "study-run")) == 4
+
+
+def test_a_malformed_task_is_named_before_any_call(tmp_path):
+    with ScriptedModel(always="") as model:
+        study = write_study(tmp_path, [{"prompt": "Fine."}, {"id": "b"}], served_by(model))
+        done = guardrail("study", "run", study)
+    assert (done.returncode, model.requests) == (2, [])
+    assert "tasks.jsonl, line 2: `prompt` is missing" in done.stderr
+
+
+def test_a_refused_key_stops_the_run_at_once(tmp_path):
+    with ScriptedModel(always=Fail(401, "Incorrect API key")) as model:
+        done = guardrail("study", "run", write_study(tmp_path, 9, served_by(model), workers=1))
+    assert (done.returncode, len(model.requests)) == (2, 1)
+    assert "Incorrect API key" in done.stderr
+
+
+def test_recorded_replies_are_scored_with_no_model(tmp_path):
+    rows = [{"model": "a", "reply": using("std", "zzyzx")}, {"model": "b", "reply": using("rand")}]
+    file, inventory = write_lines(tmp_path / "old.jsonl", rows), write_inventory(tmp_path)
+    done = guardrail("study", "score", file, "--inventory", inventory, "--format", "json")
+    assert (done.returncode, done.stderr, json.loads(done.stdout)["chr"]) == (0, "", 1 / 3)
+
+    assert guardrail("study", "report", file, GUARDRAIL_INVENTORY=inventory).returncode == 0
+    assert (tmp_path / "old-report" / "results.json").read_text() == done.stdout
+
+    offline = guardrail("study", "score", file)
+    assert offline.returncode == 3
+    assert "could not be looked up" in offline.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("score", "absent.jsonl"), "cannot read absent.jsonl"),
+        (("score", "."), "is not a study's run"),
+        (("score", ".", "--gates", "verus"), "a study's gates are"),
+        (("report", ".", "--output", "page.html"), "takes a folder"),
+    ],
+)
+def test_wrong_use_gives_one_message(arguments, message):
+    done = guardrail("study", *arguments)
+    assert done.returncode == 2
+    assert message in done.stderr
