@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from guardrail.inventory._names import is_valid
 from guardrail.inventory._semver import parse_version
 
+_COMPACT = json.JSONEncoder(separators=(",", ":"), check_circular=False)
+
 
 class Release(NamedTuple):
     version: str
@@ -47,7 +49,8 @@ class CrateInfo:
 def newest_first(releases: Iterable[Release]) -> tuple[Release, ...]:
     """Leaves out what cargo leaves out: releases whose version is not valid."""
     ranked = [(v, release) for release in releases if (v := parse_version(release.version))]
-    return tuple(release for _, release in sorted(ranked, reverse=True))
+    ranked.sort(reverse=True)
+    return tuple(release for _, release in ranked)
 
 
 def feature_names(table: Mapping[str, Sequence[str]], optional: Iterable[str]) -> tuple[str, ...]:
@@ -81,7 +84,7 @@ def pack(releases: Iterable[Release]) -> str:
     """Releases as compact JSON. Most share their features, so each set is stored once."""
     sets: dict[tuple[str, ...], int] = {}
     rows = [(r.version, int(r.yanked), sets.setdefault(r.features, len(sets))) for r in releases]
-    return json.dumps([rows, list(sets)], separators=(",", ":"))
+    return _COMPACT.encode([rows, list(sets)])
 
 
 def unpack(text: str) -> tuple[Release, ...]:

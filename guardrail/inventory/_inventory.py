@@ -67,10 +67,7 @@ class Inventory:
         found = {point[0]: point for point in self._find(packages)}
         libraries = {replace(q, is_library=True): q for q in found if not found[q][2].crate}
         found |= {libraries[point[0]]: point for point in self._find(libraries) if point[2].crate}
-        return [
-            (self._answer(question, key, seen), seen.crate and self._completed(seen.crate))
-            for question, key, seen in map(found.__getitem__, packages)
-        ]
+        return [self._in_full(*found[question]) for question in packages]
 
     def describe(self, name: str) -> CrateInfo | None:
         """All that the layers know of a package, or else of the package behind a library name."""
@@ -185,6 +182,14 @@ class Inventory:
             concerns=tuple(concerns),
             nearest=self._nearest(key_of(question.name)) if sighting.existence == "absent" else (),
         )
+
+    def _in_full(
+        self, question: Question, key: str, sighting: Sighting
+    ) -> tuple[Answer, CrateInfo | None]:
+        answer = self._answer(question, key, sighting)
+        if sighting.crate:
+            return answer, self._completed(sighting.crate)
+        return replace(answer, nearest=answer.nearest or self._nearest(key)), None
 
     def _dangers(self, crate: CrateInfo, requirement: str | None) -> list[Concern]:
         key = key_of(crate.package)

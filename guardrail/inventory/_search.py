@@ -14,7 +14,10 @@ from guardrail.inventory._tables import table_rows
 
 SEARCHED = 10_000
 _MOST_WORDS = 64
-_SHORTLIST = 100
+_SHORTLIST = 500
+_SHORTEST_PREFIX = 5
+_WELL_KNOWN_BONUS = 2
+_JOINED = re.compile(r"\w+")
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -27,18 +30,24 @@ def build_index(database: sqlite3.Connection, crates: Iterable[CrateInfo]) -> No
 
 
 def query(database: sqlite3.Connection, task: str, limit: int) -> list[str]:
-    """The keys of the best matches. Of two that match alike, the more used one wins."""
+    """The keys of the best matches. Of two that match alike, the better known one wins."""
     words = dict.fromkeys(w for w in _WORD.findall(task.lower()) if w not in _filler())
-    if not words:
+    # A long word matches the beginnings of others too, as `postgres` does PostgreSQL.
+    terms = [f'"{word}"' + "*" * (len(word) >= _SHORTEST_PREFIX) for word in words]
+    if not terms:
         return []
     rows = database.execute(
-        "SELECT key, rowid, bm25(search) AS score FROM search WHERE search MATCH ?"
-        " ORDER BY score LIMIT ?",
-        (" OR ".join(f'"{word}"' for word in list(words)[:_MOST_WORDS]), max(limit, _SHORTLIST)),
+        "SELECT key, rowid, -bm25(search) AS score FROM search WHERE search MATCH ?"
+        " ORDER BY score DESC LIMIT ?",
+        (" OR ".join(terms[:_MOST_WORDS]), max(limit, _SHORTLIST)),
     )
-    # bm25() is negative, and lower is better.
-    ranked = sorted(rows, key=lambda row: row[2] / math.log(row[1] + 100))
-    return [key for key, _, _ in ranked[:limit]]
+    scores = {
+        key: score * (_WELL_KNOWN_BONUS if key in starters() else 1) / math.log(rank + 100)
+        for key, rank, score in rows
+    }
+    # `time` in a sentence is only a word, but `serde_cbor` is a crate that was asked for.
+    named = {name for name in _JOINED.findall(key_of(task)) if "_" in name} | {key_of(task.strip())}
+    return sorted(scores, key=lambda key: (key not in named, -scores[key]))[:limit]
 
 
 def index_image(crates: Iterable[CrateInfo]) -> bytes:

@@ -18,7 +18,7 @@ from guardrail.inventory._crate import CrateInfo, unpack
 
 FORMAT = 1
 APPLICATION_ID = 0x47524C49
-_COLUMNS = "package, library, description, releases, downloads, recent, created, deleted"
+_COLUMNS = "key, package, library, description, releases, downloads, recent, created, deleted"
 _EVERY_CRATE = f"SELECT {_COLUMNS} FROM crates ORDER BY key"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
@@ -133,7 +133,7 @@ def digest_of(database: sqlite3.Connection, kind: str, day: str) -> str:
 
 
 def _crate_of(row: Sequence[Any]) -> CrateInfo:
-    package, library, description, releases, downloads, recent, *days = row
+    _, package, library, description, releases, downloads, recent, *days = row
     created, deleted = (day and date.fromisoformat(day) for day in days)
     return CrateInfo(
         package, library, description, unpack(releases), downloads, recent, created, deleted

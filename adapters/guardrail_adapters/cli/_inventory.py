@@ -93,13 +93,17 @@ def lookup(
     style: _StyleOption = _Style.text,
 ) -> None:
     """Say whether crates exist and are safe. Exits 1 if a check would reject one, 3 if unknown."""
+    from guardrail.rust import is_built_in
+
     settings = _settings(inventory)
     wanted = tuple(features.replace(",", " ").split())
     questions = [
         Question(name.strip(), requirement=requirement or None, features=wanted)
         for name, _, requirement in (each.partition("@") for each in names)
     ]
-    found = Inventory(settings).look_up(questions)
+    outside = [question for question in questions if not is_built_in(question.name)]
+    known = dict(zip(outside, Inventory(settings).look_up(outside), strict=True))
+    found = [known.get(q) or (Answer(q, "exists", "built in"), None) for q in questions]
     facts = [text.answer_facts(answer, crate) for answer, crate in found]
     _print(style, facts, text.answers(facts))
     if any(_is_rejected(answer, settings) for answer, _ in found):

@@ -32,15 +32,17 @@ CREATE TABLE versions (id INTEGER PRIMARY KEY, crate, number, yanked, features);
 CREATE TABLE optional (version INTEGER, crate INTEGER, renamed);
 CREATE TABLE recent (version INTEGER PRIMARY KEY, downloads);
 """
-_INDEXES = """
-CREATE INDEX by_crate ON versions (crate);
-CREATE INDEX by_version ON optional (version, crate, renamed);
+_NAME_OPTIONAL = """
+CREATE TABLE optional_names (version INTEGER PRIMARY KEY, names);
+INSERT INTO optional_names
+SELECT version, group_concat(coalesce(nullif(renamed, ''), name), ' ')
+FROM optional LEFT JOIN crates ON id = crate GROUP BY version;
 """
+# Reading three tables in their own order and then sorting is far faster than using an index.
 _RELEASES = """
-SELECT v.crate, v.number, v.yanked, v.features, coalesce(r.downloads, 0),
-    (SELECT group_concat(coalesce(nullif(o.renamed, ''), c.name), ' ')
-     FROM optional o LEFT JOIN crates c ON c.id = o.crate WHERE o.version = v.id)
-FROM versions v LEFT JOIN recent r ON r.version = v.id ORDER BY v.crate, v.id
+SELECT crate, number, yanked, features, coalesce(downloads, 0), names
+FROM versions LEFT JOIN recent r ON r.version = id LEFT JOIN optional_names o ON o.version = id
+ORDER BY crate
 """
 _CRATES = """
 SELECT id, name, description, created, coalesce(downloads, 0)
@@ -76,9 +78,8 @@ def read_dump(
         raise GuardrailError(f"{label} is not a whole database dump: it lacks {', '.join(needed)}")
     if not (day := _DAY.search(f"{stamp} {folder}")):
         raise GuardrailError(f"{label} is not dated: it has no metadata.json with a timestamp")
-    progress("Joining", 0, None)
-    scratch.executescript(_INDEXES)
-    progress("Joining", 1, 1)
+    progress("Storing", 0, None)
+    scratch.executescript(_NAME_OPTIONAL)
     (total,) = scratch.execute("SELECT count(*) FROM crates").fetchone()
     notes = tuple(f"the dump has no {name}, so {_DISPENSABLE[name]}" for name in sorted(missing))
     return Source("dump", day[0], counted(_join(scratch, label), "Storing", total, progress), notes)
@@ -142,7 +143,7 @@ def _store_optional(scratch: sqlite3.Connection, rows: _Rows) -> None:
     values = (
         (int(version), int(crate), renamed)
         for version, crate, renamed, optional in rows
-        if _flag(optional)
+        if optional != "f" and _flag(optional)
     )
     scratch.executemany("INSERT INTO optional VALUES (?, ?, ?)", values)
 

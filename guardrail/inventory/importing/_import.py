@@ -42,8 +42,8 @@ def import_snapshot(
     except (OSError, sqlite3.Error) as error:
         cause = getattr(error, "strerror", None) or error
         raise GuardrailError(
-            f"cannot write to {folder_of(home)}: {cause}."
-            " Make room there, or set GUARDRAIL_HOME to another folder"
+            f"cannot write the snapshot: {cause}. Make room in {folder_of(home)} and in the"
+            " temporary folder, or point GUARDRAIL_HOME and TMPDIR elsewhere"
         ) from error
 
 
