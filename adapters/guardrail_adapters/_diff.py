@@ -49,13 +49,13 @@ def changes_since_time(files: Sequence[Path], moment: float) -> list[Artifact]:
 def as_subjects(
     artifacts: Iterable[Artifact], project: Path | None, *, unfinished: bool = False
 ) -> list[Subject]:
-    """One subject for each package that the artifacts belong to."""
+    """One subject for each package that the artifacts belong to. `project` takes the rest."""
     from guardrail.rust import find_project
 
     groups: dict[Path | None, list[Artifact]] = {}
     for artifact in artifacts:
-        nearest = project or (find_project(Path(artifact.path)) if artifact.path else None)
-        groups.setdefault(nearest, []).append(artifact)
+        nearest = find_project(Path(artifact.path)) if artifact.path else None
+        groups.setdefault(nearest or project, []).append(artifact)
     return [Subject(tuple(group), home, unfinished=unfinished) for home, group in groups.items()]
 
 

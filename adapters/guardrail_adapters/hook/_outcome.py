@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from guardrail import GuardrailError, Report
+from guardrail import AuditError, GuardrailError, Report
 from guardrail.edge import (
     Artifact,
     Engine,
@@ -61,15 +61,15 @@ def _judged(event: Event, gather: Gather, seconds: float) -> Outcome | None:
 
 
 def _unverified(event: Event, error: Exception) -> Outcome:
-    is_expected = isinstance(error, GuardrailError | LimitExceeded)
-    cause = str(error) if is_expected else f"{type(error).__name__}: {error}"
-    subjects = [Subject((Artifact("unreadable", f"the hook failed: {cause}", "<hook>"),))]
     sound = {"inventory": None, "advisories": None, "gates": ()}
     settings = salvage_settings(Path(event.cwd)).model_copy(update=sound)
-    try:
-        return _logged(event, subjects, settings)
-    except GuardrailError:  # The log itself is at fault.
-        return _logged(event, subjects, settings.model_copy(update={"audit": False}))
+    return _logged(event, [_fault(error)], settings)
+
+
+def _fault(error: Exception) -> Subject:
+    is_expected = isinstance(error, GuardrailError | LimitExceeded)
+    cause = str(error) if is_expected else f"{type(error).__name__}: {error}"
+    return Subject((Artifact("unreadable", f"the hook failed: {cause}", "<hook>"),))
 
 
 def _logged(event: Event, subjects: list[Subject], settings: Settings) -> Outcome:
@@ -77,8 +77,12 @@ def _logged(event: Event, subjects: list[Subject], settings: Settings) -> Outcom
     if event.moment == "tool":
         tags["tool"] = event.tool
     conversation = event.conversation or None
+    request = Request("hook", event.model or None, conversation=conversation, tags=tags)
     engine = Engine(settings)
-    report = engine.check(
-        subjects, Request("hook", event.model or None, conversation=conversation, tags=tags)
-    )
+    try:
+        report = engine.check(subjects, request)
+    except AuditError as error:
+        # A broken log must not let through what would have been denied.
+        engine = Engine(settings.model_copy(update={"audit": False}))
+        report = engine.check([*subjects, _fault(error)], request)
     return Outcome(report, engine.rejects(report), settings)

@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from guardrail import Finding, GuardrailError, Report
-from guardrail.edge import RULES, Reply, Subject, ToolCall, limits
-from guardrail.replies import CHECK_TOOL, artifacts_in_calls, kind_of
+from guardrail.edge import RULES, Artifact, Reply, Subject, decode, limits
+from guardrail.replies import CHECK_TOOL, kind_of
 from guardrail_adapters.tool._tool import Answer, Names, Scope, Tool, shortened, without_blanks
 
 _MOST_LISTED = 8
@@ -45,10 +45,9 @@ class CheckRust(Tool):
             subjects.append(self._unsaved(scope))
         elif not files:
             raise GuardrailError("there is nothing to check: give `code` or `files`")
-        report = scope.engine.check(subjects, scope.request)
-        if not report.has_code:
-            raise GuardrailError("no Rust was found, so nothing was checked")
-        return _summary(report, scope)
+        if not any(subject.artifacts for subject in subjects):
+            raise GuardrailError("no Rust was found in it")
+        return _summary(scope.engine.check(subjects, scope.request), scope)
 
     def _unsaved(self, scope: Scope) -> Subject:
         limits.enforce("characters of code", len(self.code), limits.REPLY_CHARACTERS)
@@ -56,16 +55,10 @@ class CheckRust(Tool):
             subject = scope.engine.subject_of(Reply(self.code), origin="<code>")
             return Subject(subject.artifacts, scope.project_of())
         file = _confined(self.path, scope.root)
-        if not kind_of(self.path):
+        if not (kind := kind_of(file.name)):
             raise GuardrailError(f"`path` should name a .rs file or a Cargo.toml, not {self.path}")
-        write = ToolCall("", "write", self.model_dump_json(include={"path", "code"}))
-        artifacts = artifacts_in_calls([write], root=scope.root)
-        # Code that is just what the file holds is no edit, but the model still wants it checked.
-        return (
-            Subject(tuple(artifacts), scope.project_of(file))
-            if artifacts
-            else _saved([self.path], scope)[0]
-        )
+        text = decode(self.code.encode(errors="replace"), "`code`")
+        return Subject((Artifact(kind, text, str(file), path=str(file)),), scope.project_of(file))
 
 
 def _saved(names: list[str], scope: Scope) -> list[Subject]:
@@ -111,8 +104,9 @@ def _summary(report: Report, scope: Scope) -> Answer:
 
 def _finding(finding: Finding, scope: Scope) -> Answer:
     file = Path(finding.file).absolute()
-    is_ours = scope.root and file.is_relative_to(scope.root) and not finding.file.startswith("<")
-    name = file.relative_to(scope.root).as_posix() if scope.root and is_ours else finding.file
+    name = finding.file
+    if scope.root and file.is_relative_to(scope.root) and not name.startswith("<"):
+        name = file.relative_to(scope.root).as_posix()
     return without_blanks(
         {
             "level": "error" if finding.blocks else "warning",

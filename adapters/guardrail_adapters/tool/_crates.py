@@ -32,15 +32,12 @@ class LookUpCrates(Tool):
         specs = list(dict.fromkeys(each.strip() for each in self.names))
         if wrong := next((repr(each[:80]) for each in specs if not _SPEC.fullmatch(each)), None):
             raise GuardrailError(f"{wrong} is not a crate's name, nor NAME@VERSION")
-        # Judging the command that would add them gives just the answer that the hook would.
-        commands = (("cargo", "add", spec) for spec in specs)
-        artifacts = tuple(
-            Artifact("command", shlex.join(argv), "<names>", line, argv=argv)
-            for line, argv in enumerate(commands, 1)
-        )
-        subject = Subject(artifacts, scope.project_of())
-        report = scope.engine.check([subject], scope.request, gates=False)
-        crates = [_entry(spec.partition("@")[0], report, scope) for spec in specs]
+        packages = _as_packages(specs, scope)
+        report = scope.engine.check([_adding(packages, scope)], scope.request, gates=False)
+        crates = [
+            {"name": spec, **_entry(package.partition("@")[0], line, report, scope)}
+            for line, (spec, package) in enumerate(zip(specs, packages, strict=True), 1)
+        ]
         return {"crates": crates, "next": _next_step(crates)}
 
 
@@ -64,11 +61,36 @@ class FindCrates(Tool):
         return {"crates": [without_blanks(_facts(crate)) for crate in found], "next": advice}
 
 
-def _entry(name: str, report: Report, scope: Scope) -> Answer:
-    crate = next((each for each in report.crates if _same(each.name, name)), None)
+def _adding(specs: list[str], scope: Scope) -> Subject:
+    """The commands that would add the crates, a line each: so a look-up and the hook agree."""
+    commands = (("cargo", "add", spec) for spec in specs)
+    artifacts = (
+        Artifact("command", shlex.join(argv), "<names>", line, argv=argv)
+        for line, argv in enumerate(commands, 1)
+    )
+    return Subject(tuple(artifacts), scope.project_of())
+
+
+def _as_packages(specs: list[str], scope: Scope) -> list[str]:
+    """Puts a package for the name of its library, where no package has that name."""
+    crates = scope.engine.judge(_adding(specs, scope), gates=False).crates
+    absent = {_key(crate.name) for crate in crates if crate.status == "hallucinated"}
+    packages = []
+    for name, at, version in (spec.partition("@") for spec in specs):
+        provider = scope.engine.inventory.describe(name) if _key(name) in absent else None
+        packages.append((provider.package if provider else name) + at + version)
+    return packages
+
+
+def _entry(name: str, line: int, report: Report, scope: Scope) -> Answer:
+    from guardrail.rust import is_built_in
+
+    if is_built_in(name):
+        return {"status": "std"}
+    crate = next((each for each in report.crates if _key(each.name) == _key(name)), None)
     status = crate.status if crate else "unknown"
-    findings = [each for each in report.findings if _same(each.name, name)]
-    entry: Answer = {"name": name, "status": status}
+    findings = [each for each in report.findings if each.line == line]
+    entry: Answer = {"status": status}
     if status == "registry" and (info := scope.engine.inventory.describe(name)):
         entry |= _facts(info)
         entry["features"] = list(info.features[:_MOST_FEATURES])
@@ -89,8 +111,8 @@ def _facts(crate: CrateInfo) -> Answer:
     }
 
 
-def _same(one: str, other: str) -> bool:
-    return one.lower().replace("-", "_") == other.lower().replace("-", "_")
+def _key(name: str) -> str:
+    return name.lower().replace("-", "_")
 
 
 def _next_step(crates: list[Answer]) -> str:

@@ -27,10 +27,8 @@ class Scope:
     def project_of(self, path: Path | None = None) -> Path | None:
         from guardrail.rust import find_project
 
-        if self.engine.settings.project or self.root is None:
-            return self.engine.settings.project
-        project = find_project(path or self.root)
-        return project if project and project.is_relative_to(self.root) else None
+        nearest = find_project(path or self.root) if self.root else None
+        return nearest or self.engine.settings.project
 
 
 class Tool(BaseModel):

@@ -1,0 +1,63 @@
+"""Real coding agents, with the hook installed and a scripted model to steer them."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.agents.projects import INVENTED, KNOWN, MAIN, MANIFEST, commit, logged, write
+from tests.agents.real_agents import Claude, Codex, Gemini, environment
+from tests.support.command import guardrail
+from tests.support.needs import program
+
+START, HELLO = "fn main() {", '    println!("hello");'
+MISTYPED, CORRECT = "    let id: String = process::id();", "    let _id = process::id();"
+
+
+@pytest.mark.ecosystem
+@pytest.mark.parametrize("agent", [Claude(), Codex(), Gemini()], ids=lambda agent: agent.name)
+def test_an_agent_is_stopped_and_then_allowed_the_correction(agent, project, tmp_path, monkeypatch):
+    program("cargo")
+    home, file, log = tmp_path / "home", project / "src/main.rs", tmp_path / "audit.db"
+    settings = f'inventory = "crates.txt"\noffline = true\naudit = "{log}"'
+    commit(write(project, {"guardrail.toml": settings, "crates.txt": "\n".join(KNOWN)}))
+    home.mkdir()
+    guardrail("hook", "install", agent.name)
+    steps = [
+        agent.shell(f"cargo add {INVENTED}"),
+        *agent.read(file),
+        agent.edit(file, START, f"use {INVENTED}::process;\n{START}"),
+        agent.look_up("serde_jsonn"),
+        agent.edit(file, START, f"use std::process;\n{START}"),
+        agent.edit(file, HELLO, MISTYPED),
+        "I have finished.",
+        agent.edit(file, MISTYPED, CORRECT),
+    ]
+
+    with agent.session(steps, home, project) as (command, variables, requests):
+        done = subprocess.run(
+            command,
+            env=environment(home) | variables,
+            input="",
+            capture_output=True,
+            text=True,
+            timeout=180,
+        )
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert file.read_text() == f"use std::process;\n{MAIN.replace(HELLO, CORRECT)}"
+    assert (project / "Cargo.toml").read_text() == MANIFEST
+    heard = json.dumps(requests[-1])
+    assert heard.count("Guardrail stopped this call") == 2
+    assert "Do not add serde_jsonn" in heard
+    assert "mismatched types" in heard
+    runs = logged()
+    assert [(run.request["via"], run.outcome) for run in runs] == [
+        *[("hook", "blocked")] * 2,
+        ("tool", "blocked"),
+        *[("hook", "passed")] * 2,
+        ("hook", "blocked"),
+        *[("hook", "passed")] * 2,
+    ]
+    conversations = {run.request["conversation"] for run in runs}
+    assert len(conversations) == 1
