@@ -21,12 +21,12 @@ if TYPE_CHECKING:
     from guardrail.audit._import import import_export as import_export
     from guardrail.audit._page import render_page as render_page
     from guardrail.audit._prune import prune as prune
+    from guardrail.audit._replay import Replayer as Replayer
     from guardrail.audit._report import html_report as html_report
     from guardrail.audit._stats import Stats as Stats
     from guardrail.audit._terminal import run_as_text as run_as_text
     from guardrail.audit._terminal import runs_as_text as runs_as_text
     from guardrail.audit._terminal import stats_as_text as stats_as_text
-    from guardrail.audit._terminal import table as table
     from guardrail.audit._verify import Tampered as Tampered
     from guardrail.audit._verify import verify as verify
     from guardrail.audit._wording import counted as counted
@@ -39,9 +39,10 @@ _LOADED_LATER = {
     "_import": ("import_export",),
     "_page": ("render_page",),
     "_prune": ("prune",),
+    "_replay": ("Replayer",),
     "_report": ("html_report",),
     "_stats": ("Stats",),
-    "_terminal": ("run_as_text", "runs_as_text", "stats_as_text", "table"),
+    "_terminal": ("run_as_text", "runs_as_text", "stats_as_text"),
     "_verify": ("Tampered", "verify"),
     "_wording": ("counted",),
 }

@@ -15,7 +15,7 @@ _LINES_SHOWN = 60
 
 
 def runs_as_text(runs: Iterable[RecordedRun]) -> str:
-    return table(
+    return _table(
         ("RUN", "TIME (UTC)", "VIA", "MODEL", "VERDICT", "ATTEMPTS", "REJECTED"),
         (
             (
@@ -62,9 +62,9 @@ def stats_as_text(stats: Stats) -> str:
         for model, tally in stats.busiest_models()
     ]
     tables = [
-        table(("MODEL", "HALLUCINATED", "REPAIRED", "RE-PROMPTS"), models),
-        table(("INVENTED NAME", "RUNS"), stats.most_invented()),
-        table(("RULE", "RUNS"), stats.rules.most_common()),
+        _table(("MODEL", "HALLUCINATED", "REPAIRED", "RE-PROMPTS"), models),
+        _table(("INVENTED NAME", "RUNS"), stats.most_invented()),
+        _table(("RULE", "RUNS"), stats.rules.most_common()),
     ]
     return "\n\n".join([_facts(summary), *filter(None, tables)])
 
@@ -74,7 +74,7 @@ def one_line(value: object) -> str:
     return printable(" ".join(str(value).split()))
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Empty if there are no rows."""
     cells = [[_cell(value) for value in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

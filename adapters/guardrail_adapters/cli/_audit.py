@@ -1,20 +1,17 @@
 """`guardrail audit`: read, verify, move and report on the log."""
 
 import json
-import os
 import re
-import sys
-from collections.abc import Iterable
+from collections import Counter
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Annotated, NoReturn
 
 import typer
 
 from guardrail import GuardrailError, audit
-from guardrail.edge import load_settings, printable
+from guardrail.edge import load_settings
 from guardrail_adapters.cli._audit_options import (
     AuditOption,
     Style,
@@ -22,9 +19,10 @@ from guardrail_adapters.cli._audit_options import (
     moment,
     with_filters,
 )
+from guardrail_adapters.cli._audit_output import STANDARD_STREAM, say, warn, write
+from guardrail_adapters.cli._options import InventoryOption
 
 app = typer.Typer(name="audit", help="Read, verify and report on the log.", no_args_is_help=True)
-_STANDARD_STREAM = Path("-")
 
 
 class ExportStyle(StrEnum):
@@ -46,7 +44,7 @@ def list_runs(
     if style is Style.json:
         print(json.dumps([run.summary() for run in runs], indent=2))
     else:
-        _say(audit.runs_as_text(runs) or _no_runs(archive, matching))
+        say(audit.runs_as_text(runs) or _no_runs(archive, matching))
 
 
 @app.command()
@@ -61,7 +59,7 @@ def show(
     if style is Style.json:
         print(json.dumps(found.in_full(), indent=2))
     else:
-        _say(audit.run_as_text(found, full=full))
+        say(audit.run_as_text(found, full=full))
 
 
 @app.command()
@@ -73,7 +71,45 @@ def stats(matching: audit.Filter, style: StyleOption = Style.text, log: AuditOpt
     if style is Style.json:
         print(json.dumps(counts.as_json(), indent=2))
     else:
-        _say(audit.stats_as_text(counts) if counts.runs else _no_runs(archive, matching))
+        say(audit.stats_as_text(counts) if counts.runs else _no_runs(archive, matching))
+
+
+@app.command()
+@with_filters
+def replay(
+    matching: audit.Filter,
+    run: Annotated[
+        str | None, typer.Argument(help="A run's id, or `last`. The default is every run.")
+    ] = None,
+    today: Annotated[
+        bool, typer.Option("--today", help="Use today's inventory and policy, not the run's own.")
+    ] = False,
+    inventory: InventoryOption = None,
+    style: StyleOption = Style.text,
+    log: AuditOption = None,
+) -> None:
+    """Judge runs again. Exits 1 if a result changed, or if an invented name now exists."""
+    if run and matching != audit.Filter():
+        raise typer.BadParameter("give either a run or filters")
+    archive = _open(log)
+    replayer = audit.Replayer(load_settings(inventory=inventory) if today or inventory else None)
+    with_code = (archive.with_contents(each) for each in archive.runs(matching) if each.attempts)
+    results: Counter[str] = Counter()
+    documents = []
+    for replayed in map(replayer.replay, [archive.run(run)] if run else with_code):
+        results[replayed.result] += 1
+        if style is Style.json:
+            documents.append(replayed.as_json())
+        elif run or replayed.result != "same":
+            say(replayed.as_text())
+    if style is Style.json:
+        print(json.dumps(documents, indent=2))
+    elif not run:
+        counts = ", ".join(
+            f"{results[each]:,} {each}" for each in ("same", "changed", "unverified")
+        )
+        say(f"Replayed {audit.counted(results.total(), 'run')} with code: {counts}.")
+    raise typer.Exit(1 if results["changed"] else 3 if results["unverified"] else 0)
 
 
 @app.command()
@@ -90,7 +126,7 @@ def report(
 ) -> None:
     """Write one self-contained HTML page, with charts and a searchable list of runs."""
     archive = _open(log)
-    _write([audit.html_report(archive, matching, limit or None)], output, archive)
+    write([audit.html_report(archive, matching, limit or None)], output, archive.store.location)
 
 
 @app.command()
@@ -109,12 +145,12 @@ def verify(
     except audit.Tampered as fault:
         _broken(fault)
     if chain.head.seq == 0:
-        _say(f"{store.location} holds no events.")
+        say(f"{store.location} holds no events.")
         return
     pruned = f", after {chain.start.seq:,} that were pruned" if chain.start.seq else ""
-    _say(f"intact: {audit.counted(chain.events, 'event')}{pruned}\nhead: {chain.head}")
+    say(f"intact: {audit.counted(chain.events, 'event')}{pruned}\nhead: {chain.head}")
     if kept and kept.seq < chain.start.seq:
-        _say(f"unverified: event {kept.seq} has been pruned, so the head you kept proves nothing")
+        say(f"unverified: event {kept.seq} has been pruned, so the head you kept proves nothing")
         raise typer.Exit(3)
 
 
@@ -132,7 +168,7 @@ def prune(
     except audit.Tampered as fault:
         _broken(fault)
     events = audit.counted(removed, "event")
-    _say(f"{'Would prune' if dry_run else 'Pruned'} {events} before {older_than:%F %T} UTC.")
+    say(f"{'Would prune' if dry_run else 'Pruned'} {events} before {older_than:%F %T} UTC.")
 
 
 @app.command()
@@ -142,13 +178,13 @@ def export(
     ),
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="Write it to a private file.")
-    ] = _STANDARD_STREAM,
+    ] = STANDARD_STREAM,
     log: AuditOption = None,
 ) -> None:
     """Print every event, oldest first, as JSON Lines or CSV."""
     archive = _open(log)
     lines = audit.as_csv if style is ExportStyle.csv else audit.as_json_lines
-    _write(lines(archive.store), output, archive)
+    write(lines(archive.store), output, archive.store.location)
 
 
 @app.command("import")
@@ -157,7 +193,7 @@ def import_events(
     log: AuditOption = None,
 ) -> None:
     """Add an exported log to this one, whole or not at all."""
-    piped = file == _STANDARD_STREAM
+    piped = file == STANDARD_STREAM
     try:
         stream = open(0 if piped else file, "rb", closefd=not piped)  # noqa: SIM115
     except OSError as error:
@@ -166,26 +202,16 @@ def import_events(
         store = _open(log, create=True).store
         done = audit.import_export(store, stream, "standard input" if piped else str(file))
     skipped = f"; {done.already_there:,} were there already" if done.already_there else ""
-    _say(f"Imported {audit.counted(done.added, 'event')} into {store.location}{skipped}.")
-    _say(f"head: {done.head}" + " (the same as the source's)" * (done.head == done.source_head))
+    say(f"Imported {audit.counted(done.added, 'event')} into {store.location}{skipped}.")
+    say(f"head: {done.head}" + " (the same as the source's)" * (done.head == done.source_head))
 
 
 def _open(log: str | None, *, create: bool = False) -> audit.Archive:
-    return audit.Archive(load_settings(audit=log), _warn, create=create)
-
-
-def _say(text: str) -> None:
-    """A terminal that lacks a character gets its escape instead of an error."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(printable(text).encode(encoding, "backslashreplace").decode(encoding))
-
-
-def _warn(message: str) -> None:
-    typer.echo(f"warning: {printable(message)}", err=True)
+    return audit.Archive(load_settings(audit=log), warn, create=create)
 
 
 def _broken(fault: Exception) -> NoReturn:
-    _say(f"broken: {fault}")
+    say(f"broken: {fault}")
     raise typer.Exit(1)
 
 
@@ -198,29 +224,3 @@ def _link(head: str) -> audit.Link:
     if not (parts := re.fullmatch(r"(?:head: )?(\d{1,18}):([0-9a-f]{64})", head.strip())):
         raise typer.BadParameter("give it whole, as `verify` printed it", param_hint="--head")
     return audit.Link(int(parts[1]), parts[2])
-
-
-def _write(pieces: Iterable[str], output: Path, archive: audit.Archive) -> None:
-    """A file is private to the user, and takes the place of an older one only once it is whole."""
-    encoded = (piece.encode() for piece in pieces)
-    if output == _STANDARD_STREAM:
-        for piece in encoded:
-            sys.stdout.buffer.write(piece)
-        sys.stdout.buffer.flush()
-        return
-    target = output.resolve()
-    if target == Path(archive.store.location).resolve() or (
-        target.exists() and not target.is_file()
-    ):
-        raise GuardrailError(f"{output} is the log itself or no plain file. Name another with -o")
-    try:
-        with NamedTemporaryFile(dir=target.parent, prefix=".guardrail-", delete=False) as draft:
-            try:
-                draft.writelines(encoded)
-                draft.close()
-                os.replace(draft.name, target)  # noqa: PTH105
-            finally:
-                Path(draft.name).unlink(missing_ok=True)
-    except OSError as error:
-        raise GuardrailError(f"cannot write {output}: {error.strerror}") from None
-    _say(f"Wrote {output}")

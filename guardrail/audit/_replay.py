@@ -1,0 +1,178 @@
+"""Judges recorded runs again, by their own evidence or by today's inventory and policy.
+
+Nothing is built or fetched: what the gates said stands as it was recorded.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from guardrail._answers import Ask
+from guardrail._artifacts import Inspection, Subject
+from guardrail._errors import GuardrailError, LimitExceeded
+from guardrail._policy import combine, judge
+from guardrail._report import Judgement
+from guardrail._settings import Settings
+from guardrail.audit._evidence import Evidence
+from guardrail.audit._format import Event
+from guardrail.audit._runs import RecordedRun
+from guardrail.audit._terminal import one_line
+from guardrail.audit._today import Today
+from guardrail.inventory import Inventory
+from guardrail.rust import inspect
+
+
+@dataclass(slots=True)
+class Replay:
+    run: str
+    attempts: list[dict[str, Any]] = field(default_factory=list)
+    """Each attempt's verdict then and now, and the findings that came and went."""
+    registered: dict[str, str] = field(default_factory=dict)
+    """The invented names that exist now, each with its package."""
+    as_recorded: set[str] = field(default_factory=set)
+    """The names that a project settled then, and no longer settles in the same way."""
+    unchecked: list[str] = field(default_factory=list)
+
+    @property
+    def result(self) -> str:
+        if self.registered or any(_differs(attempt) for attempt in self.attempts):
+            return "changed"
+        return "unverified" if self.unchecked else "same"
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "run": self.run,
+            "result": self.result,
+            "registered": self.registered,
+            "attempts": self.attempts,
+            "as_recorded": sorted(self.as_recorded),
+            "unchecked": list(dict.fromkeys(self.unchecked)),
+        }
+
+    def as_text(self) -> str:
+        return "\n  ".join(map(one_line, [f"run {self.run}: {self.result}", *self._lines()]))
+
+    def _lines(self) -> Iterator[str]:
+        for name, package in self.registered.items():
+            yield (
+                f"ALERT: the invented name `{name}` now exists, as the package `{package}`. "
+                "Whoever registered it may be waiting for a model to write it again."
+            )
+        for attempt in self.attempts:
+            then, now = attempt["then"], attempt["now"]
+            verdicts = f"{then}, as it was" if then == now else f"was {then}, now {now}"
+            yield f"attempt {attempt['number']}: {verdicts}"
+            for sign, findings in (("-", attempt["removed"]), ("+", attempt["added"])):
+                yield from (f"{sign} {f['action']}[{f['rule']}] {f['message']}" for f in findings)
+        if self.as_recorded:
+            names = ", ".join(f"`{name}`" for name in sorted(self.as_recorded))
+            yield f"note: the project now reads differently, so the record stands for {names}"
+        yield from (f"unchecked: {cause}" for cause in dict.fromkeys(self.unchecked))
+
+
+def _differs(attempt: dict[str, Any]) -> bool:
+    return bool(attempt["then"] != attempt["now"] or attempt["added"] or attempt["removed"])
+
+
+class Replayer:
+    def __init__(self, today: Settings | None) -> None:
+        """Without the settings of `today`, each run is judged by its own evidence."""
+        self._today = today and (today, Inventory(today))
+
+    def replay(self, run: RecordedRun) -> Replay:
+        replay = Replay(run.id)
+        for attempt in (attempt for attempt in run.attempts if attempt["has_code"]):
+            evidence = Evidence(run, attempt)
+            now = self._judge(run, evidence, replay)
+            replay.attempts.append(_comparison(attempt, evidence.judgement, now))
+        return replay
+
+    def _judge(self, run: RecordedRun, evidence: Evidence, replay: Replay) -> Judgement:
+        then, gated = evidence.judgement, evidence.gated()
+        try:
+            inspection = _inspect(run, evidence, evidence.ask)
+            readable = True
+        except (GuardrailError, LimitExceeded) as error:
+            replay.unchecked.append(str(error))
+            inspection, readable = Inspection(Subject(())), False
+        again = judge(inspection, gated, evidence.settings)
+        pinned = _disputed(then, again) if evidence.rests_on_files or not readable else set()
+        replay.as_recorded |= pinned if readable else set()
+
+        settings = evidence.settings
+        recorded = [finding for finding in then.findings if not evidence.is_from_gate(finding)]
+        if self._today:
+            settings, inventory = self._today
+            today, invented = Today(inventory, evidence), run.invented_names
+            inspection = _inspect(run, evidence, today.ask) if readable else inspection
+            recorded += today.new_concerns()
+            replay.registered.update(pair for pair in today.appeared() if pair[0] in invented)
+            replay.unchecked += today.outages
+
+        merged = Inspection(
+            inspection.subject,
+            crates=_merge(inspection.crates, then.crates, pinned),
+            findings=_merge(inspection.findings, recorded, pinned),
+            unchecked=tuple(_causes(evidence, inspection, again)),
+        )
+        return judge(merged, gated, settings)
+
+
+def _inspect(run: RecordedRun, evidence: Evidence, ask: Ask) -> Inspection:
+    """All the subjects as one."""
+    if not run.keeps_text:
+        raise GuardrailError("only hashes were kept, so the code cannot be read again")
+    if run.damaged:
+        raise GuardrailError("a text was edited or removed. Run `guardrail audit verify`")
+    parts = [inspect(subject, ask) for subject in evidence.subjects if subject.artifacts]
+    crates = combine([Judgement(verdict="passed", crates=list(part.crates)) for part in parts])
+    return Inspection(
+        Subject(tuple(artifact for part in parts for artifact in part.subject.artifacts)),
+        crates=tuple(crates.crates),
+        findings=tuple(finding for part in parts for finding in part.findings),
+        unchecked=tuple(cause for part in parts for cause in part.unchecked),
+    )
+
+
+def _disputed(then: Judgement, again: Judgement) -> set[str]:
+    """The names of which the two say different things."""
+    said: defaultdict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    for side, judgement in enumerate((then, again)):
+        for crate in judgement.crates:
+            said[crate.name][side].add(crate.status)
+        for finding in judgement.findings:
+            said[finding.name][side].add(finding.rule)
+    return {name for name, (first, second) in said.items() if first != second}
+
+
+def _merge(fresh: Sequence[Any], recorded: Sequence[Any], pinned: set[str]) -> tuple[Any, ...]:
+    return (*(e for e in fresh if e.name not in pinned), *(e for e in recorded if e.name in pinned))
+
+
+def _causes(evidence: Evidence, inspection: Inspection, again: Judgement) -> Iterator[str]:
+    """What was unchecked for a reason that reading the code does not show is unchecked still."""
+    then = evidence.judgement
+    if evidence.rests_on_files:
+        yield from (cause for cause in inspection.unchecked if cause in then.unchecked)
+    else:
+        yield from inspection.unchecked
+    yield from (cause for cause in then.unchecked if cause not in again.unchecked)
+    due = then.gates and not any(subject.unfinished for subject in evidence.subjects)
+    if due and then.verdict == "blocked" and not evidence.gates_ran:
+        yield "the gates were not reached then, and a replay builds nothing"
+
+
+def _comparison(attempt: Event, then: Judgement, now: Judgement) -> dict[str, Any]:
+    old, new = (
+        {(each.rule, each.name, each.action): each for each in judgement.findings}
+        for judgement in (then, now)
+    )
+    shown = {"rule", "name", "action", "message"}
+    return {
+        "number": attempt["number"],
+        "then": then.verdict,
+        "now": now.verdict,
+        "added": [each.model_dump(include=shown) for key, each in new.items() if key not in old],
+        "removed": [each.model_dump(include=shown) for key, each in old.items() if key not in new],
+    }
