@@ -1,0 +1,38 @@
+"""`guardrail gates`: look after the warm workspaces."""
+
+from typing import Annotated
+
+import typer
+
+from guardrail.edge import load_settings, printable
+from guardrail_adapters.cli._options import InventoryOption, say_progress
+
+app = typer.Typer(name="gates", help="Pre-build or remove the gates' builds.", no_args_is_help=True)
+
+
+@app.command()
+def warm(
+    crates: Annotated[
+        list[str] | None, typer.Argument(help="The default is eight common ones.")
+    ] = None,
+    workers: Annotated[int, typer.Option(min=1, help="How many checks will run at once.")] = 1,
+    inventory: InventoryOption = None,
+) -> None:
+    """Fetch and build dependencies now, so that no check has to. Exits 3 if one fails."""
+    from guardrail import gates
+
+    settings, wanted = load_settings(inventory=inventory), crates or gates.COMMON
+    problems = gates.warm(settings, wanted, workers=workers, progress=say_progress)
+    for name, reason in problems.items():
+        print(printable(f"{name} was not built: {reason}"))
+    if built := [name for name in wanted if name not in problems]:
+        print(printable(f"ready: {', '.join(built)}"))
+    raise typer.Exit(3 if problems else 0)
+
+
+@app.command()
+def clean() -> None:
+    """Remove kept builds and cached results, except those that a check is using."""
+    from guardrail import gates
+
+    print(f"freed {gates.clean(load_settings()) / 1e6:,.1f} MB")

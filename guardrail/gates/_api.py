@@ -1,0 +1,160 @@
+"""Recognises a use of something that a real crate lacks, and finds what the crate does have."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from rapidfuzz import fuzz, process
+
+from guardrail.gates._cargo import Build
+from guardrail.gates._diagnostics import Diagnostic
+from guardrail.gates._excuses import is_unresolved, parent_of
+from guardrail.gates._lockfile import Package
+
+_MEMBER = re.compile(
+    r"no .{1,40}?`(\w+)` (?:found for|on type) [a-z ]*`(?:&(?:mut )?|dyn |impl )*([^`<]+)"
+)
+# The item is real in these cases, and only out of reach.
+_IS_REAL = re.compile(
+    r"trait is in scope|not in scope|exists on the type|configured out|gated behind|not a method"
+    r"|is an associated function|is not an iterator|has a (?:method|field) of the same name"
+    r"|await`ing|type parameter|consider importing"
+)
+_DEFINITION = re.compile(
+    r"^([ \t]*+)(?:(pub )?(?:(?:const|async|unsafe) )*(fn|struct|enum|trait|type|mod) (\w+)"
+    r"|(?:unsafe )?(impl)\b([^{;]{0,300}))",
+    re.MULTILINE,
+)
+_SUGGESTIONS = 3
+
+
+class Missing(NamedTuple):
+    name: str
+    owner: str
+    """The type or the module that was said to have it."""
+    is_member: bool
+
+
+class _Definition(NamedTuple):
+    name: str
+    owner: str
+    """The header of its `impl`, `trait` for a trait's method, or empty."""
+    file: str
+
+
+def missing_item(error: Diagnostic) -> Missing | None:
+    """What the error says is not there, whoever's it should be."""
+    if member := _MEMBER.match(error.message):
+        return Missing(member[1], member[2], is_member=True)
+    if is_unresolved(error) and (parent := parent_of(error)):
+        label = re.match(r"(?:no|could not find) `(\w+)`", error.notes)
+        return Missing(label[1] if label else error.name.rpartition("::")[2], parent, False)
+    if error.code == "E0432" and (label := re.match(r"no `(\w+)` in the root", error.notes)):
+        return Missing(label[1], error.name.partition("::")[0], is_member=False)
+    return None
+
+
+def fabricated(error: Diagnostic, own_names: frozenset[str]) -> Missing | None:
+    """`own_names` are the types and modules that the code or its project defines."""
+    missing = missing_item(error)
+    if missing is None or _IS_REAL.search(f"{error.message}\n{error.notes}"):
+        return None
+    path = missing.owner.split("::")
+    is_own = path[0] in ("crate", "self", "super", "Self", "()") or path[0] in own_names
+    return None if is_own else missing
+
+
+def nearest(missing: Missing, error: Diagnostic, build: Build) -> list[str]:
+    packages = build.lock.closure(build.lock.direct.values()) if missing.is_member else ()
+    path = missing.owner.split("::")
+    families = [p for p in build.lock.direct.values() if _is_home(p, path[-1], error, build)]
+    real: dict[str, None] = {}
+    for package in _with_relatives(families, packages or build.lock.fetched):
+        real |= dict.fromkeys(_offers(build.vendored.source_of(package), missing, path[-1]))
+    real.pop(missing.name, None)
+    close = process.extract(missing.name, list(real), scorer=_likeness, limit=_SUGGESTIONS)
+    names = [error.similar, *(name for name, _, _ in close)]
+    return list(dict.fromkeys(filter(None, names)))[:_SUGGESTIONS]
+
+
+def defines(build: Build, package: Package, name: str) -> bool:
+    """Whether the type or module is the package's, or that of a crate that it is a front for."""
+    return any(
+        definition.name == name and not definition.owner
+        for relative in _with_relatives([package], build.lock.fetched)
+        for definition in _definitions(build.vendored.source_of(relative))
+    )
+
+
+def mentions(build: Build, packages: Iterable[Package], name: str) -> bool:
+    word = re.compile(rf"\b{re.escape(name)}\b")
+    return any(
+        name in text and word.search(text)
+        for package in _with_relatives(list(packages), build.lock.fetched)
+        for _, text in _texts(build.vendored.source_of(package))
+    )
+
+
+def features_around(build: Build, package: Package, name: str) -> list[str]:
+    """The features in the conditions on a function of this name, which rustc does not report."""
+    gated = re.compile(rf'#\[cfg\(feature = "([\w-]+)"\)\][^{{;]{{0,600}}?\bfn {re.escape(name)}\b')
+    texts = (text for _, text in _texts(build.vendored.source_of(package)) if name in text)
+    return [feature for text in texts for feature in gated.findall(text)]
+
+
+def family_of(package: str) -> str:
+    """`rand_core` belongs to `rand`, and `clap_builder` to `clap`."""
+    return re.split("[-_]", package)[0]
+
+
+def _is_home(package: Package, owner: str, error: Diagnostic, build: Build) -> bool:
+    library = package.name.replace("-", "_")
+    is_named = re.search(rf"`{library}[`:]", error.message)
+    return bool(is_named) or defines(build, package, owner)
+
+
+def _with_relatives(packages: list[Package], among: Iterable[Package]) -> list[Package]:
+    families = {family_of(package.name) for package in packages}
+    return sorted((each for each in among if family_of(each.name) in families), key=str)
+
+
+def _offers(folder: Path, missing: Missing, owner: str) -> list[str]:
+    definitions = _definitions(folder)
+    if not missing.is_member:
+        free = [each for each in definitions if not each.owner]
+        inside = [each.name for each in free if owner in re.split(r"[/.]", each.file)]
+        return inside or [each.name for each in free if each.file == "lib.rs"]
+    header = re.compile(rf"\b{re.escape(owner)}\b")
+    inherent = [each.name for each in definitions if header.search(each.owner)]
+    # A type with hardly any methods of its own gets them from traits.
+    from_traits = [each.name for each in definitions if each.owner == "trait"]
+    return inherent if len(inherent) > _SUGGESTIONS else inherent + from_traits
+
+
+def _likeness(first: str, second: str, **_: object) -> float:
+    shared = set(first.split("_")) & set(second.split("_"))
+    return fuzz.ratio(first, second) + 10 * len(shared)
+
+
+@lru_cache(maxsize=32)
+def _definitions(folder: Path) -> list[_Definition]:
+    """Read by indentation, since a syntax tree stops at the macros that crates wrap items in."""
+    found = []
+    for file, text in _texts(folder):
+        owner, depth = "", 0
+        for indent, public, kind, name, is_impl, header in _DEFINITION.findall(text):
+            if len(indent) <= depth:
+                owner = ""
+            if public or (owner == "trait" and kind == "fn"):
+                found.append(_Definition(name, owner, file))
+            if is_impl or kind == "trait":
+                owner, depth = header or ("trait" if public else "private"), len(indent)
+    return found
+
+
+def _texts(folder: Path) -> Iterator[tuple[str, str]]:
+    root = folder / "src" if (folder / "src").is_dir() else folder
+    for file in sorted(root.rglob("*.rs")):
+        yield file.relative_to(root).as_posix(), file.read_text(encoding="utf-8", errors="replace")

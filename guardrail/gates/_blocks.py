@@ -1,0 +1,229 @@
+"""What one block of Rust is: a program, items or statements, and what it defines."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from tree_sitter import Node
+
+from guardrail._artifacts import Artifact
+from guardrail.gates._source import Source
+from guardrail.gates._tokens import Token, tokens_in
+from guardrail.rust import parse
+
+Shape = Literal["program", "items", "statements"]
+
+_ITEM_STARTS = frozenset(
+    {"#", "pub", "fn", "async", "unsafe", "struct", "enum", "trait", "impl", "mod", "use"}
+    | {"extern", "const", "static", "type", "macro_rules", "verus", "spec", "proof", "open"}
+)
+_STATEMENT_MACROS = re.compile(
+    r"(?:\w+::)*(?:e?print(?:ln)?|write(?:ln)?|format|vec|dbg|panic|todo|(?:debug_)?assert\w*"
+    r"|json|info|warn|error|debug|trace|select|join|matches|bail|ensure)\s*!"
+)
+_ELISION = re.compile(
+    r"^\W*?(?:\.\.\.|…)|\(\.\.\.\)|\b(?:rest of|remaining|existing|previous|other) (?:\w+ ){0,3}"
+    r"(?:code|impl\w*|methods?|fields?|functions?|imports?|file|logic|variants?|program)\b"
+    r"|\b(?:as (?:before|above)|unchanged|omitted|snip|for brevity|not shown|elsewhere|goes here"
+    r"|(?:code|logic|implementation) here|todo|placeholder|assum(?:e|es|ing))\b",
+    re.IGNORECASE,
+)
+_VERUS_MARKS = (("verus", "!"), ("vstd", "::"), ("[", "verus_spec"), ("[", "verus_verify"))
+
+
+class Item(NamedTuple):
+    name: str
+    """What it defines or imports. For an `impl`, `Type::method` or `Type as Trait`."""
+    text: str
+    extends: str = ""
+    """The type that an `impl` is for."""
+    is_import: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    artifacts: tuple[Artifact, ...]
+    """Several when a reply builds up one named file step by step."""
+
+    @property
+    def path(self) -> str:
+        return (self.artifacts[0].path or "").replace("\\", "/")
+
+    @property
+    def is_file(self) -> bool:
+        """Whether it is known to be a whole file, rather than something shown in a reply."""
+        first = self.artifacts[0]
+        return not first.fragment and (first.on_disk or first.before is not None)
+
+    @cached_property
+    def source(self) -> Source:
+        return sum(map(Source.of, self.artifacts), Source())
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return list(tokens_in(self.source.text))
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [token.text for token in self.tokens if not token.is_comment]
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(self.words)
+
+    @cached_property
+    def is_elided(self) -> bool:
+        """Whether it says that some of its code is left out."""
+        if self.is_file:
+            return False
+        return not self.vocabulary.isdisjoint(("...", "…")) or any(
+            token.is_comment and _ELISION.search(token.text[:300]) for token in self.tokens
+        )
+
+    @property
+    def hides_code(self) -> bool:
+        """Whether the compiler may never resolve some of its names."""
+        conditions = re.findall(r"cfg(?:_attr)?\s*+\((?!test\))", self.source.text)
+        return bool(conditions) or "macro_rules" in self.vocabulary or self.is_verus
+
+    @cached_property
+    def is_verus(self) -> bool:
+        return any(self.has(*mark) for mark in _VERUS_MARKS) or self.is_bare_verus
+
+    @cached_property
+    def is_bare_verus(self) -> bool:
+        """Whether it has Verus's syntax without the macro that gives it meaning."""
+        if self.has("verus", "!") or "verus_spec" in self.vocabulary:
+            return False
+        has_contract = "ensures" in self.vocabulary and re.search(
+            r"[\w)>]\s+ensures\s+[\w(!]", " ".join(self.words)
+        )
+        return (
+            bool(self.has("spec", "fn") or self.has("proof", "fn") or has_contract)
+            and self.root.has_error
+        )
+
+    @cached_property
+    def shape(self) -> Shape:
+        is_opaque = self.root.has_error or self.is_verus
+        if "main" in self.defined or (is_opaque and self.has("fn", "main")):
+            return "program"
+        if is_opaque:
+            return "items" if self.words and self.words[0] in _ITEM_STARTS else "statements"
+        return "statements" if any(map(_is_statement, self.root.children)) else "items"
+
+    @cached_property
+    def root(self) -> Node:
+        return parse(self.source.text).root_node
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return [item for node, marks in self.marked_nodes() for item in _items(node, marks)]
+
+    @cached_property
+    def defined(self) -> frozenset[str]:
+        return frozenset(item.name for item in self.items if not item.is_import)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Those that it defines or imports."""
+        return frozenset(item.name for item in self.items)
+
+    @cached_property
+    def types(self) -> frozenset[str]:
+        """The types, traits and modules that it defines at any depth."""
+        kinds = ("struct", "enum", "union", "trait", "mod")
+        return frozenset(name for kind, name in pairwise(self.words) if kind in kinds)
+
+    def has(self, first: str, second: str) -> bool:
+        return first in self.vocabulary and (first, second) in pairwise(self.words)
+
+    def marked_nodes(self) -> Iterator[tuple[Node, str]]:
+        """Each top-level node with its attributes."""
+        return _marked_children(self.root)
+
+    def modules(self) -> Iterator[tuple[str, ...]]:
+        """The path of each `mod name;`, through the inline modules around it."""
+        pending: list[tuple[Node, tuple[str, ...]]] = [(self.root, ())]
+        while pending:
+            parent, outer = pending.pop()
+            for node in (child for child in parent.children if child.type == "mod_item"):
+                path = (*outer, _field(node, "name").removeprefix("r#"))
+                if body := node.child_by_field_name("body"):
+                    pending.append((body, path))
+                else:
+                    yield path
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def _field(node: Node, name: str) -> str:
+    child = node.child_by_field_name(name)
+    return text_of(child) if child else ""
+
+
+def _is_statement(node: Node) -> bool:
+    if node.type == "expression_statement" and node.children[0].type == "macro_invocation":
+        node = node.children[0]
+    if node.type == "macro_invocation":
+        return bool(_STATEMENT_MACROS.match(text_of(node)))
+    return node.type in ("let_declaration", "expression_statement")
+
+
+def _items(node: Node, marks: str) -> Iterator[Item]:
+    text = marks + text_of(node)
+    if node.type == "use_declaration":
+        visibility = text_of(node).partition("use")[0]
+        for path, name in _imports(node):
+            yield Item(name, f"{marks}{visibility}use {path};", is_import=True)
+    elif node.type == "extern_crate_declaration":
+        yield Item(_field(node, "name"), text, is_import=True)
+    elif node.type == "impl_item":
+        yield from _implementations(node, marks)
+    elif node.type.endswith(("_item", "_definition")) and (name := _field(node, "name")):
+        yield Item(name, text)
+
+
+def _implementations(node: Node, marks: str) -> Iterator[Item]:
+    """An inherent `impl` comes apart, since another block may replace just one of its methods."""
+    extended = _field(node, "type").partition("<")[0].rpartition(":")[2]
+    body = node.child_by_field_name("body")
+    if trait := _field(node, "trait").rpartition("::")[2]:
+        yield Item(f"{extended} as {trait}", marks + text_of(node), extended)
+    elif body:
+        header = marks + text_of(node).removesuffix(text_of(body))
+        for member, own_marks in _marked_children(body):
+            text = f"{header}{{\n{own_marks}{text_of(member)}\n}}"
+            yield Item(f"{extended}::{_field(member, 'name')}", text, extended)
+
+
+def _marked_children(parent: Node) -> Iterator[tuple[Node, str]]:
+    marks: list[str] = []
+    for node in parent.named_children:
+        if node.type == "attribute_item":
+            marks.append(text_of(node) + "\n")
+        elif not node.type.endswith("comment"):
+            yield node, "".join(marks)
+            marks = []
+
+
+def _imports(declaration: Node) -> Iterator[tuple[str, str]]:
+    """Each single path of a `use`, with the name that it brings in."""
+    pending = [(declaration.child_by_field_name("argument"), "")]
+    while pending:
+        node, prefix = pending.pop()
+        if node is None or node.type.endswith("comment"):
+            continue
+        if node.type == "scoped_use_list":
+            pending.append((node.child_by_field_name("list"), f"{prefix}{_field(node, 'path')}::"))
+        elif node.type == "use_list":
+            pending += [(child, prefix) for child in node.named_children]
+        else:
+            path = re.sub(r"::self\b", "", prefix + text_of(node))
+            name = _field(node, "alias") or path.rpartition("::")[2]
+            yield path, path if name in ("*", "_") else name

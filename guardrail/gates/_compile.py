@@ -1,0 +1,105 @@
+"""The lockfile and cargo gates for one program, with or without a project."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, Protocol
+
+from guardrail.gates._assembly import Program
+from guardrail.gates._attempts import Attempt, Plan, best_attempt
+from guardrail.gates._cargo import Build, Compiled, check, prepare
+from guardrail.gates._diagnostics import Diagnostic
+from guardrail.gates._job import DEFAULT_EDITION, Job, Layout
+from guardrail.gates._lockfile import lock
+from guardrail.gates._manifests import EDITIONS
+from guardrail.gates._needs import Needs, needs_of
+from guardrail.gates._outcome import Interrupted, Outcome, Undecided
+from guardrail.gates._source import Source
+
+
+class Site(Protocol):
+    """Where a reply's code is compiled: on its own, or in the user's project."""
+
+    @property
+    def job(self) -> Job: ...
+
+    @property
+    def library_name(self) -> str | None: ...
+
+    def programs(self) -> list[Program]: ...
+
+    def readings(self, program: Program) -> Iterator[Program]:
+        """The ways to put the program together, the most literal first."""
+
+    def lay_out(self, plan: Plan) -> Layout: ...
+
+    def judge(
+        self, plan: Plan, build: Build, compiled: Compiled
+    ) -> tuple[Outcome, tuple[Diagnostic, ...]]:
+        """The result, and those of the errors that came with the reply."""
+
+
+def plan_for(program: Program, job: Job) -> Plan:
+    edition = job.inspection.edition
+    return Plan(
+        program, needs_of(program, job.inspection), edition if edition in EDITIONS else None
+    )
+
+
+def compile_program(site: Site, program: Program) -> Attempt:
+    plans = (plan_for(reading, site.job) for reading in site.readings(program))
+    return best_attempt(plans, partial(_attempt, site))
+
+
+def resolve_only(site: Site, program: Program, needs: Needs) -> Outcome:
+    try:
+        return lock(site.job, site.lay_out(Plan(program, needs, None)), needs)[0]
+    except Undecided as error:
+        return error.outcome
+
+
+def build_of(site: Site, plan: Plan) -> Build:
+    """The plan laid out afresh, for a gate that runs something other than `cargo check`."""
+    layout = site.lay_out(plan)
+    outcome, resolved = lock(site.job, layout, plan.needs)
+    if resolved is None:
+        raise Undecided(outcome.reason)
+    return prepare(site.job, layout, resolved, _sources(plan))
+
+
+def _attempt(site: Site, plan: Plan, is_worthwhile: Callable[[Build], bool] | None) -> Attempt:
+    job = site.job
+    lockfile = Outcome("skipped", "not reached")
+    try:
+        layout = site.lay_out(plan)
+        lockfile, resolved = lock(job, layout, plan.needs)
+        if resolved is None:
+            cargo = Outcome("skipped", "not reached, because the lockfile gate did not pass")
+            return Attempt(plan, lockfile, cargo, was_stopped=job.budget.is_over)
+        build = prepare(job, layout, resolved, _sources(plan))
+        if is_worthwhile and not is_worthwhile(build):
+            return Attempt(plan, lockfile, Outcome("skipped", "it could not compile"), build=build)
+        compiled = check(job, build)
+        cargo, errors = site.judge(plan, build, compiled)
+    except Undecided as error:
+        return Attempt(plan, lockfile, error.outcome, was_stopped=isinstance(error, Interrupted))
+    if cargo.status == "passed" and plan.program.doubt:
+        cargo = Outcome("inconclusive", plan.program.doubt)
+    details = {**_details(plan, build, compiled), **cargo.details}
+    return Attempt(plan, lockfile, replace(cargo, details=details), errors, build)
+
+
+def _sources(plan: Plan) -> list[Source]:
+    return [plan.program.files[path] for path in plan.program.blocks]
+
+
+def _details(plan: Plan, build: Build, compiled: Compiled) -> dict[str, Any]:
+    details: dict[str, Any] = {"cached": compiled.cached}
+    if not build.layout.area:
+        details["edition"] = plan.edition or DEFAULT_EDITION
+    if chosen := [(need, build.lock.chosen_for(need)) for need in plan.needs]:
+        details["compiled_with"] = [
+            f"{package} ({', '.join(need.features)})" if need.features else str(package)
+            for need, package in chosen
+        ]
+    return details

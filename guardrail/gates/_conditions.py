@@ -1,0 +1,45 @@
+"""Finds code that `cfg` keeps from the compiler on this machine."""
+
+from collections.abc import Sequence, Set
+
+from guardrail.gates._blocks import Block, text_of
+from guardrail.gates._tokens import code_in
+
+
+def is_configured_out(block: Block, facts: Set[str]) -> bool:
+    """Whether the compiler would look at none of the block's definitions."""
+    if "cfg" not in block.vocabulary:
+        return False
+    hidden = []
+    for node, marks in block.marked_nodes():
+        if node.type == "inner_attribute_item":
+            if _is_off(text_of(node), facts):
+                return True
+        elif node.type not in ("use_declaration", "extern_crate_declaration"):
+            hidden.append(any(_is_off(mark, facts) for mark in marks.split("]\n")))
+    return bool(hidden) and all(hidden)
+
+
+def _is_off(attribute: str, facts: Set[str]) -> bool:
+    """Code is checked both as a test and not."""
+    words = [token.text for token in code_in(attribute) if token.text not in "#![]"]
+    return words[:2] == ["cfg", "("] and not (holds(words, facts) or holds(words, facts | {"test"}))
+
+
+def holds(condition: Sequence[str], facts: Set[str]) -> bool:
+    groups: list[tuple[str, list[bool]]] = [("all", [])]
+    atom = ""
+    for word in condition:
+        if word == "(":
+            groups.append((atom, []))
+        elif word not in (",", ")"):
+            atom += word
+            continue
+        elif atom:
+            groups[-1][1].append(atom in facts or atom == "true")
+        atom = ""
+        if word == ")" and len(groups) > 1:
+            operator, values = groups.pop()
+            value = any(values) if operator == "any" else all(values) != (operator == "not")
+            groups[-1][1].append(value)
+    return all(groups[0][1])

@@ -1,0 +1,173 @@
+"""Tells the errors that are the code's own from those that come of how it was shown or built."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from guardrail._artifacts import Inspection
+from guardrail.gates._blocks import Block
+from guardrail.gates._diagnostics import Diagnostic
+from guardrail.gates._source import Source
+
+NOT_SHOWN = "the code leans on code that is not shown"
+
+_UNRESOLVED = frozenset(
+    {"E0405", "E0411", "E0412", "E0422", "E0424", "E0425", "E0432", "E0433", "E0463", "E0531"}
+)
+_OF_MEMBERS = frozenset({"E0599", "E0609", "E0560", "E0026", "E0407"})
+# What is left to the code around statements: their types, their loop and their function.
+_OF_STATEMENTS = frozenset({"E0282", "E0283", "E0284", "E0790", "E0268", "E0069", "E0426", "E0434"})
+_OF_GAPS = frozenset({"E0046", "E0063", "E0004", "E0392", "E0282", "E0283", "E0027"})
+# A piece of a project's file meets the privacy and the definitions of the rest.
+_OF_PLACEMENT = frozenset(
+    {"E0116", "E0117", "E0119", "E0428", "E0451", "E0592", "E0603", "E0616", "E0624", "E0659"}
+)
+_OF_THE_MACHINE = (
+    (r"couldn't read|file not found for module", "the code needs a file that is not shown"),
+    (r"environment variable .* not defined", "the code needs a variable at compile time"),
+    (r"may not be used on the \w+ release|is experimental", "the code needs a nightly compiler"),
+    (r"panic_handler|`panic_impl`|unwinding panics|invalid register|not a supported ABI"
+     r"|`(?:windows|macos|darwin|wasi|wasm32|aarch64|arm|x86|x86_64)` in `(?:os|arch)`"
+     r"|`(?:std|core)::(?:os|arch)::\w+`$", "the code is for another platform"),
+    (r"DATABASE_URL|proc.macro.* panicked|custom attribute panicked", "a macro could not run here"),
+    (r"internal compiler error|taking a long time", "the compiler gave up"),
+)  # fmt: skip
+_MARKED = re.compile(
+    r"(?://|/\*).{0,200}?(?:\berror\[E\d|(?-i:\bERROR\b)|❌|compil\w+(?:[- ]time)? error"
+    r"|(?:not|n't|fails? to) compile)|(?://|/\*)[ ~^<-]*+error[:!]",
+    re.IGNORECASE,
+)
+_IN_PARENT = re.compile(r"\bin (?:module |crate |enum )?`([\w:]+)`")
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """What is known about the file that an error lies in."""
+
+    inspection: Inspection
+    blocks: Sequence[Block]
+    """All of the reply's."""
+    block: Block
+    source: Source
+    is_whole: bool
+    """It is a file of a whole program, so a name that it lacks is missing for good."""
+    is_guest: bool = False
+    """It is a piece for a project that does not say where it belongs."""
+
+
+def is_unresolved(error: Diagnostic) -> bool:
+    return error.code in _UNRESOLVED or error.message.startswith("cannot find ")
+
+
+def lacks_a_name(error: Diagnostic) -> bool:
+    return is_unresolved(error) or error.code in _OF_MEMBERS or error.code in ("E0107", "E0277")
+
+
+def parent_of(error: Diagnostic) -> str:
+    """The module or crate in which a name was looked for."""
+    found = _IN_PARENT.search(error.message) or _IN_PARENT.search(error.notes.partition("\n")[0])
+    return found[1] if found else ""
+
+
+def is_marked(error: Diagnostic, source: Source) -> bool:
+    """Whether a comment on or above the line says that it does not compile."""
+    above, line = ("", "", *source.lines[: error.line])[-2:]
+    return bool(_MARKED.search(line) or (above.lstrip().startswith("//") and _MARKED.search(above)))
+
+
+def excuse(error: Diagnostic, scene: Scene) -> str | None:
+    """Why the error may not be the code's fault."""
+    for pattern, reason in _OF_THE_MACHINE:
+        if re.search(pattern, error.message):
+            return reason
+    if scene.source.origin(error.line) is None:
+        return "the code does not fit together with the rest of the reply"
+    if scene.is_guest and error.code in _OF_PLACEMENT:
+        return "the reply does not say where in the project the code belongs"
+    if is_unresolved(error):
+        return _for_a_name(error, scene)
+    if not error.code:
+        return _for_syntax(error, scene)
+    return NOT_SHOWN if _is_from_a_gap(error, scene) else None
+
+
+def _for_a_name(error: Diagnostic, scene: Scene) -> str | None:
+    root, _, rest = error.name.partition("::")
+    crates = {crate.name: crate.status for crate in scene.inspection.crates}
+    fetched = {each.name for each in scene.inspection.dependencies}
+    is_crate_missing = re.search("unlinked crate|undeclared crate|find crate", error.rendered)
+    if is_crate_missing and crates.get(root) in ("registry", "ambiguous", "unknown", "project"):
+        return None if root in fetched else f"`{root}` is not among the crates that were fetched"
+    parent = parent_of(error).partition("::")[0] or (root if rest else "")
+    if parent and parent not in ("crate", "super", "self") and not is_crate_missing:
+        return NOT_SHOWN if _is_incomplete_module(parent, scene) else None
+    name = error.name.rpartition("::")[2] if parent and not is_crate_missing else root
+    if _is_known_elsewhere(name, scene) or scene.block.is_elided:
+        return NOT_SHOWN
+    if scene.is_whole or _is_lost_variable(error, scene):
+        return None
+    # Code that shows its imports is taken to show them all.
+    has_imports = any(item.is_import for item in scene.block.items)
+    forgot = has_imports and scene.block.shape == "items" and "consider importing" in error.notes
+    return None if forgot and len(scene.blocks) == 1 and not scene.is_guest else NOT_SHOWN
+
+
+def _is_incomplete_module(name: str, scene: Scene) -> bool:
+    return any(b.has("mod", name) for b in scene.blocks) and any(b.is_elided for b in scene.blocks)
+
+
+def _is_known_elsewhere(name: str, scene: Scene) -> bool:
+    """Whether the user's own code, or another file of the reply, may supply it."""
+    word = re.escape(name)
+    keywords = r"fn|struct|enum|trait|type|mod|const|static|use [\w:{, ]{0,200}"
+    in_code = rf"\b(?:{keywords}) ?{word}\b|`{word}\b"
+    if re.search(in_code, scene.inspection.subject.prompt):
+        return True
+    return not scene.is_whole and any(name in block.defined for block in scene.blocks)
+
+
+def _is_lost_variable(error: Diagnostic, scene: Scene) -> bool:
+    """No code outside a function could give it a local variable."""
+    is_value = error.message.startswith("cannot find value") and error.name.islower()
+    before = scene.source.line(error.line)[: error.column - 1].rstrip()
+    may_be_function = before.endswith(("(", ",")) and "!" not in before and not error.similar
+    return is_value and scene.block.shape == "items" and not may_be_function
+
+
+def _for_syntax(error: Diagnostic, scene: Scene) -> str | None:
+    block = scene.block
+    if "unclosed delimiter" in error.message or "unterminated" in error.message:
+        if block.words[-1] != "}" and "unclosed" in error.message:
+            return "the code seems to be cut off"
+        return None if scene.is_whole or len(scene.blocks) == 1 else NOT_SHOWN
+    if not block.vocabulary.isdisjoint(("...", "…")):
+        return NOT_SHOWN
+    if scene.is_whole:
+        return None
+    is_piece = re.search(
+        r"`self` parameter|without (?:a )?body|expected item|after attributes|doc\w* comment"
+        r"|closing delimiter|macro expansion ignores|non-item macro|expected one of `!` or `::`",
+        error.message,
+    )
+    return "the code is only a piece of an item" if is_piece or block.shape != "items" else None
+
+
+def _is_from_a_gap(error: Diagnostic, scene: Scene) -> bool:
+    block = scene.block
+    if block.shape == "statements":
+        line = scene.source.line(error.line)
+        if error.code in _OF_STATEMENTS or "`?`" in error.message or "return" in line:
+            return True
+    if error.code in _OF_MEMBERS:
+        quoted = set(re.findall(r"\w+", error.message.partition(error.name + "`")[2]))
+        if any(not quoted.isdisjoint(each.defined) for each in scene.blocks):
+            others = (each for each in scene.blocks if each is not block)
+            is_shown = any(each.has("fn", error.name) for each in others) and not scene.is_whole
+            return is_shown or block.is_elided or _is_known_elsewhere(error.name, scene)
+        if "trait is in scope" in error.notes or "not in scope" in error.notes:
+            return not scene.is_whole and not any(item.is_import for item in block.items)
+    if error.code == "E0107" and not scene.is_whole:
+        # The rest of the file may have a `Result` of its own.
+        return "Result" in scene.source.line(error.line)
+    is_stub = error.code == "E0308" and "implicitly returns `()`" in error.notes
+    return block.is_elided and (error.code in _OF_GAPS or is_stub)

@@ -1,0 +1,225 @@
+"""A reply with a project: its change is laid over a copy, and only new errors are its own."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import tomli_w
+
+from guardrail._artifacts import Artifact
+from guardrail.gates._amendments import amended, judged_manifests, unvetted_packages
+from guardrail.gates._assembly import Program
+from guardrail.gates._attempts import Plan
+from guardrail.gates._blame import blame
+from guardrail.gates._blocks import Block
+from guardrail.gates._cargo import Build, Compiled, check, prepare
+from guardrail.gates._conditions import is_configured_out
+from guardrail.gates._diagnostics import Diagnostic
+from guardrail.gates._excuses import Scene
+from guardrail.gates._job import Job, Layout
+from guardrail.gates._lockfile import lock
+from guardrail.gates._manifests import Table, table_at
+from guardrail.gates._mirror import mirror
+from guardrail.gates._outcome import Outcome, Undecided
+from guardrail.gates._overlay import GUEST, is_guest, is_guest_program, programs_in, readings_in
+from guardrail.gates._project import MANIFEST, Project, dependency_entries, text_at
+from guardrail.gates._source import Source
+from guardrail.gates._trust import runs_in_build
+from guardrail.gates._workspace import digest
+
+
+@dataclass(frozen=True)
+class InProject:
+    job: Job
+    blocks: Sequence[Block]
+    project: Project
+
+    @property
+    def library_name(self) -> str | None:
+        folder = self.project.folder
+        return self.project.library_name(folder) if folder in self.project.members else None
+
+    def programs(self) -> list[Program]:
+        return programs_in(self.project, self.blocks)
+
+    def readings(self, program: Program) -> Iterator[Program]:
+        return readings_in(self.project, program, self.blocks)
+
+    def lay_out(self, plan: Plan) -> Layout:
+        project, program = self.project, plan.program
+        changes = {project.root / path: source.text for path, source in program.files.items()}
+        owners = self._owners(program)
+        manifests = {folder: self._manifest(folder, plan) for folder in owners}
+        layout = self._layout(changes, manifests, owners)
+        return replace(
+            layout,
+            model_code_runs=runs_in_build(project, [project.root / p for p in program.blocks]),
+        )
+
+    def judge(
+        self, plan: Plan, build: Build, compiled: Compiled
+    ) -> tuple[Outcome, tuple[Diagnostic, ...]]:
+        program = plan.program
+        if errors := self._new_errors(program, compiled.errors):
+            files = {error.file for error in errors}
+            scenes = {file: scene for file in files if (scene := self._scene(file, program))}
+            return blame(errors, scenes, build, self._own_names), errors
+        unseen = [
+            path
+            for path, block in program.blocks.items()
+            if path not in compiled.accepted or is_configured_out(block, self.job.toolchain.cfg)
+        ]
+        details: Table = {"earlier_errors": len(compiled.errors)} if compiled.errors else {}
+        if unseen and compiled.errors:
+            first = compiled.errors[0]
+            reason = (
+                f"the project did not compile before this change ({first.file}: {first.message})"
+            )
+            return Outcome("inconclusive", reason, details=details), ()
+        # When a whole package is checked, it is cargo that says which files belong to it.
+        is_package = self._judged and all(b.artifacts[0].on_disk for b in self.blocks)
+        if unseen and not (is_package and len(unseen) < len(program.blocks)):
+            name = "the code" if is_guest(unseen[0]) else unseen[0]
+            return Outcome("inconclusive", f"no target of the project compiles {name} here"), ()
+        return Outcome("passed", details=details | ({"not_compiled": unseen} if unseen else {})), ()
+
+    @cached_property
+    def _judged(self) -> set[Path]:
+        return judged_manifests(self.project, self.job.inspection.subject)
+
+    @cached_property
+    def _own_names(self) -> frozenset[str]:
+        files = (file for file in self.project.files if file.suffix == ".rs")
+        texts = (file.read_text(encoding="utf-8", errors="replace") for file in files)
+        blocks = (*self.blocks, *(Block((Artifact("source", text),)) for text in texts))
+        libraries = map(self.project.library_name, self.project.manifests)
+        return frozenset(libraries).union(*(block.types for block in blocks))
+
+    def _owners(self, program: Program) -> list[Path]:
+        project = self.project
+        owners = {project.owner_of(project.root / path) for path in program.blocks}
+        return [folder for folder in project.members if folder in (owners or [project.folder])]
+
+    def _manifest(self, folder: Path, plan: Plan) -> Table:
+        program, project = plan.program, self.project
+        own = [b for p, b in program.blocks.items() if project.owner_of(project.root / p) == folder]
+        needs = tuple(
+            need
+            for need in plan.needs
+            if len(own) == len(program.blocks) or any(need.name in b.vocabulary for b in own)
+        )
+        subject = self.job.inspection.subject
+        # A manifest on disk is already what it wishes to be.
+        wishes = replace(subject, artifacts=()) if self._judged else subject
+        manifest = amended(project.manifests[folder], needs, wishes)
+        if is_guest_program(program) and program.blocks[program.root] in own:
+            path = (project.root / program.root).relative_to(folder).as_posix()
+            manifest.setdefault("bin", []).append({"name": GUEST, "path": path})
+        if any(block.is_verus for block in own):
+            metadata = manifest["package"].setdefault("metadata", {})
+            metadata["verus"] = table_at(metadata, "verus") | {"verify": True}
+        return manifest
+
+    def _layout(
+        self, changes: Mapping[Path, str | None], manifests: dict[Path, Table], owners: list[Path]
+    ) -> Layout:
+        project = self.project
+        rewritten = {
+            folder / MANIFEST: tomli_w.dumps(manifest)
+            for folder, manifest in manifests.items()
+            if manifest != project.manifests[folder]
+        }
+        area = self.job.workspace.area(f"project-{digest(project.root)[:12]}")
+        copy = mirror(project, area, {**changes, **rewritten})
+        every = project.manifests | manifests
+        return Layout(
+            copy.root,
+            copy.top,
+            contents=digest(copy.contents, project.config),
+            requirements=digest(list(every.items()), project.lockfile, project.config),
+            packages=self._packages(owners),
+            targets=["--all-targets", "--keep-going"],
+            unvetted=unvetted_packages(project, self._judged),
+            area=area,
+            lockfile=project.lockfile,
+            vouched=frozenset(
+                name
+                for folder in project.manifests.keys() - self._judged
+                for name, _ in dependency_entries(project.manifests[folder])
+            ),
+            config=project.config,
+        )
+
+    def _packages(self, owners: list[Path]) -> list[str]:
+        """The changed packages, and those of the workspace that use them."""
+        members = self.project.members
+        changed = {members[folder] for folder in owners}
+        return [
+            f"--package={name}"
+            for folder, name in members.items()
+            if name in changed or not changed.isdisjoint(self.project.used_by(folder))
+        ] or ["--workspace"]
+
+    def _new_errors(
+        self, program: Program, errors: tuple[Diagnostic, ...]
+    ) -> tuple[Diagnostic, ...]:
+        if not errors:
+            return ()
+        if all(b.artifacts[0].on_disk and b.artifacts[0].before is None for b in self.blocks):
+            # The files themselves are under judgement, and nothing else is.
+            return tuple(error for error in errors if error.file in program.blocks)
+        before = {path: self._text_before(path, block) for path, block in program.blocks.items()}
+        return new_errors(errors, self._errors_before(program, before), program, before)
+
+    def _text_before(self, path: str, block: Block) -> str | None:
+        file = self.project.root / path
+        if file not in self.project.files:
+            return None
+        return text_at(file) if block.artifacts[0].before is None else block.artifacts[0].before
+
+    def _errors_before(
+        self, program: Program, before: dict[str, str | None]
+    ) -> tuple[Diagnostic, ...]:
+        changes = {self.project.root / path: text for path, text in before.items()}
+        layout = self._layout(changes, {}, self._owners(program))
+        outcome, resolved = lock(self.job, layout, ())
+        if resolved is None:
+            raise Undecided(f"the project could not be built without the change: {outcome.reason}")
+        return check(self.job, prepare(self.job, layout, resolved, ())).errors
+
+    def _scene(self, path: str, program: Program) -> Scene | None:
+        inspection, file = self.job.inspection, self.project.root / path
+        if block := program.blocks.get(path):
+            is_piece = is_guest(path) and (block.shape != "program" or block.artifacts[0].fragment)
+            source = program.files[path]
+            return Scene(inspection, self.blocks, block, source, not is_piece, is_guest(path))
+        if file not in self.project.files or any(block.is_elided for block in self.blocks):
+            return None
+        block = Block((Artifact("source", text_at(file), str(file), path=path, on_disk=True),))
+        return Scene(inspection, self.blocks, block, block.source + Source.added(""), is_whole=True)
+
+
+def new_errors(
+    errors: Sequence[Diagnostic],
+    earlier: Sequence[Diagnostic],
+    program: Program,
+    before: Mapping[str, str | None],
+) -> tuple[Diagnostic, ...]:
+    """Mending one error can bring older ones to light, so then only changed lines count."""
+    unmatched = Counter((error.file, error.message) for error in earlier)
+    old_lines = {path: set((text or "").split("\n")) for path, text in before.items()}
+    new = []
+    for error in errors:
+        unmatched[error.file, error.message] -= 1
+        if unmatched[error.file, error.message] < 0:
+            new.append(error)
+    if not any(count > 0 for count in unmatched.values()):
+        return tuple(new)
+    return tuple(
+        error
+        for error in new
+        if error.file in before
+        and program.files[error.file].line(error.line) not in old_lines[error.file]
+    )

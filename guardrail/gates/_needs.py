@@ -1,0 +1,94 @@
+"""Which crates a program is compiled with: their versions and features."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+
+from guardrail._answers import Question
+from guardrail._artifacts import Dependency, Inspection
+from guardrail.gates._assembly import Program
+from guardrail.gates._outcome import Undecided
+from guardrail.inventory import Inventory
+
+Needs = tuple[Dependency, ...]
+
+# Its releases are all pre-releases, which `*` does not select.
+VSTD = Dependency("vstd", "vstd", ">=0.0.0-0")
+VERUS_CRATES = ("vstd", "verus_builtin", "verus_builtin_macros", "verus_state_machines_macros")
+_BARS = ("unsafe-crate", "suspect-crate")
+
+
+def needs_of(program: Program, inspection: Inspection) -> Needs:
+    """The crates that it names and, if it names any, all that the reply declares."""
+    words = program.vocabulary
+    offered = merged(inspection.dependencies)
+    # A macro can use a crate that the code never names.
+    declared_too = any(each.name in words for each in offered) or "derive" in words
+    needs = [
+        with_usual_features(each, words)
+        for each in offered
+        if each.name in words or (each.declared and declared_too)
+    ]
+    if program.is_verus and all(each.package != VSTD.package for each in needs):
+        needs.append(VSTD)
+    return tuple(needs)
+
+
+def merged(dependencies: Iterable[Dependency]) -> Needs:
+    """One entry for a name: the last version given, with every feature given for it."""
+    by_name: dict[str, Dependency] = {}
+    for each in dependencies:
+        earlier = by_name.get(each.name, each)
+        if each.requirement in (None, earlier.requirement):
+            declared = earlier.declared or each.declared
+            by_name[each.name] = with_features(replace(earlier, declared=declared), each.features)
+        else:
+            by_name[each.name] = each
+    return tuple(by_name[name] for name in sorted(by_name))
+
+
+def with_features(need: Dependency, features: Iterable[str]) -> Dependency:
+    return replace(need, features=tuple(sorted({*need.features, *features})))
+
+
+def with_usual_features(need: Dependency, words: frozenset[str]) -> Dependency:
+    """What the reply declares is compiled as declared: a missing feature is then its mistake."""
+    if need.declared:
+        return need
+    rows = _feature_table().get(need.package, ())
+    return with_features(need, (name for name, signs in rows if not signs or signs & words))
+
+
+def is_unpinned(need: Dependency) -> bool:
+    return need.requirement in (None, "*")
+
+
+def before_series(version: str) -> str | None:
+    """A requirement for the newest release that is not compatible with this one."""
+    major, minor, *_ = (int(number) for number in re.findall(r"\d+", version))
+    return f"<{major}.0.0" if major else f"<0.{minor}.0" if minor > 1 else None
+
+
+def require_fetchable(packages: Sequence[str], inventory: Inventory) -> None:
+    """Whatever the policy lets through, only a known and harmless crate is fetched."""
+    for answer in inventory.ask([Question(package) for package in packages]):
+        name = answer.question.name
+        bars = [concern.message for concern in answer.concerns if concern.rule in _BARS]
+        if inventory.is_private(name):
+            bars.append("it has a private prefix")
+        elif answer.existence != "exists":
+            bars.append(f"it {answer.reason or 'is not known to exist'}")
+        if bars:
+            raise Undecided(f"`{name}` was not fetched: {bars[0]}")
+
+
+@cache
+def _feature_table() -> dict[str, list[tuple[str, frozenset[str]]]]:
+    table: dict[str, list[tuple[str, frozenset[str]]]] = {}
+    for line in (files("guardrail.gates") / "features.tsv").read_text("utf-8").splitlines():
+        if not line.startswith("#"):
+            package, feature, *signs = line.split()
+            table.setdefault(package, []).append((feature, frozenset(signs)))
+    return table

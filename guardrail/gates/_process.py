@@ -1,0 +1,194 @@
+"""Runs a program within limits on time, memory, processes and output, and leaves nothing behind."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO, Literal, Self
+
+from guardrail.gates._outcome import Interrupted, Undecided
+
+Limit = Literal["time", "memory", "processes", "output"]
+
+OUTPUT_BYTES = 32_000_000
+PROCESSES = 256
+TICK_SECONDS = 0.05
+_QUIET_SECONDS = 3.0
+# Nothing can be planted above the root, where cargo and rustup look for their configuration.
+_ROOT = Path(Path.home().anchor or "/")
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    """What one run of the gates may spend."""
+
+    seconds: float
+    memory_mb: int = 4096
+    cancel: threading.Event | None = None
+    progress: Callable[[str], None] | None = None
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def left(self) -> float:
+        return self.started + self.seconds - time.monotonic()
+
+    @property
+    def is_over(self) -> bool:
+        return self.left <= 0 or (self.cancel is not None and self.cancel.is_set())
+
+    def within(self, seconds: float) -> Self:
+        return replace(self, seconds=min(seconds, self.left), started=time.monotonic())
+
+    def stop_if_cancelled(self) -> None:
+        if self.cancel is not None and self.cancel.is_set():
+            raise Interrupted("the check was cancelled")
+
+    def exceeded(self, limit: Limit, doing: str) -> Interrupted:
+        bound = {
+            "time": f"{self.seconds:g} s (`gate_timeout`); finished build work is kept",
+            "memory": f"{self.memory_mb} MB of memory (`gate_memory_mb`)",
+            "processes": f"{PROCESSES} processes",
+            "output": f"{OUTPUT_BYTES // 1_000_000} MB of output",
+        }[limit]
+        return Interrupted(f"{doing} passed the limit of {bound}")
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    code: int
+    stdout: str
+    stderr: str
+    limit: Limit | None = None
+    """The limit at which the program was stopped."""
+
+
+class _Reader(threading.Thread):
+    def __init__(self, pipe: IO[bytes] | None) -> None:
+        super().__init__(daemon=True)
+        assert pipe is not None
+        self._pipe = pipe
+        self.data = bytearray()
+        self.start()
+
+    def run(self) -> None:
+        with self._pipe:
+            while chunk := self._pipe.read(65536):
+                if len(self.data) <= OUTPUT_BYTES:
+                    self.data += chunk
+
+
+def run(
+    argv: Sequence[str | Path],
+    budget: Budget,
+    *,
+    env: Mapping[str, str],
+    cwd: Path | None = None,
+    stdin: str = "",
+    doing: str = "",
+) -> Finished:
+    """`doing` is what `progress` is told while the program takes long."""
+    budget.stop_if_cancelled()
+    if budget.left <= 0:
+        return Finished(-1, "", "", "time")
+    process = _start(argv, env, cwd or _ROOT, stdin)
+    out, err = _Reader(process.stdout), _Reader(process.stderr)
+    try:
+        limit = _watch(process, out, err, budget, doing)
+    finally:
+        _kill_group(process)
+        process.wait()
+        # The pipes close when the last process that holds them has died.
+        out.join(1)
+        err.join(1)
+    stdout, stderr = (reader.data.decode(errors="replace") for reader in (out, err))
+    return Finished(process.returncode, stdout, stderr, limit)
+
+
+def _start(
+    argv: Sequence[str | Path], env: Mapping[str, str], cwd: Path, stdin: str
+) -> subprocess.Popen[bytes]:
+    with ExitStack() as stack:
+        source: int | IO[bytes] = subprocess.DEVNULL
+        if stdin:
+            source = file = stack.enter_context(tempfile.TemporaryFile())
+            file.write(stdin.encode(errors="replace"))
+            file.seek(0)
+        try:
+            return subprocess.Popen(
+                argv,
+                bufsize=0,
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=cwd,
+                env=env,
+                start_new_session=True,
+            )
+        except OSError as error:
+            problem = f"{Path(argv[0]).name} could not be started: {error.strerror}"
+            raise Undecided(problem, "unavailable") from error
+
+
+def _watch(
+    process: subprocess.Popen[bytes], out: _Reader, err: _Reader, budget: Budget, doing: str
+) -> Limit | None:
+    next_word = time.monotonic() + _QUIET_SECONDS
+    while True:
+        out.join(TICK_SECONDS)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0 if out.is_alive() else TICK_SECONDS)
+        if max(len(out.data), len(err.data)) > OUTPUT_BYTES:
+            return "output"
+        if process.returncode is not None:
+            return None
+        budget.stop_if_cancelled()
+        if budget.left <= 0:
+            return "time"
+        if limit := _overuse(process.pid, budget):
+            return limit
+        if doing and budget.progress and time.monotonic() > next_word:
+            budget.progress(f"{doing}{_cargo_status(err.data)}")
+            next_word = time.monotonic() + _QUIET_SECONDS
+
+
+def _cargo_status(stderr: bytearray) -> str:
+    for line in reversed(stderr[-2000:].decode(errors="replace").splitlines()):
+        words = line.split()
+        if words[:1] in (["Compiling"], ["Checking"], ["Downloaded"]):
+            return f": {' '.join(words[1:3])}" if line.isprintable() else ""
+    return ""
+
+
+def _overuse(leader: int, budget: Budget) -> Limit | None:
+    """Resource limits hold for one process each, and not at all for root's process count."""
+    if sys.platform != "linux":
+        return None
+    family, children, pages = [leader], defaultdict(list), {}
+    for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb", 0) as stat:  # noqa: PTH123
+            fields = stat.read(1024).rpartition(b")")[2].split(maxsplit=22)
+            pages[int(name)] = int(fields[21])
+            children[int(fields[1])].append(int(name))
+    for pid in family:
+        family += children.pop(pid, ())
+    if len(family) > PROCESSES:
+        return "processes"
+    used = sum(pages.get(pid, 0) for pid in family) * os.sysconf("SC_PAGE_SIZE")
+    return "memory" if used > budget.memory_mb << 20 else None
+
+
+def _kill_group(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":
+        if process.poll() is None:
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
