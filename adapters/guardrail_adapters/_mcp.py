@@ -17,6 +17,7 @@ from mcp.server.stdio import stdio_server
 from guardrail import Guard, GuardrailError, __version__
 from guardrail.edge import limits
 from guardrail_adapters._conversation import surrounding_conversation
+from guardrail_adapters.hook import conversation_that_asked
 from guardrail_adapters.tool import Tools
 
 _HOST = "127.0.0.1"
@@ -72,9 +73,13 @@ def _server(guard: Guard, root: Path | None, conversation: str | None) -> Server
     async def call_tool(
         context: _Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        tools = Tools(guard, root=root, conversation=_conversation_of(context) or conversation)
+        arguments = call.arguments or {}
+        asker = _conversation_of(context, arguments) or conversation
         answer = await anyio.to_thread.run_sync(
-            tools.run, call.name, call.arguments or {}, abandon_on_cancel=True
+            Tools(guard, root=root, conversation=asker).run,
+            call.name,
+            arguments,
+            abandon_on_cancel=True,
         )
         return types.CallToolResult(
             content=[types.TextContent(type="text", text=json.dumps(answer))],
@@ -91,9 +96,9 @@ def _server(guard: Guard, root: Path | None, conversation: str | None) -> Server
     )
 
 
-def _conversation_of(context: _Context) -> str | None:
-    """Codex names its thread in each call. Over HTTP, the session is the next best thing."""
-    thread = dict(context.meta or {}).get("threadId")
+def _conversation_of(context: _Context, arguments: dict[str, Any]) -> str | None:
+    """Codex names its thread in each call, and the hook knows any agent's conversation."""
+    thread = dict(context.meta or {}).get("threadId") or conversation_that_asked(arguments)
     if isinstance(thread, str):
         return thread
     return context.request.headers.get("mcp-session-id") if context.request else None

@@ -10,7 +10,7 @@ def _closed_inventory(_own_state, tmp_path_factory, monkeypatch):
     inventory.write_text("\n".join(KNOWN))
     monkeypatch.setenv("GUARDRAIL_INVENTORY", str(inventory))
     monkeypatch.setenv("GUARDRAIL_GATES", "none")
-    for name in ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID"):
+    for name in ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"):
         monkeypatch.delenv(name, raising=False)
 
 

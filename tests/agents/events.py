@@ -1,12 +1,9 @@
 """Each agent's events, and a way to send one to the hook within this process."""
 
-import io
 import json
-from contextlib import redirect_stdout
 from pathlib import Path
-from unittest.mock import patch
 
-from guardrail_adapters import hook
+from guardrail_adapters.hook import respond
 
 NAMES = {
     "claude": ("UserPromptSubmit", "PreToolUse", "Stop"),
@@ -29,12 +26,7 @@ def event(agent, moment, **fields):
 def send(agent, given):
     """The hook's answer, or None if it kept silent."""
     data = given if isinstance(given, bytes) else json.dumps(given).encode()
-    with (
-        patch("sys.stdin", io.TextIOWrapper(io.BytesIO(data))),
-        redirect_stdout(io.StringIO()) as printed,
-    ):
-        assert hook.run([agent]) == 0
-    return json.loads(printed.getvalue() or "null")
+    return respond(agent, data) or None
 
 
 def call(tool, agent="claude", **arguments):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from guardrail_adapters.testing import Say, ScriptedModel
+from guardrail_adapters.testing import Raw, Say, ScriptedModel
 from tests.agents.projects import write
 from tests.support.command import BIN
 from tests.support.ecosystem import node_env
@@ -64,6 +64,7 @@ class Claude:
                 "DISABLE_AUTOUPDATER": "1",
                 "DISABLE_ERROR_REPORTING": "1",
                 "DISABLE_TELEMETRY": "1",
+                "MCP_CONNECTION_NONBLOCKING": "false",
             }
             yield command, variables, model.requests
 
@@ -84,7 +85,14 @@ class Codex:
         return self.shell("\n".join(["apply_patch <<'EOF'", *patch, "EOF"]))
 
     def look_up(self, name):
-        return f"mcp__guardrail__{LOOKUP}", {"names": [name]}
+        """Codex wants an MCP tool's namespace beside its name, which `Say` has no place for."""
+        call = {"type": "function_call", "call_id": "lookup", "namespace": "mcp__guardrail"}
+        call |= {"name": LOOKUP, "arguments": json.dumps({"names": [name]})}
+        events = [
+            {"type": "response.output_item.done", "item": call},
+            {"type": "response.completed", "response": {"id": "resp_lookup"}},
+        ]
+        return Raw("".join(f"data: {json.dumps(each)}\n\n" for each in events), "text/event-stream")
 
     @contextmanager
     def session(self, steps, home, project):
@@ -148,6 +156,7 @@ class Gemini:
                 "GOOGLE_GEMINI_BASE_URL": f"http://127.0.0.1:{server.server_port}",
                 "GEMINI_API_KEY": "scripted",
                 "GEMINI_CLI_TRUST_WORKSPACE": "true",
+                "GEMINI_CLI_NO_RELAUNCH": "true",
             }
             try:
                 yield command, variables, server.requests
@@ -176,7 +185,7 @@ class _GeminiModel(BaseHTTPRequestHandler):
 
 
 def _say(step):
-    return step if isinstance(step, str) else Say(tool_calls=[step])
+    return Say(tool_calls=[step]) if isinstance(step, tuple) else step
 
 
 def _modules(agent):

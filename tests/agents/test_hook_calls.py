@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail.edge import Engine
-from guardrail_adapters.hook import _checks
+from guardrail_adapters.hook import _checks, conversation_that_asked
 from tests.agents.events import CONVERSATION, call, denial, event, prompt, send
 from tests.agents.projects import INVENTED, MAIN, MANIFEST, logged, write
 from tests.support.command import guardrail
@@ -222,6 +222,12 @@ def test_the_projects_policy_applies(project, setting):
 def test_a_call_that_writes_no_rust_is_neither_answered_nor_logged(tool, arguments):
     assert call(tool, **arguments) is None
     assert logged() == []
+
+
+def test_the_hook_tells_the_mcp_server_who_is_asking():
+    call("mcp_guardrail_guardrail_find_crates", "gemini", task="json", limit=2)
+    assert conversation_that_asked({"limit": 2, "task": "json"}) == CONVERSATION
+    assert conversation_that_asked({"task": "toml"}) is None
 
 
 def test_a_call_without_rust_loads_next_to_nothing():

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from itertools import groupby
 
 import pytest
 
@@ -16,7 +17,7 @@ MISTYPED, CORRECT = "    let id: String = process::id();", "    let _id = proces
 
 @pytest.mark.ecosystem
 @pytest.mark.parametrize("agent", [Claude(), Codex(), Gemini()], ids=lambda agent: agent.name)
-def test_an_agent_is_stopped_and_then_allowed_the_correction(agent, project, tmp_path, monkeypatch):
+def test_an_agent_is_stopped_and_then_allowed_the_correction(agent, project, tmp_path):
     program("cargo")
     home, file, log = tmp_path / "home", project / "src/main.rs", tmp_path / "audit.db"
     settings = f'inventory = "crates.txt"\noffline = true\naudit = "{log}"'
@@ -52,12 +53,14 @@ def test_an_agent_is_stopped_and_then_allowed_the_correction(agent, project, tmp
     assert "Do not add serde_jsonn" in heard
     assert "mismatched types" in heard
     runs = logged()
-    assert [(run.request["via"], run.outcome) for run in runs] == [
-        *[("hook", "blocked")] * 2,
+    story = groupby((run.request["tags"].get("event", "question"), run.outcome) for run in runs)
+    assert [stage for stage, _ in story] == [
         ("tool", "blocked"),
-        *[("hook", "passed")] * 2,
-        ("hook", "blocked"),
-        *[("hook", "passed")] * 2,
+        ("question", "blocked"),
+        ("tool", "passed"),
+        ("finish", "blocked"),
+        ("tool", "passed"),
+        ("finish", "passed"),
     ]
     conversations = {run.request["conversation"] for run in runs}
     assert len(conversations) == 1

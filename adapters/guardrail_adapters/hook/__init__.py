@@ -3,14 +3,15 @@
 Most events have nothing to do with Rust. Until one does, only `json` is imported.
 """
 
+import gc
 import json
 import os
 import sys
 
 from guardrail_adapters.hook._events import AGENTS, Decision, Event, answer, read_event
-from guardrail_adapters.hook._notes import Notes
+from guardrail_adapters.hook._notes import Notes, conversation_that_asked, note_question
 
-__all__ = ["AGENTS", "handles", "run"]
+__all__ = ["conversation_that_asked", "handles", "respond", "run"]
 
 
 def handles(args: list[str]) -> bool:
@@ -20,11 +21,22 @@ def handles(args: list[str]) -> bool:
 
 
 def run(args: list[str]) -> int:
-    """Answers the event on standard input. An agent ignores a hook that fails, so it never does."""
-    agent = args[0] if args else "claude"
-    event = read_event(sys.stdin.buffer.read() if sys.stdin else b"", agent)
+    """Answers the event on standard input, as the whole work of this process."""
+    # The agent is waiting, so no time goes on collecting garbage or on looking for plug-ins.
+    gc.disable()
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    data = sys.stdin.buffer.read() if sys.stdin else b""
+    if output := respond(args[0] if args else "claude", data):
+        print(json.dumps(output), flush=True)
+    gc.freeze()
+    return 0
+
+
+def respond(agent: str, data: bytes) -> dict[str, object]:
+    """The answer to an event, empty for silence. An agent ignores a hook that fails: none may."""
+    event = read_event(data, agent)
     if event is None:
-        return 0
+        return {}
     try:
         decision = _decide(event)
     except Exception as error:
@@ -32,15 +44,15 @@ def run(args: list[str]) -> int:
         message = f"Guardrail could not check this ({type(error).__name__}: {error})."
         blocks = event.moment == "tool" and os.environ.get("GUARDRAIL_ON_UNVERIFIED") == "block"
         decision = Decision(refusal=message) if blocks else Decision(notice=message)
-    if output := answer(event, decision):
-        print(json.dumps(output), flush=True)
-    return 0
+    return answer(event, decision)
 
 
 def _decide(event: Event) -> Decision:
     notes = Notes(event)
     if event.moment == "prompt":
         notes.begin_turn()
+    elif event.asks_guardrail():
+        note_question(event)
     elif event.moment == "tool" and event.may_hold_rust():
         from guardrail_adapters.hook._checks import check_call
 

@@ -29,6 +29,7 @@ _HARMLESS_TOOLS = frozenset(
     {"Read", "Grep", "Glob", "Task", "Agent", "TodoWrite", "ExitPlanMode", "AskUserQuestion"}
     | {"WebFetch", "WebSearch", "update_plan", "read_file", "grep_search", "write_todos"}
 )
+_OWN_TOOLS = ("guardrail_check_rust", "guardrail_lookup_crates", "guardrail_find_crates")
 _SIGNS_OF_RUST = ("cargo", ".rs")
 _QUOTING = str.maketrans("", "", "'\"\\")
 
@@ -54,11 +55,14 @@ class Event:
             return self.input
         return json.dumps(self.input, ensure_ascii=False)
 
+    def asks_guardrail(self) -> bool:
+        return self.tool.endswith(_OWN_TOOLS)
+
     def may_hold_rust(self) -> bool:
         if self.tool in _HARMLESS_TOOLS:
             return False
         if isinstance(self.input, dict) and (path := _text(self.input.get("file_path"))):
-            return os.path.basename(path).lower().endswith((".rs", "cargo.toml"))  # noqa: PTH119
+            return os.path.normpath(path).lower().endswith((".rs", "cargo.toml"))
         text = self.arguments.translate(_QUOTING).lower()
         return any(sign in text for sign in _SIGNS_OF_RUST)
 

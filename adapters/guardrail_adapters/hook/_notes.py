@@ -14,6 +14,7 @@ from guardrail_adapters.hook._events import Event
 
 _FORMAT = "v1"
 _KEPT_FOR_SECONDS = 30 * 24 * 60 * 60
+_QUESTION_SECONDS = 10 * 60
 # A file's times come from a coarser clock than ours.
 _CLOCK_TICK = 0.01
 
@@ -21,31 +22,30 @@ _CLOCK_TICK = 0.01
 class Notes:
     def __init__(self, event: Event) -> None:
         name = "".join(each if each.isalnum() else "-" for each in event.conversation[:60])
-        self._folder = os.path.join(_state_folder(), "hooks", _FORMAT)
-        self._file = os.path.join(self._folder, f"{event.agent}-{name}.jsonl")
+        self._file = os.path.join(_folder(), f"{event.agent}-{name}.jsonl")
         self._cwd = event.cwd
 
     def begin_turn(self) -> None:
         """What changed before now is the user's work, unless the agent is still at its own."""
-        self._add("turn")
+        _add(self._file, "turn")
 
     def about_to_change(self, path: str) -> None:
-        self._add("change", path)
+        _add(self._file, "change", path)
 
     def send_back(self) -> bool:
         """False if this could not be noted."""
-        return self._add("sent-back")
+        return _add(self._file, "sent-back")
 
     def times_sent_back(self) -> int:
-        return sum(kind == "sent-back" for kind, _, _ in self._read())
+        return sum(kind == "sent-back" for kind, _, _ in _read(self._file))
 
     def end_turn(self) -> None:
-        self._add("turn", mode="w")
+        _add(self._file, "turn", mode="w")
 
     def since(self) -> float:
         """When the work that is yet to be checked began, or 0 if there is no telling."""
         since = 0.0
-        for kind, _, at in self._read():
+        for kind, _, at in _read(self._file):
             if kind == "turn" or (kind == "change" and not since):
                 since = at
             if kind != "turn":
@@ -55,40 +55,59 @@ class Notes:
     def changed_files(self) -> list[str]:
         """The Rust files and manifests that changed in this turn, however they were written."""
         since = max(self.since() - _CLOCK_TICK, 0)
-        places = {self._cwd, *(path for _, path, _ in self._read() if path)}
+        places = {self._cwd, *(path for _, path, _ in _read(self._file) if path)}
         packages = {_package_above(place) for place in places} - {""}
         files = {file for package in packages for file in _rust_files(package)}
         files |= {place for place in places if place.endswith(".rs")}
         return sorted(file for file in files if _changed_at(file) > since)
 
-    def _add(self, kind: str, path: str = "", mode: str = "a") -> bool:
-        """Without its notes the hook still works, from what git knows."""
-        try:
-            if not os.path.exists(self._file):
-                os.makedirs(self._folder, mode=0o700, exist_ok=True)
-                _remove_old_files(self._folder)
-            with open(self._file, mode, encoding="utf-8") as file:
-                file.write(json.dumps([kind, path, time.time()]) + "\n")
-        except OSError:
-            return False
-        return True
 
-    def _read(self) -> list[tuple[str, str, float]]:
-        try:
-            with open(self._file, encoding="utf-8", errors="replace") as file:
-                return [note for line in file if (note := _parse(line))]
-        except OSError:
-            return []
+def note_question(event: Event) -> None:
+    """Not every agent tells an MCP server its conversation, but each tells its hook just before."""
+    _add(_question_file(event.input), "question", event.conversation, mode="w")
 
 
-def _state_folder() -> str:
-    """The default of the `home` setting, found without loading the settings."""
-    if home := os.environ.get("GUARDRAIL_HOME", "").strip():
-        return os.path.expanduser(home)
+def conversation_that_asked(arguments: object) -> str | None:
+    """The conversation that was lately about to call one of our tools with these arguments."""
+    recent = time.time() - _QUESTION_SECONDS
+    return next((who for _, who, at in _read(_question_file(arguments)) if at > recent), None)
+
+
+def _question_file(arguments: object) -> str:
+    from zlib import crc32
+
+    digest = crc32(json.dumps(arguments, sort_keys=True).encode())
+    return os.path.join(_folder(), f"question-{digest:08x}.jsonl")
+
+
+def _add(path: str, kind: str, text: str = "", mode: str = "a") -> bool:
+    """False if it could not be written. The hook then goes by what git knows."""
+    try:
+        if not os.path.exists(path):
+            os.makedirs(_folder(), mode=0o700, exist_ok=True)
+            _remove_old_files()
+        with open(path, mode, encoding="utf-8") as file:
+            file.write(json.dumps([kind, text, time.time()]) + "\n")
+    except OSError:
+        return False
+    return True
+
+
+def _read(path: str) -> list[tuple[str, str, float]]:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return [note for line in file if (note := _parse(line))]
+    except OSError:
+        return []
+
+
+def _folder() -> str:
+    """Under the default of the `home` setting, found without loading the settings."""
     usual = {"darwin": "~/Library/Application Support", "win32": "~/AppData/Local"}
     data = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_DATA_HOME")
-    data = data or os.path.expanduser(usual.get(sys.platform, "~/.local/share"))
-    return os.path.join(data, "guardrail")
+    default = os.path.join(data or usual.get(sys.platform, "~/.local/share"), "guardrail")
+    home = os.environ.get("GUARDRAIL_HOME", "").strip() or default
+    return os.path.join(os.path.expanduser(home), "hooks", _FORMAT)
 
 
 def _parse(line: str) -> tuple[str, str, float] | None:
@@ -130,8 +149,8 @@ def _changed_at(path: str) -> float:
     return max(status.st_mtime, status.st_ctime)
 
 
-def _remove_old_files(folder: str) -> None:
-    for entry in os.scandir(folder):
+def _remove_old_files() -> None:
+    for entry in os.scandir(_folder()):
         try:
             if entry.stat().st_mtime < time.time() - _KEPT_FOR_SECONDS:
                 os.remove(entry.path)
