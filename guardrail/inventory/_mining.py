@@ -1,5 +1,6 @@
 """Learns library names from the manifests in cargo's cache, its checkouts and a vendor folder."""
 
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -84,15 +85,16 @@ def _entries(parents: Iterable[str]) -> Iterator[os.DirEntry[str]]:
 
 def _renamed_in(folders: Iterable[str]) -> Iterator[Mined]:
     for folder in sorted(folders, reverse=True):
-        manifest = Path(folder, "Cargo.toml")
         # These are other people's files: one that cannot be read only teaches nothing.
         with suppress(OSError, GuardrailError):
-            crate = read_package(manifest) if _renames(manifest.read_bytes()) else None
+            crate = read_package(Path(folder, "Cargo.toml")) if _renames(folder) else None
             if crate and crate.library:
-                yield Mined(key_of(crate.package), crate.library, manifest.parent)
+                yield Mined(key_of(crate.package), crate.library, Path(folder))
 
 
-def _renames(manifest: bytes) -> bool:
+def _renames(folder: str) -> bool:
     """A quick look that spares parsing the TOML of nearly every package."""
+    with io.FileIO(f"{folder}/Cargo.toml") as file:
+        manifest = file.readall()
     package, library = (_NAME.search(manifest.partition(t)[2]) for t in (b"[package]", b"[lib]"))
     return bool(package and library and package[1].replace(b"-", b"_") != library[1])

@@ -60,7 +60,8 @@ def locate(home: Path, name: str) -> Path:
 
 
 def open_file(path: Path) -> Catalogue:
-    from guardrail.inventory._list import NameList, read_names
+    from guardrail.inventory._list import NameList
+    from guardrail.inventory._list_file import read_names
 
     advice = f"Make a snapshot of it with `guardrail inventory import {path}`."
     if path.is_dir():

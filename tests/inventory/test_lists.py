@@ -24,6 +24,9 @@ FORMS = {
     "quotes": '"crate","why"\n"serde","a, b"\n"serde_json","two\nlines"\n"my-crate",""\n',
     "separator hint": "sep=;\nserde;1\nserde_json;2\nmy-crate;3\n;;\n",
     "empty first column": ",name,why\n,serde,a\n,serde_json,b\n,my-crate,c\n",
+    "names in a later column": 'id,why,Crate\n1,"a, b",serde\n2,"c\nd",serde_json\n3,,my-crate\n',
+    "a remark that is like a header": "my-crate,crate\nserde,crate\nserde_json,crate\n",
+    "total row": "name,uses\nserde,1\nserde_json,2\nmy-crate,3\nTotal,6\n",
     "comments": "# ours\nserde # needed\n// json\nserde_json\nmy-crate\n",
     "versions": 'serde 1.0\nserde_json = "1"\nmy-crate@0.1\n',
     "a manifest's table": '[dependencies]\nserde = { version = "1", features = ["a", "b"] }\n'
@@ -72,7 +75,7 @@ def test_a_list_leaves_versions_and_features_to_the_gates(listed):
         ("", "names no crates"),
         ("name\n\n", "names no crates"),
         ("serde\nserde json\n", "line 2: `serde json` is not a crate name"),
-        ("id,name\n1,serde\n2,rand\n", "line 2: `1` is not a crate name"),
+        ("id,what\n1,serde\n2,rand\n", "line 2: `1` is not a crate name"),
         ('serde,"why\nrand\n', "line 1: a quotation mark is never closed"),
         ("<html>\nserde\n", "is a web page"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR" + bytes(range(256)), "is not text"),

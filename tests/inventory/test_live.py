@@ -23,8 +23,9 @@ def later(monkeypatch):
     """Moves both clocks on."""
 
     def advance(seconds):
-        for clock in ("time", "monotonic"):
-            monkeypatch.setattr(time, clock, lambda now=getattr(time, clock): now() + seconds)
+        wall, monotonic = time.time, time.monotonic
+        monkeypatch.setattr(time, "time", lambda: wall() + seconds)
+        monkeypatch.setattr(time, "monotonic", lambda: monotonic() + seconds)
 
     return advance
 

@@ -9,7 +9,7 @@ from guardrail._errors import GuardrailError
 from guardrail._settings import Settings
 from guardrail._text import decode
 from guardrail.inventory._crate import CrateInfo
-from guardrail.inventory._list import read_names
+from guardrail.inventory._list_file import read_names
 from guardrail.inventory._snapshot import Snapshot
 from guardrail.inventory._store import SQLITE_MAGIC, archive_kind, folder_of, locate
 from guardrail.inventory._team import today

@@ -3,9 +3,9 @@
 import json
 import time
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from email.utils import parsedate_to_datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import httpx
 
@@ -56,7 +56,8 @@ class SparseIndex:
                 name: pool.submit(self._ask, client, name, last, deadline)
                 for name, last in names.items()
             }
-            done, _ = wait([check, *jobs.values()], deadline - time.monotonic())
+            pending: list[Future[Any]] = [check, *jobs.values()]
+            done, _ = wait(pending, deadline - time.monotonic())
             pool.shutdown(wait=False, cancel_futures=True)
         replies = {name: job.result() if job in done else TIMED_OUT for name, job in jobs.items()}
         doubt = check.result() if check in done else TIMED_OUT
