@@ -15,7 +15,6 @@ _REQUIREMENT = re.compile(
     r"""[\w-]++[ \t]*+=[ \t]*+(?:"[\^~=]?[\d*][\w.*+-]*+"|\{[ \t]*+(?:version|git|path)[ \t]*+=)"""
 )
 _ANY_HEADER = re.compile(r"\[\[?[a-z][\w.-]*+\]\]?[ \t]*+$")
-_MENTION = re.compile(r"cargo\.toml|dependenc", re.IGNORECASE)
 _MENTION_REACH = 3
 
 
@@ -55,7 +54,7 @@ def manifests_among(lines: list[str]) -> Iterator[Embedded]:
                 yield found
                 row += len(found.lines)
                 continue
-        if _MENTION.search(line):
+        if "ependenc" in line or ".toml" in line:
             mentioned = row
         row += 1
 

@@ -25,7 +25,8 @@ _TOML = frozenset({"toml", "cargo", "ini"})
 _UNTOLD = frozenset({"", "text", "txt", "plaintext", "plain", "code", "ignore", "none", "src"})
 
 _HIDDEN_LINE = re.compile(
-    r"^([ \t]*+)#(?=[ \t]*+$| [^\n]*[;{})][ \t]*+(?://[^\n]*+)?$| #!?\[)(?! *+!?\[)", re.MULTILINE
+    r"^([ \t]*+)#(?=[ \t]*+$|  | [^\n]{0,400}?(?:[;{}]|[()\[\],][ \t]*+$))(?! *+!?\[)",
+    re.MULTILINE,
 )
 _COMMAND_LINE = re.compile(
     r"^[ \t]*+(?:(?://[/!]?|#|[-*]|\d++\.)[ \t]*+)?(?:[Rr]un:? |RUN |\$ )?"
@@ -33,6 +34,9 @@ _COMMAND_LINE = re.compile(
     re.MULTILINE,
 )
 _INLINE_COMMAND = re.compile(r"`(?:\$ )?(cargo (?:\+\S++ )?(?:add|install|new|init) [^\n`]++)`")
+_NEW_PACKAGE = re.compile(r"(cargo (?:\+\S++ )?(?:new|init)\b[^\n&;|#]*+)")
+_MAY_WRITE_OR_INSTALL = re.compile(r"add|install|[<>$\\`'\"]|sed|patch|apply")
+_PLAIN_WORDS = re.compile(r"[\w @.=+-]++")
 _LAST_NAME = re.compile(r"[\w-]*+")
 
 
@@ -87,6 +91,9 @@ class _Reader:
         self._prose = block.text if label is None else ""
 
     def _in_prose(self, block: Block) -> Iterator[Artifact]:
+        text = block.text
+        if not (";" in text or "{" in text or "=" in text or "::" in text or "cargo " in text):
+            return
         yield from self._commands(block, _INLINE_COMMAND)
         block, others = self._set_apart(block)
         yield from others
@@ -117,6 +124,9 @@ class _Reader:
                 yield from self._in_rust(block)
                 return
             yield from self._manifests(block)
+        if not _MAY_WRITE_OR_INSTALL.search(block.text):
+            yield from self._commands(block, _NEW_PACKAGE)
+            return
         found = artifacts_in_script(
             block.text, origin=self._origin, line=block.line, root=self._root
         )
@@ -144,6 +154,8 @@ class _Reader:
 
     def _set_apart(self, block: Block) -> tuple[Block, list[Artifact]]:
         """Takes out the manifests and commands that stand among Rust or prose."""
+        if "cargo " not in block.text and not _embedded.may_hold_manifest(block.text):
+            return block, []
         others = [*self._manifests(block), *self._commands(block, _COMMAND_LINE)]
         if not others:
             return block, others
@@ -173,6 +185,10 @@ class _Reader:
             line_start = text.rfind("\n", counted, start) + 1 or line_start
             counted = start
             cut = _added((start - line_start,), block.indents[row : row + 1])
+            if _PLAIN_WORDS.fullmatch(match[1]):
+                argv = tuple(match[1].split())
+                yield Artifact("command", match[1], self._origin, block.line + row, cut, argv=argv)
+                continue
             found = artifacts_in_script(
                 match[1], origin=self._origin, line=block.line + row, root=None
             )
@@ -184,13 +200,13 @@ class _Reader:
             code = _HIDDEN_LINE.sub(r"\1 ", code)
         named = name_in(block.info, ".rs") or name_above(self._prose, ".rs")
         starts: list[tuple[int, str | None]] = [(0, named), *names_in_comments(code)]
+        fails = "compile_fail" in block.info or "does_not_compile" in block.info
         row = 0
         for (start, path), (end, _) in pairwise([*starts, (len(code), None)]):
             text = code[start:end]
             rows = text.count("\n")
             if text.strip():
                 indents = block.indents[row : row + rows + 1]
-                fails = "compile_fail" in block.info or "does_not_compile" in block.info
                 line = block.line + row
                 yield Artifact(
                     "source", text, self._origin, line, indents, path, expected_to_fail=fails

@@ -36,7 +36,7 @@ def hosts(blocks: Sequence[Block]) -> Iterator[tuple[Outline, Scope]]:
     unnamed = _pool(by_path.pop(None))
     pools = {path: _pool(outlines, unnamed) for path, outlines in by_path.items()}
     declared = _pool([])
-    declared.names = {k: b for k, b in unnamed.names.items() if b.kind in ("module", "type")}
+    declared.names = {k: b for k, b in unnamed.names.items() if b[0].kind in ("module", "type")}
     has_had_main = False
     for index, (outline, path) in enumerate(blocks):
         if not is_program(outline):

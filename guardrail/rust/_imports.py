@@ -34,7 +34,7 @@ def read_extern(scope: Scope, name: str, alias: str | None, at: int) -> None:
     if name != "self":
         scope.outline.mentions.append(Mention(at, name, "extern", False, ()))
     target = ("crate",) if name == "self" else ("", name)
-    scope.names[alias or name] = Binding("extern", True, at, target)
+    scope.bind(alias or name, Binding("extern", True, at, target))
 
 
 def _read_tree(scope: Scope, code: str, at: int, is_public: bool) -> int:
@@ -84,5 +84,5 @@ def _mention(outline: Outline, roots: dict[int, tuple[RustPath, list[str]]]) -> 
 
 def _bind(scope: Scope, path: RustPath, name: str, at: int, is_public: bool) -> None:
     # `use anyhow::anyhow` leaves the name as it was wherever it starts a path.
-    if name and name != path[0] and name not in scope.names:
-        scope.names[name] = Binding("use", is_public, at, path)
+    if name and name != path[0]:
+        scope.bind(name, Binding("use", is_public, at, path))

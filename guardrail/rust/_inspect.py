@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from functools import lru_cache
 from guardrail import _limits
 from guardrail._answers import Answer, Ask, Question
 from guardrail._artifacts import Dependency, Inspection, Subject
-from guardrail._report import Crate, Finding
+from guardrail._report import Crate, CrateStatus, Finding
 from guardrail.rust import _blocks, _knowledge
 from guardrail.rust._declarations import Declarations, Listing
 from guardrail.rust._listed import questions_about, rule_on
@@ -51,6 +52,7 @@ class _Inspector:
         self._open: list[Root] = []
         for (name, home), references in uses.items():
             self._sort(name, self._providers[home], references)
+        self._questions: dict[int, list[Question]] = {}
         self._crates: dict[str, Crate] = {}
         self._findings: dict[str, Finding] = {}
         self._dependencies: dict[str, Dependency] = {}
@@ -59,7 +61,7 @@ class _Inspector:
     def questions(self) -> Iterator[Question]:
         for listing in self._declared.listings:
             if listing.is_new:
-                yield from questions_about(listing, self._around)
+                yield from self._questions_about(Provider(listing.entry, listing))
         providers = [provider for _, provider, _ in self._provided]
         for home in {root.references[0].source.home: None for root in self._open}:
             # One of them may have the open name as its library's.
@@ -96,7 +98,8 @@ class _Inspector:
         if name in _knowledge.STANDARD and (is_model_written or not provider):
             self._decided.append((name, _STANDARD, references))
         elif provider:
-            is_misused = is_model_written and not _knowledge.namesake(name)
+            is_std_name = is_model_written and _knowledge.std_modules_named(name)
+            is_misused = is_std_name and not _knowledge.namesake(name)
             ruling = Root(name, references, self._around).as_std_module() if is_misused else None
             if ruling and ruling.rule == "module-as-crate":
                 self._decided.append((name, ruling._replace(prefix=""), references))
@@ -141,7 +144,9 @@ class _Inspector:
     def _questions_about(self, provider: Provider) -> list[Question]:
         entry, listing = provider
         if listing:
-            return questions_about(listing, self._around)
+            if id(listing) not in self._questions:
+                self._questions[id(listing)] = questions_about(listing, self._around)
+            return self._questions[id(listing)]
         is_public = entry.source == "public"
         return (
             [Question(entry.package, False, entry.requirement, vouched=True)] if is_public else []
@@ -182,7 +187,8 @@ class _Inspector:
         self, name: str | None, listing: Listing, references: Sequence[Reference], answers: _Answers
     ) -> None:
         entry = listing.entry
-        ruling = rule_on(listing, answers, self._around)
+        said = [answers[question] for question in self._questions_about(Provider(entry, listing))]
+        ruling = rule_on(listing, said, self._around)
         key = entry.package.replace("-", "_")
         if key in self._findings and self._findings[key].rule == "module-as-crate":
             return
@@ -191,12 +197,11 @@ class _Inspector:
             self._record_crate(name or entry.package, ruling)
         if ruling.rule and key not in self._findings:
             self._findings[key] = self._positions.in_listing(listing, ruling)
-        if entry.source == "public" and not (listing.artifact.on_disk or listing.is_program):
-            answer = answers[questions_about(listing, self._around)[0]] if ruling.package else None
-            if answer and not (answer.question.vouched and ruling.status == "project"):
-                is_renamed = entry.key != entry.package
-                spelt = name or (entry.library if is_renamed else answer.library) or entry.library
-                self._depend(spelt, entry, ruling, references, is_declared=True)
+        is_in_project = said and said[0].question.vouched and ruling.status == "project"
+        if said and not (listing.artifact.on_disk or listing.is_program or is_in_project):
+            library = said[0].library if entry.key == entry.package else None
+            spelt = name or library or entry.library
+            self._depend(spelt, entry, ruling, references, is_declared=True)
 
     def _record_in_code(self, name: str, ruling: Ruling, references: Sequence[Reference]) -> None:
         self._record_crate(name, ruling)
@@ -211,7 +216,7 @@ class _Inspector:
         if not earlier or _WORST_FIRST.index(ruling.status) < _WORST_FIRST.index(earlier.status):
             name = earlier.name if earlier else name
             status, package, reason = ruling.status, ruling.package, ruling.reason
-            self._crates[key] = Crate(name=name, status=status, package=package, reason=reason)
+            self._crates[key] = _crate(name, status, package, reason)
 
     def _depend(
         self,
@@ -251,6 +256,11 @@ class _Inspector:
             next((edition for edition in editions if edition in _EDITIONS), None),
             next((own.library for own in declared.own if own.library), None),
         )
+
+
+@lru_cache(maxsize=1024)
+def _crate(name: str, status: CrateStatus, package: str | None, reason: str) -> Crate:
+    return Crate(name=name, status=status, package=package, reason=reason)
 
 
 def _is_final(reference: Reference, ruling: Ruling) -> bool:

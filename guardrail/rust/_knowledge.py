@@ -19,16 +19,21 @@ KEYWORDS = frozenset(
     | {"unsafe", "where", "while", "yield", "fn", "use"}
 )
 LINT_LEVELS = frozenset({"allow", "warn", "deny", "forbid", "expect"})
-QUOTING_MACROS = frozenset(
-    {"quote", "quote_spanned", "parse_quote", "parse_quote_spanned", "stringify", "Token", "cpp"}
-    | {"cpp_class"}
+PLAIN_MACROS = frozenset(
+    {"print", "println", "eprint", "eprintln", "format", "write", "writeln", "dbg", "vec", "cfg"}
+    | {"assert", "assert_eq", "assert_ne", "debug_assert", "debug_assert_eq", "matches", "env"}
+    | {"panic", "todo", "unimplemented", "unreachable", "compile_error", "concat", "thread_local"}
+    | {"include_str", "include_bytes", "cfg_select", "cfg_if", "lazy_static", "verus", "proof"}
+    | {"trace", "debug", "info", "warn", "error", "anyhow", "bail", "ensure", "json", "select"}
+    | {"join", "try_join", "criterion_group", "criterion_main", "proptest", "bitflags"}
 )
-"""Their arguments are text, or code for some other crate or language."""
+"""They declare nothing but what their arguments spell out as items."""
 
 _TOOLS = frozenset(
     {"clippy", "diagnostic", "miri", "rust_analyzer", "rustc", "rustdoc", "rustfmt"}
-    | {"verifier", "verus", "verusfmt", "kani"}
+    | {"verifier", "verus", "verusfmt", "kani", "case"}
 )
+_QUOTING_MACROS = frozenset({"stringify", "Token", "cpp", "cpp_class"})
 _PLACEHOLDER = re.compile(
     r"(?:my|your|our)_\w+|foo|bar|baz"
     r"|(?:(?:my|your|some|the|this|other|another|example|sample)_?)?"
@@ -62,12 +67,17 @@ class Foreign(NamedTuple):
 
 def is_built_in(name: str) -> bool:
     """Whether the toolchain supplies the crate: one of the standard five, or the compiler's."""
-    return name in STANDARD or (name.startswith("rustc_") and name in _table("compiler.tsv"))
+    return name in STANDARD or name in _table("compiler.tsv")
 
 
 def is_tool(name: str, text: str) -> bool:
     """Whether the name, in an attribute, is a tool's."""
     return name in _TOOLS or name in _registered_tools(text)
+
+
+def is_quoting(macro: str) -> bool:
+    """Whether its arguments are text, or code for some other crate or language."""
+    return macro.startswith(("quote", "parse_quote")) or macro in _QUOTING_MACROS
 
 
 def is_placeholder(name: str) -> bool:

@@ -15,6 +15,9 @@ _COMMENT_EDGE = re.compile(r"/\*|\*/")
 _STEPS = bytes(1 if byte in b"([{" else 255 for byte in range(256))
 _NOT_BRACKETS = bytes(set(range(256)).difference(b"([{}])"))
 _NEXT_SEGMENT = re.compile(r"\w++\s*+::\s*+(?:r#)?(\w++)")
+_FALSE_CFG = re.compile(r"#\[cfg\((?:any\(\)|false)\)\]")
+_ITEM_MARK = re.compile(r"[(\[{}\]);,]")
+_FIELD = re.compile(r"\s*+(?:pub\s++)?\w++\s*+[:,](?!:)")
 _LONGEST_GAP = 400
 
 
@@ -33,6 +36,24 @@ def next_segment(text: str, at: int) -> tuple[str, ...]:
     match = _NEXT_SEGMENT.match(text, at)
     match = match or _NEXT_SEGMENT.match(masked(text[at : at + _LONGEST_GAP]))
     return (match[1],) if match else ()
+
+
+def never_compiled(code: str) -> list[tuple[int, int]]:
+    """The stretches under a `cfg` that is false everywhere."""
+    if "any()" not in code and "cfg(false" not in code:
+        return []
+    code, end = masked(code), 0
+    spans = []
+    while attribute := _FALSE_CFG.search(code, end):
+        depth, end = 0, len(code)
+        for mark in _ITEM_MARK.finditer(code, attribute.end()):
+            depth += (mark[0] in "([{") - (mark[0] in ")]}")
+            is_field_end = mark[0] == "," and _FIELD.match(code, attribute.end())
+            if depth < 0 or (depth == 0 and (mark[0] in ";}" or is_field_end)):
+                end = mark.start()
+                break
+        spans.append((attribute.end(), end))
+    return spans
 
 
 def enforce_nesting(code: str) -> None:

@@ -1,7 +1,7 @@
 """Judges the dependencies of a manifest or command under check."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 from guardrail._answers import Answer, Question
 from guardrail.rust import _knowledge
@@ -33,7 +33,8 @@ def questions_about(listing: Listing, around: Surroundings) -> list[Question]:
     return [vouched] if is_settled else [vouched, question]
 
 
-def rule_on(listing: Listing, answers: Mapping[Question, Answer], around: Surroundings) -> Ruling:
+def rule_on(listing: Listing, answers: Sequence[Answer], around: Surroundings) -> Ruling:
+    """`answers` are those to `questions_about`."""
     entry = listing.entry
     name = entry.package
     if entry.source != "public":
@@ -41,9 +42,9 @@ def rule_on(listing: Listing, answers: Mapping[Question, Answer], around: Surrou
     if _is_shipped(name):
         message = f"`{name}` comes with the compiler, and is no package to depend on"
         return Ruling("std", "invented-crate", message, is_telling=True)
-    first, *others = (answers[question] for question in questions_about(listing, around))
-    modules = std_modules_with(name, ()) or _knowledge.homes_of_module(name)
-    ruling = by_answer(name, first, modules)
+    first, *others = answers
+    is_absent = first.existence == "absent"
+    ruling = by_answer(name, first, std_modules_with(name, ()) if is_absent else ())
     for other in others:
         if not ruling.rule and other.concerns and other.concerns[0].rule.startswith("bad-"):
             ruling = by_answer(name, other)

@@ -1,90 +1,85 @@
-"""What a macro that stands among items may declare, judged without expanding it."""
+"""What a macro invocation may declare, judged without expanding it."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from guardrail.rust._lexing import masked
 from guardrail.rust._modules import Modules
-from guardrail.rust._outline import Call, Outline, Scope
+from guardrail.rust._outline import Call, Scope
 
-# These declare only what their arguments spell out as items, which has been read already.
-_PLAIN = frozenset(
-    {"verus", "cfg_if", "cfg_select", "lazy_static", "thread_local", "compile_error", "bitflags"}
-    | {"println", "eprintln", "print", "dbg", "assert", "assert_eq", "assert_ne", "vec", "format"}
-    | {"include_str", "include_bytes", "criterion_group", "criterion_main", "proptest"}
-)
 _READS_A_FILE = re.compile(r"include(?:_\w++)?|generate|bindgen|setup_scaffolding")
-_WORD = re.compile(r"[(\[{]|[)\]}]|[.$:]?\w++(?:\s*+(?:::|!))?")
-_DEFINITION = re.compile(r"macro_rules\s*+!\s*+(?:r#)?(\w++)\s*+[(\[{]")
+_WORD = re.compile(r"[(\[{]|[)\]}]|[.$:]?\w++(?:\s*+(?:::|!))?|\"++")
 _NAMES_AN_ITEM = re.compile(r"\b(?:mod|struct|enum|type|trait|as|use)\s[^;{=(]{0,80}?\$(?!crate)")
 
-Supplier = Scope | str | Literal[True]
-"""A scope to look in, the description of a macro that may declare the name, or certainty."""
 
+class Expansion(NamedTuple):
+    """What the macros that are invoked in one scope bring into it."""
 
-class _Calls(NamedTuple):
-    by_word: dict[str, str]
-    """For each bare word among the arguments, the macro that is given it."""
-    always: list[Supplier]
+    scopes: list[Scope]
+    """The bodies of the crate's own macros, and included files."""
+    declared: set[str]
+    """Words given to a macro whose body makes an item of its argument."""
+    given: dict[str, str]
+    """Words given to any other macro, each with that macro's name."""
+    unseen: list[str]
+    """Macros that bring in generated code."""
 
 
 class Macros:
     def __init__(self, modules: Modules) -> None:
         self._modules = modules
-        self._calls: dict[Scope, _Calls] = {}
-        self._definitions: dict[str, list[tuple[Outline, int, int]]] = {}
+        self._expansions: dict[Scope, Expansion] = {}
+        self._definitions: dict[str, list[Scope]] = {}
         self._indexed = 0
 
-    def suppliers(self, scope: Scope, name: str) -> list[Supplier]:
-        if not scope.calls:
-            return []
-        if scope not in self._calls:
-            self._calls[scope] = self._read(scope)
-        by_word, always = self._calls[scope]
-        if macro := by_word.get(name):
-            bodies = (outline.text[start:end] for outline, start, end in self._defined(macro))
-            return [any(map(_NAMES_AN_ITEM.search, bodies)) or f"`{macro}!`", *always]
-        return always
+    def expansion(self, scope: Scope) -> Expansion:
+        if scope not in self._expansions:
+            self._modules.load_macros(scope)
+            self._expansions[scope] = self._expand(scope)
+        return self._expansions[scope]
 
-    def _read(self, scope: Scope) -> _Calls:
-        by_word: dict[str, str] = {}
-        always: dict[Supplier, None] = {}
+    def _expand(self, scope: Scope) -> Expansion:
+        expansion = Expansion([], set(), {}, [])
+        makes_items = {}
+        for macro in dict.fromkeys(call.name for call in scope.calls):
+            bodies = self._bodies(macro)
+            expansion.scopes.extend(body for body in bodies if body.names or body.globs)
+            texts = (body.outline.text[body.start : body.end] for body in bodies)
+            makes_items[macro] = any(map(_NAMES_AN_ITEM.search, texts))
         for call in scope.calls:
-            if call.name in _PLAIN:
-                continue
             if _READS_A_FILE.fullmatch(call.name):
-                included = self._modules.included(scope, call.start)
-                always[included.top if included else f"`{call.name}!`"] = None
-            by_word |= dict.fromkeys(_bare_words(scope.outline, call), call.name)
-        for macro in {call.name for call in scope.calls}.difference(_PLAIN):
-            always |= dict.fromkeys(_declared_by(*each) for each in self._defined(macro))
-        return _Calls(by_word, list(always))
+                if included := self._modules.included(scope, call.start):
+                    expansion.scopes.append(included.top)
+                else:
+                    expansion.unseen.append(call.name)
+            elif makes_items[call.name]:
+                expansion.declared.update(_bare_words(scope, call))
+            else:
+                # Among statements, nearly every macro takes expressions.
+                words = _bare_words(scope, call)[: 1 if scope.module is None else None]
+                expansion.given.update(dict.fromkeys(words, call.name))
+        return expansion
 
-    def _defined(self, macro: str) -> list[tuple[Outline, int, int]]:
-        """The bodies of the macro's definitions, in the files that have been read."""
+    def _bodies(self, macro: str) -> list[Scope]:
+        """The macro's definitions in the files read so far, and those of the macros it invokes."""
         outlines = self._modules.outlines(self._indexed)
         self._indexed += len(outlines)
         for outline in outlines:
-            ends = dict(outline.templates)
-            for match in _DEFINITION.finditer(outline.text) if ends else ():
-                if end := ends.get(match.end()):
-                    self._definitions.setdefault(match[1], []).append((outline, match.end(), end))
-        return self._definitions.get(macro, [])
+            for name, body in outline.macros:
+                self._definitions.setdefault(name, []).append(body)
+        names, bodies = [macro], []
+        for name in names:
+            for body in self._definitions.get(name, ()):
+                bodies.append(body)
+                names += {call.name: None for call in body.calls if call.name not in names}
+        return bodies
 
 
-def _declared_by(outline: Outline, start: int, end: int) -> Scope:
-    """A scope with the items that a macro's body spells out."""
-    scope = Scope(outline, start, end, None)
-    names = outline.scope_at(start).names
-    words = set(re.findall(r"\w++", outline.text[start:end]))
-    scope.names = {w: names[w] for w in words if w in names and start <= names[w].at < end}
-    return scope
-
-
-def _bare_words(outline: Outline, call: Call) -> list[str]:
+def _bare_words(scope: Scope, call: Call) -> list[str]:
+    """The words near the top of the arguments that are no part of a path, and the literals."""
     words, depth = [], 0
-    for word in _WORD.findall(masked(outline.text[call.start : call.end])):
+    for word in _WORD.findall(masked(scope.outline.text[call.start : call.end])):
         depth += (word in "([{") - (word in ")]}")
-        if depth <= 1 and word.isidentifier():
+        if depth <= 1 and (word.isidentifier() or word[0] == '"'):
             words.append(word)
     return words

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from guardrail.rust._toml import salvage
+from guardrail.rust._toml import plain_tables, salvage
 
 _KINDS = ("dependencies", "dev-dependencies", "build-dependencies")
 _TABLES = (*_KINDS, "dev_dependencies", "build_dependencies")
+_SECTIONS = frozenset({"package", "project", "workspace", "lib", *_TABLES})
 _TARGETS = ("bin", "test", "example", "bench")
 _PUBLIC_REGISTRY = "crates-io"
 _OTHER_KEYS = frozenset({"name", "version", "edition", "resolver", "rust-version", "features"})
@@ -57,10 +58,12 @@ class Manifest:
 def read_manifest(text: str) -> Manifest:
     fault = ""
     try:
-        tables: Table = tomllib.loads(text)
+        tables: Table = plain_tables(text) or tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
         tables, is_whole = salvage(text)
         fault = "" if is_whole else str(error)
+    if tables.keys() == {"dependencies"}:
+        return Manifest(entries=tuple(_entries(tables)), fault=fault)
     package = _table(tables, "package") or _table(tables, "project")
     name, library = _text(package, "name"), _text(_table(tables, "lib"), "name")
     workspace = tables.get("workspace")
@@ -89,14 +92,16 @@ def completed(entry: Entry, workspace: Manifest) -> Entry:
 
 def _entries(tables: Table) -> Iterator[Entry]:
     # A snippet may leave out the header above its lines.
-    yield from _listed({k: v for k, v in tables.items() if _is_headless(k, v)})
+    if not _SECTIONS.issuperset(tables):
+        yield from _listed({k: v for k, v in tables.items() if _is_headless(k, v)})
     for scope in (tables, *_table(tables, "target").values()):
-        for kind in _TABLES:
-            yield from _listed(_table(scope, kind))
+        for kind in scope if isinstance(scope, dict) else ():
+            if kind in _TABLES:
+                yield from _listed(_table(scope, kind))
 
 
 def _is_headless(key: str, value: object) -> bool:
-    if key in _OTHER_KEYS or key in ("package", "project", "workspace", "lib", *_TABLES):
+    if key in _OTHER_KEYS or key in _SECTIONS:
         return False
     if isinstance(value, dict):
         return not {"version", "git", "path"}.isdisjoint(value)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from guardrail import _limits
@@ -25,7 +26,7 @@ _ATTRIBUTE_REACH = 600
 class Modules:
     def __init__(self, package: Package | None, *, reads_disk: bool) -> None:
         self._package = package
-        self._reads_disk = reads_disk
+        self.reads_disk = reads_disk
         self.hosts: dict[Outline, Scope] = {}
         self._files: dict[Path, Outline | None] = {}
         self._paths: dict[Outline, Path] = {}
@@ -33,6 +34,10 @@ class Modules:
         self._unlinked: list[Outline] = []
         self._declared_in: dict[Path, Scope] = {}
         self._included_in: dict[Path, Scope] = {}
+        self._lineages: dict[Scope, list[Scope]] = {}
+        self._roots: dict[Scope, list[Scope]] = {}
+        self._with_macros: set[Outline] = set()
+        self._has_includes = False
         self._searched: set[Path] = set()
         self._children: dict[tuple[Outline, int], list[Path]] = {}
 
@@ -44,6 +49,7 @@ class Modules:
         if path and in_place:
             self._files[path] = outline
             self._unlinked.append(outline)
+            self._has_includes |= "include" in outline.text
 
     def path_of(self, outline: Outline) -> Path | None:
         return self._paths.get(outline)
@@ -73,12 +79,30 @@ class Modules:
         match = _INCLUDE.match(text, text.rfind("include", max(start - 40, 0), start))
         return self.load(absolute(path.parent / match[1])) if path and match else None
 
-    def host(self, outline: Outline) -> Scope | None:
-        """The scope that this text is part of, by `include!` or as one block of several."""
+    def load_macros(self, scope: Scope) -> None:
+        """Reads the `#[macro_use]` modules whose macros this scope can use."""
+        for module in self.lineage(scope):
+            outline = module.outline
+            if outline not in self._with_macros:
+                self._with_macros.add(outline)
+                for at, name in outline.files:
+                    if "macro" in outline.text[max(at - _ATTRIBUTE_REACH // 6, 0) : at + len(name)]:
+                        for path in self._child_paths(outline, at, name):
+                            self.load(path)
+
+    def host(self, scope: Scope) -> Scope | None:
+        """The scope that a whole text is part of, by `include!` or as one block of several."""
+        outline = scope.outline
+        if scope is not outline.top:
+            return None
         if outline in self.hosts or not (path := self._paths.get(outline)):
             return self.hosts.get(outline)
-        self._find_parent(path)
+        if self.reads_disk or self._has_includes:
+            self._find_parent(path)
         return self._included_in.get(path)
+
+    def is_in(self, scope: Scope, module: Scope) -> bool:
+        return module in self.lineage(scope)
 
     def parent(self, module: Scope) -> Scope | None:
         module.outline.scope_at(0)
@@ -94,14 +118,24 @@ class Modules:
 
     def lineage(self, scope: Scope) -> list[Scope]:
         """The module of a scope and those above it, as far as they are known."""
-        modules = [scope.enclosing_module()]
-        while (parent := self.parent(modules[-1])) and parent not in modules:
-            modules.append(parent)
-        return modules
+        module = scope.enclosing_module()
+        if module not in self._lineages:
+            modules = {module: None}
+            parent = self.parent(module)
+            while parent and parent not in modules:
+                modules[parent] = None
+                parent = self.parent(parent)
+            self._lineages[module] = list(modules)
+        return self._lineages[module]
 
     def roots(self, scope: Scope) -> list[Scope]:
         """The crate's root. A file that nothing declares yet may be meant for several."""
         top = self.lineage(scope)[-1]
+        if top not in self._roots:
+            self._roots[top] = self._roots_above(top)
+        return self._roots[top]
+
+    def _roots_above(self, top: Scope) -> list[Scope]:
         path = self._paths.get(top.outline)
         if path is None and self._package is None:
             return [top]
@@ -129,7 +163,7 @@ class Modules:
     def is_root(self, path: Path) -> bool:
         if path.name in _ROOT_FILES or (path.name == "build.rs" and path.parent.name != "src"):
             return True
-        if self._package and path in self._named_roots():
+        if path in self._named_roots:
             return True
         return path.parent.name in _TARGET_FOLDERS and path.name != "mod.rs"
 
@@ -143,7 +177,8 @@ class Modules:
         """The file that `mod name;` would find, from this file or from the root."""
         path = self._paths.get(outline)
         folders = [path.parent, path.parent / path.stem] if path else []
-        folders.append((self._package.folder if self._package else NOWHERE) / "src")
+        if path is None or "src" in path.parts:
+            folders.append((self._package.folder if self._package else NOWHERE) / "src")
         places = (each for f in folders for each in (f / f"{name}.rs", f / name / "mod.rs"))
         found = (each for each in places if each != path and self._exists(each))
         return next((self.load(each) for each in found if not self.is_root(each)), None)
@@ -152,9 +187,12 @@ class Modules:
         scope = self._declared_in.get(self._paths[outline])
         return scope.enclosing_module() if scope else None
 
-    def _named_roots(self) -> list[Path]:
+    @cached_property
+    def _named_roots(self) -> dict[Path, None]:
         package = self._package
-        return [absolute(package.folder / p) for p in package.manifest.roots] if package else []
+        return (
+            {absolute(package.folder / p): None for p in package.manifest.roots} if package else {}
+        )
 
     def _find_parent(self, path: Path) -> None:
         self._link()
@@ -170,12 +208,12 @@ class Modules:
     def _possible_parents(self, path: Path) -> Iterator[Path]:
         name = path.parent.name if path.name == "mod.rs" else path.stem
         folder = path.parent.parent if path.name == "mod.rs" else path.parent
-        if not self._reads_disk or (self.is_root(path) and "src" not in path.parts[-3:-1]):
+        if not self.reads_disk or (self.is_root(path) and "src" not in path.parts[-3:-1]):
             return
         if folder.name:
             yield folder.with_name(folder.name + ".rs")
         yield from (folder / each for each in ("mod.rs", *_ROOT_FILES))
-        yield from self._named_roots()
+        yield from self._named_roots
         # Inline modules, `#[path]` and `include!` let any file nearby declare it.
         for near in (folder, *folder.parents) if self._package else ():
             with suppress(OSError):
@@ -207,7 +245,8 @@ class Modules:
         inline: list[str] = []
         scope = outline.scope_at(at)
         while scope.parent:
-            inline[:0] = _given_paths(outline, scope.start)[:1] or filter(None, [scope.module])
+            if scope.module:
+                inline[:0] = _given_paths(outline, scope.start)[:1] or [scope.module]
             scope = scope.parent
         # Which of the two applies depends on how this file was itself declared, so both are tried.
         bases = [path.parent.joinpath(path.stem, *inline), path.parent.joinpath(*inline)]
@@ -223,7 +262,7 @@ class Modules:
 
     def _may_read(self, path: Path) -> bool:
         """A model's `#[path]` reaches no further than the user's workspace."""
-        if not self._reads_disk or path.suffix != ".rs":
+        if not self.reads_disk or path.suffix != ".rs":
             return False
         return self._package is None or path.is_relative_to(self._package.workspace.folder)
 

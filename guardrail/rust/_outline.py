@@ -35,7 +35,7 @@ class Glob(NamedTuple):
 
 
 class Call(NamedTuple):
-    """A macro invocation where items may stand. It may declare names."""
+    """A macro invocation that may declare names."""
 
     name: str
     start: int
@@ -43,9 +43,7 @@ class Call(NamedTuple):
 
 
 class Scope:
-    """A module, a block, or an item with type parameters."""
-
-    __slots__ = ("calls", "end", "globs", "module", "names", "outline", "parent", "start")
+    """A module, a block, an item with type parameters, or the body of a macro."""
 
     def __init__(self, outline: "Outline", start: int, end: int, module: str | None) -> None:
         self.outline = outline
@@ -53,10 +51,15 @@ class Scope:
         self.end = end
         self.module = module
         """The module's name, which is empty for a whole file and None for other scopes."""
+        self.is_template = False
         self.parent: Scope | None = None
-        self.names: dict[str, Binding] = {}
+        self.names: dict[str, list[Binding]] = {}
+        """A name has several bindings where `cfg` chooses one."""
         self.globs: list[Glob] = []
         self.calls: list[Call] = []
+
+    def bind(self, name: str, binding: Binding) -> None:
+        self.names.setdefault(name, []).append(binding)
 
     def enclosing_module(self) -> "Scope":
         scope = self
@@ -76,8 +79,9 @@ class Outline:
         """The inline modules, by the position of their names."""
         self.files: list[tuple[int, str]] = []
         """Each `mod name;`, with the position of the name."""
-        self.templates: list[tuple[int, int]] = []
-        """The bodies of macro definitions, whose names resolve where the macro is used."""
+        self.macros: list[tuple[str, Scope]] = []
+        """Each macro's definition, whose names resolve where the macro is used."""
+        self.imports_in_macros: set[int] = set()
         self._scopes = {-1: self.top}
         self._starts: list[int] = []
 
@@ -99,8 +103,10 @@ class Outline:
         return scope
 
     def is_in_template(self, at: int) -> bool:
-        index = bisect_right(self.templates, (at, at))
-        return index > 0 and at < self.templates[index - 1][1]
+        scope: Scope | None = self.scope_at(at) if self.macros else None
+        while scope and not scope.is_template:
+            scope = scope.parent
+        return scope is not None
 
     def _nest(self) -> list[int]:
         self._starts = sorted(self._scopes)

@@ -1,7 +1,7 @@
 """Finds the path roots that scope does not explain. Each is a crate, or a mistake."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,7 @@ from guardrail._artifacts import Artifact, Subject
 from guardrail.rust import _blocks, _knowledge
 from guardrail.rust._declarations import Declarations
 from guardrail.rust._definitions import Definitions, exported_by
-from guardrail.rust._lexing import next_segment
+from guardrail.rust._lexing import never_compiled, next_segment
 from guardrail.rust._modules import NOWHERE, Modules
 from guardrail.rust._outline import Mention, Outline, Scope
 from guardrail.rust._parallel import outlines_of
@@ -60,12 +60,14 @@ class Home:
         self.scopes = Scopes(self.modules, self.edition, library)
         self.definitions = Definitions()
 
+    def may_have_module(self, name: str) -> bool:
+        return self.modules.reads_disk or name in self._module_names
+
     def local_module(self, reference: Reference) -> LocalModule | None:
         outline, (at, name, *_) = reference.source.outline, reference.mention
         scope = outline.scope_at(at)
         for module in (*self.modules.lineage(scope), *self.modules.roots(scope)):
-            binding = module.names.get(name)
-            if binding and binding.kind == "module":
+            for binding in (each for each in module.names.get(name, ()) if each.kind == "module"):
                 bodies = self.modules.bodies(module, name, binding)
                 above = self.modules.lineage(module)[::-1]
                 names = [self.modules.name_of(each) for each in above[1:]]
@@ -73,6 +75,18 @@ class Home:
         if file := self.modules.file_for(outline, name):
             return LocalModule(f"mod {name};", self._fit(reference, [file.top]))
         return None
+
+    @cached_property
+    def _module_names(self) -> set[str]:
+        outlines = self.modules.outlines()
+        names = {self.modules.name_of(scope) for each in outlines for scope in each.scopes()}
+        return names.union(name for outline in outlines for _, name in outline.files)
+
+    @cached_property
+    def has_aliases(self) -> bool:
+        """Whether an `extern crate` may stand in some crate root."""
+        outlines = self.modules.outlines()
+        return self.modules.reads_disk or any("extern" in outline.text for outline in outlines)
 
     @cached_property
     def bound_anywhere(self) -> frozenset[str]:
@@ -121,7 +135,8 @@ def sources_in(subject: Subject, declared: Declarations) -> list[Source]:
                 home.modules.hosts[outline] = whole.top
         home.modules.add(outline, path, in_place=outline not in home.modules.hosts)
         sources.append(Source(index, artifact, outline, home, is_block=file is None))
-    _join_blocks([source for source in sources if source.is_block])
+    if len(sources) > 1:
+        _join_blocks([source for source in sources if source.is_block])
     return sources
 
 
@@ -142,9 +157,13 @@ def _meant_for(artifact: Artifact, project: Package | None) -> Path | None:
     """Where a block that names its file would be put."""
     if not artifact.path or "\0" in artifact.path:
         return None
-    path = Path(artifact.path)
-    is_bare = len(path.parts) == 1 and path.name != "build.rs"
-    return absolute((project.folder if project else NOWHERE) / ("src" if is_bare else "") / path)
+    return _placed(artifact.path, project.folder if project else NOWHERE)
+
+
+@lru_cache(maxsize=256)
+def _placed(name: str, folder: Path) -> Path:
+    is_bare = "/" not in name and name != "build.rs"
+    return absolute(folder / ("src" if is_bare else "") / name)
 
 
 def _join_blocks(sources: Sequence[Source]) -> None:
@@ -157,8 +176,13 @@ def _join_blocks(sources: Sequence[Source]) -> None:
 def _unexplained(source: Source) -> Iterator[Reference]:
     outline = source.outline
     has_std = False
+    dead = never_compiled(outline.text)[::-1]
     for mention in sorted(outline.mentions):
         name = mention.name
+        while dead and dead[-1][1] <= mention.at:
+            dead.pop()
+        if dead and dead[-1][0] <= mention.at:
+            continue
         if name == "std" and "std" not in outline.top.names:
             if not has_std:
                 has_std = True
@@ -173,23 +197,28 @@ def _explain(source: Source, mention: Mention) -> Lookup:
     outline, home, name = source.outline, source.home, mention.name
     found = home.scopes.explain(outline, mention)
     if isinstance(found, Found):
-        is_crate = found.binding and found.binding.kind == "extern"
-        return None if is_crate and found.binding and found.binding.target[-1] == name else found
+        is_crate = any(binding.target == ("", name) for _, binding in found.bindings)
+        return None if is_crate else found
     if mention.form == "extern":
         return None
-    if alias := home.scopes.alias_in_root(outline.scope_at(mention.at), name):
+    if home.has_aliases and (
+        alias := home.scopes.alias_in_root(outline.scope_at(mention.at), name)
+    ):
         return None if alias.target[-1] == name else Found()
     if _is_no_crate(source, mention) or _reads_as_2015(source, mention):
         return Found()
     if found is None and source.artifact.fragment and mention.form == "path":
         return None if outline in home.modules.hosts else Doubt("the rest of the file")
+    if found is None and mention.form == "use" and not mention.members:
+        # In a macro's arguments, a lone name is often a macro, or is there to raise an error.
+        return Doubt("a macro") if mention.at in outline.imports_in_macros else None
     return found
 
 
 def _is_no_crate(source: Source, mention: Mention) -> bool:
     """The cases that the scopes of modules and types do not cover."""
     outline, home, name = source.outline, source.home, mention.name
-    if outline.templates and outline.is_in_template(mention.at) and name in home.bound_anywhere:
+    if outline.is_in_template(mention.at) and name in home.bound_anywhere:
         return True
     if mention.form == "use" and (not mention.members or name[0].isupper()):
         # It may import a function or a macro, or from an enum.
@@ -209,7 +238,7 @@ def _reads_as_2015(source: Source, mention: Mention) -> bool:
     if home.edition or not (mention.form == "use" or mention.is_global):
         return False
     scope = outline.scope_at(mention.at)
-    bindings = (root.names.values() for root in home.modules.roots(scope))
+    bindings = (each for root in home.modules.roots(scope) for each in root.names.values())
     found = home.scopes.in_root(scope, mention.name)
     if not isinstance(found, Found) or all(b.kind != "extern" for each in bindings for b in each):
         return False
@@ -220,4 +249,8 @@ def _reads_as_2015(source: Source, mention: Mention) -> bool:
 def _is_value(source: Source, mention: Mention) -> bool:
     if mention.is_global and source.home.edition != "2015":
         return False
-    return mention.name in source.home.values_anywhere
+    home, name = source.home, mention.name
+    if home.package and any(entry.library == name for entry in home.package.entries):
+        return False
+    home.modules.load_macros(source.outline.top)
+    return name in home.values_anywhere

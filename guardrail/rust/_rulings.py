@@ -88,9 +88,10 @@ def _absent(name: str, answer: Answer, modules: Sequence[str]) -> Ruling:
         )
     if modules:
         return module_as_crate(name, modules)._replace(is_telling=False)
-    nearest = sorted(answer.nearest, key=lambda n: (n.distance > _MOST_EDITS, not n.popular))
+    reach = _MOST_EDITS if len(name) > 2 * _MOST_EDITS else 1
+    nearest = sorted(answer.nearest, key=lambda each: (each.distance > reach, not each.popular))
     suggestions = [neighbour.package for neighbour in nearest]
-    if nearest and nearest[0].distance <= _MOST_EDITS:
+    if nearest and nearest[0].distance <= reach:
         message = f"{fact}, but `{suggestions[0]}` is close"
         is_typo = nearest[0].popular and len(name) > 3 * _MOST_EDITS
         return Ruling("hallucinated", "near-miss", message, suggestions, is_telling=is_typo)

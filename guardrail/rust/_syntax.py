@@ -8,6 +8,7 @@ import tree_sitter_rust
 from tree_sitter import Language, Node, Parser, Query, QueryCursor, Tree
 
 from guardrail.rust._imports import read_extern, read_use
+from guardrail.rust._knowledge import PLAIN_MACROS
 from guardrail.rust._lexing import enforce_nesting, masked
 from guardrail.rust._outline import Binding, Mention, Outline, Scope
 from guardrail.rust._tokens import read_tokens
@@ -23,8 +24,13 @@ _PATTERNS = """
 [(macro_invocation) (macro_definition)] @macro
 [(attribute_item) (inner_attribute_item)] @attribute
 """
-_ROOT = re.compile(r"(::\s*+)?(?:r#)?([a-z_]\w*+)(?:\s*+(?:::(?!\s*+<)|/))")
-_HOLDS_NAMES = re.compile(r"::|\b(?:use|mod|crate|serde|serde_as|struct|type|enum)\b")
+_ROOT = re.compile(r"(::\s*+)?(?:r#)?(_*+[a-z]\w*+)(?:\s*+(?:::(?!\s*+<)|/))")
+_CAPITALISED_TYPE = re.compile(r"(?:pub )?\w++ [A-Z]")
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_NOTHING_NAMED = re.compile(
+    rf"(?:[^\w:\"'#/]++|{_STRING}|[A-Z]\w*+(?:::\w++)*+|:(?!:)|#(?=!?\[)"
+    r"|(?!(?:use|mod|extern|serde|serde_as|struct|type|enum|union|trait|b?c?r)\b)\w++)*+"
+)
 _threads = threading.local()
 
 
@@ -43,7 +49,6 @@ def outline_of(text: str) -> Outline:
         read_tokens(outline.top, 0, len(text))
     else:
         _read_tree(outline, QueryCursor(_query()).captures(root))
-    outline.templates.sort()
     return outline
 
 
@@ -52,9 +57,7 @@ def _read_tree(outline: Outline, nodes: dict[str, list[Node]]) -> None:
     for node in nodes.get("module", ()):
         _read_module(outline, node)
     for node in nodes.get("type", ()):
-        name, at = _field(text, node, "name")
-        is_public = text.startswith("pub", node.start_byte)
-        _scope_around(outline, node).names[name] = Binding("type", is_public, at)
+        _read_type(outline, node)
     for node in nodes.get("parameter", ()):
         _read_parameter(outline, node)
     for node in nodes.get("extern", ()):
@@ -77,8 +80,8 @@ def _read_paths(outline: Outline, nodes: list[Node], read: list[tuple[int, int]]
         match = _ROOT.match(text, start)
         if match and match[2] not in ("crate", "self", "super"):
             outline.mentions.append(Mention(match.start(2), match[2], "path", bool(match[1])))
-        elif not match and text[start] == ":":
-            read_tokens(outline.top, start, min(start + 200, text.find("::", start + 2) + 3))
+        elif text[start] == ":" and (match := _ROOT.match(masked(text[start : start + 400]))):
+            outline.mentions.append(Mention(start + match.start(2), match[2], "path", True))
 
 
 def _read_use(outline: Outline, node: Node) -> tuple[int, int]:
@@ -97,27 +100,28 @@ def _read_use(outline: Outline, node: Node) -> tuple[int, int]:
 def _read_macro(outline: Outline, node: Node) -> list[tuple[int, int]]:
     start, end = node.start_byte, node.end_byte
     text = outline.text
-    if _HOLDS_NAMES.search(text, start, end) or (text[start] != "#" and _is_item(node)):
+    may_declare = text[start] != "#" and text[start : text.find("!", start)] not in PLAIN_MACROS
+    if may_declare or not _NOTHING_NAMED.fullmatch(text, start, end):
         read_tokens(_scope_around(outline, node), start, end)
         return [(start, end)]
     return []
 
 
-def _is_item(node: Node) -> bool:
-    parent = node.parent
-    if parent and parent.type == "expression_statement":
-        parent = parent.parent
-    return parent is not None and parent.type in ("source_file", "declaration_list")
-
-
 def _read_module(outline: Outline, node: Node) -> None:
     name, at = _field(outline.text, node, "name")
     is_public = outline.text.startswith("pub", node.start_byte)
-    _scope_around(outline, node).names[name] = Binding("module", is_public, at)
+    _scope_around(outline, node).bind(name, Binding("module", is_public, at))
     if body := node.child_by_field_name("body"):
         outline.bodies[at] = outline.scope(body.start_byte, body.end_byte, name)
     else:
         outline.files.append((at, name))
+
+
+def _read_type(outline: Outline, node: Node) -> None:
+    if not _CAPITALISED_TYPE.match(outline.text, node.start_byte):
+        name, at = _field(outline.text, node, "name")
+        is_public = outline.text.startswith("pub", node.start_byte)
+        _scope_around(outline, node).bind(name, Binding("type", is_public, at))
 
 
 def _read_parameter(outline: Outline, node: Node) -> None:
@@ -125,7 +129,7 @@ def _read_parameter(outline: Outline, node: Node) -> None:
         return
     if item := node.parent.parent:
         name, at = _field(outline.text, node, "name")
-        outline.scope(item.start_byte, item.end_byte).names[name] = Binding("type", False, at)
+        outline.scope(item.start_byte, item.end_byte).bind(name, Binding("type", False, at))
 
 
 def _scope_around(outline: Outline, node: Node) -> Scope:

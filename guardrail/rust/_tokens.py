@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from guardrail.rust._imports import read_extern, read_use
-from guardrail.rust._knowledge import KEYWORDS, LINT_LEVELS, QUOTING_MACROS, is_tool
+from guardrail.rust._knowledge import KEYWORDS, LINT_LEVELS, PLAIN_MACROS, is_quoting, is_tool
 from guardrail.rust._lexing import masked
 from guardrail.rust._outline import Binding, Call, Mention, Outline, Scope
 
@@ -21,7 +21,7 @@ _EVENT = re.compile(
           | (?:struct|enum|union|trait|type)\s++{_NAME % "type"}
         )
       | (?P<function>fn\s++[\w$\#]++) | impl\b(?P<impl>(?=\s*+<))
-      | macro_rules\s*+!\s*+[\w$\#]++\s*+(?P<rules>[(\[{{])
+      | macro_rules\s*+!\s*+(?:r\#)?(?P<defined>[\w$]++)\s*+(?P<rules>[(\[{{])
       | {_NAME % "word"}(?=\s*+(?:::|!\s*+[(\[{{]|=\s*+"|\())
     ) | (?P<colons>::) | \w++""",
     re.VERBOSE,
@@ -53,9 +53,10 @@ class _Frame:
     start: int
     context: Context
     scope: Scope
+    is_in_macro: bool = False
     owns_scope: bool = False
     macro: str | None = None
-    is_template: bool = False
+    holds_rules: bool = False
 
 
 def read_tokens(scope: Scope, start: int, end: int) -> None:
@@ -100,7 +101,8 @@ class _Reader:
         elif kind == "attribute":
             self._open(event.end(), "attribute")
         elif kind == "open":
-            frame = self._open(event.end())
+            is_pattern = self._frames[-1].holds_rules and self._before(event.start()) != ">"
+            frame = self._open(event.end(), "inert" if is_pattern else None)
             if header and event[0] == "{":
                 frame.scope, frame.owns_scope, self._header = header[1], True, None
         elif header:
@@ -114,7 +116,7 @@ class _Reader:
         outer = self._frames[-1]
         context = outer.context if outer.context == "inert" else context or outer.context
         # A macro's own braces are no scope: what `cfg_if!` or `verus!` holds is declared outside.
-        frame = _Frame(self._offset + position, context, outer.scope)
+        frame = _Frame(self._offset + position, context, outer.scope, outer.is_in_macro)
         self._frames.append(frame)
         return frame
 
@@ -129,10 +131,7 @@ class _Reader:
             frame.scope.end = end
         if frame.macro:
             frame.scope.calls.append(Call(frame.macro, frame.start, end))
-        if frame.is_template:
-            self._templates -= 1
-            if not self._templates:
-                self._outline.templates.append((frame.start, end))
+        self._templates -= frame.holds_rules
 
     def _item(self, kind: str, event: re.Match[str]) -> int:
         scope, offset = self._frames[-1].scope, self._offset
@@ -144,15 +143,19 @@ class _Reader:
         elif kind == "body":
             self._module(event, is_public)
         elif kind == "rules":
-            self._open(event.end()).is_template = True
-            self._templates += 1
+            self._definition(event)
         else:
-            if kind == "type":
-                scope.names[event["type"]] = Binding(
-                    "type", is_public, offset + event.start("type")
-                )
+            if kind == "type" and not event["type"][0].isupper():
+                scope.bind(event["type"], Binding("type", is_public, offset + event.start("type")))
             self._begin_item(event, is_function=kind == "function")
         return event.end()
+
+    def _definition(self, event: re.Match[str]) -> None:
+        frame = self._open(event.end())
+        frame.scope = self._new_scope(frame.start - 1, None)
+        frame.owns_scope = frame.holds_rules = frame.scope.is_template = True
+        self._outline.macros.append((event["defined"], frame.scope))
+        self._templates += 1
 
     def _use(self, event: re.Match[str], is_public: bool) -> int:
         start = event.end()
@@ -164,12 +167,14 @@ class _Reader:
         if is_lemma or (is_prose and not ("::" in code[:80] and code.endswith(";"))):
             return start
         scope = self._frames[-1].scope
+        if self._frames[-1].is_in_macro:
+            self._outline.imports_in_macros.add(self._offset + start)
         return start + read_use(scope, code, self._offset + start, is_public=is_public)
 
     def _module(self, event: re.Match[str], is_public: bool) -> None:
         name, at = event["module"], self._offset + event.start("module")
         if name:
-            self._frames[-1].scope.names[name] = Binding("module", is_public, at)
+            self._frames[-1].scope.bind(name, Binding("module", is_public, at))
         if event["body"] == "{":
             frame = self._open(event.end())
             frame.scope, frame.owns_scope = self._new_scope(frame.start - 1, name or "$"), True
@@ -182,7 +187,7 @@ class _Reader:
         parameters = _type_parameters(self._code, event.end())
         if (is_function or parameters) and not self._header:
             scope = self._new_scope(self._offset + event.start(), None)
-            scope.names = dict.fromkeys(parameters, Binding("type", False, scope.start))
+            scope.names = {name: [Binding("type", False, scope.start)] for name in parameters}
             self._header = len(self._frames), scope
 
     def _new_scope(self, start: int, module: str | None) -> Scope:
@@ -204,8 +209,9 @@ class _Reader:
     def _after_path(self, last: str, after: re.Match[str]) -> int:
         frame = self._frames[-1]
         if after["macro"]:
-            inner = self._open(after.end(), "inert" if last in QUOTING_MACROS else "code")
-            inner.macro = last if frame.scope.module is not None and not self._header else None
+            inner = self._open(after.end(), "inert" if is_quoting(last) else "code")
+            inner.is_in_macro = True
+            inner.macro = None if last in PLAIN_MACROS or inner.context == "inert" else last
         elif after["list"]:
             self._open(after.end(), _context_of_list(last, frame.context))
         elif frame.context == "serde" and last in _SERDE_PATHS:
@@ -233,7 +239,7 @@ class _Reader:
                 self._mention(path.start(2) - self._offset, path[2], is_global=bool(path[1]))
 
     def _mention(self, position: int, name: str, *, is_global: bool = False) -> None:
-        if not name[0].isupper() and name not in ("crate", "self", "super"):
+        if not name.lstrip("_")[:1].isupper() and name not in ("crate", "self", "super"):
             self._outline.mentions.append(Mention(self._offset + position, name, "path", is_global))
 
     def _before(self, position: int) -> str:

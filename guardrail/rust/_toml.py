@@ -14,12 +14,35 @@ _PIECE = re.compile(
     r"""|"(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+'|(?:\#|//)[^\n]*+|[\[\]{}\n]|[^"'\#/\[\]{}\n]++|.""",
     re.DOTALL,
 )
+_PLAIN_LINE = re.compile(
+    r"""^(?:\[([\w-]++)\]|([\w-]++) = (?:"([^"\\\n]++)"|"""
+    r"""\{ version = "([^"\\\n]++)", features = \[((?:"[\w-]++"(?:, |(?=\])))++)\] \}))?"""
+    r" *+(?:#.*)?$",
+    re.MULTILINE | re.ASCII,
+)
 _HEADER = re.compile(r"\[\[?([^\[\]]++)\]\]?")
 _KEY = re.compile(r"""["']?([\w-]++)["']?\s*+=""")
 _NEW_STATEMENT = re.compile(r"[ \t]*+(?:\[[a-z][\w.-]*+\][ \t]*+\n|[\w-]++[ \t]*+=[ \t]*+\{)")
 _FIELD = re.compile(r"""\b(package|path|git|registry)\s*+=\s*+["']([^"'\n]*+)""")
 _TRAILING_COMMA = re.compile(r",\s*+\}")
 _LONGEST_HEADER = 500
+
+
+def plain_tables(text: str) -> dict[str, Any] | None:
+    """The tables of a snippet that has only the commonest kinds of line. It is much the faster."""
+    tables: dict[str, Any] = {}
+    table = tables
+    lines = _PLAIN_LINE.findall(text)
+    if len(lines) != text.count("\n") + 1:
+        return None
+    for header, key, string, version, features in lines:
+        if header in tables or key in table:
+            return None
+        if header:
+            table = tables[header] = {}
+        elif key:
+            table[key] = string or {"version": version, "features": features.split('"')[1::2]}
+    return tables
 
 
 def salvage(text: str) -> tuple[dict[str, Any], bool]:

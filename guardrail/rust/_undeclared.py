@@ -42,13 +42,14 @@ class Surroundings:
     def imported_modules(self) -> Mapping[str, str]:
         """Each module on the way to an import, such as `b` in `a::b::C`, with its path."""
         scopes = [scope for source in self.sources for scope in source.outline.scopes()]
-        paths = {binding.target for scope in scopes for binding in scope.names.values()}
+        paths = {b.target for scope in scopes for each in scope.names.values() for b in each}
         paths |= {(*glob.path, "*") for scope in scopes for glob in scope.globs}
         return {
             path[depth]: "::".join(path[: depth + 1])
             for path in sorted(paths, reverse=True)
             if path[:1] and (path[0] in self.crates or path[0] == "crate")
             for depth in range(1, min(len(path) - 1, 8))
+            if path[depth] != path[0]
         }
 
 
@@ -108,6 +109,8 @@ class Root:
 
     def as_std_module(self) -> Ruling | None:
         name, members = self.name, self._members
+        if not _knowledge.std_modules_named(name):
+            return None
         paths = std_modules_with(name, members)
         if namesake := _knowledge.namesake(name):
             if homes := [home for item, home in namesake.elsewhere.items() if item in members]:
@@ -123,7 +126,9 @@ class Root:
         module = _knowledge.std_module(paths[0])
         is_sole = all("::os::" in path for path in paths[1:]) and not rivals
         can_fix = is_sole and module is not None and members <= module.items and self._has_std()
-        return self._as_module([*rivals, *paths], can_fix=can_fix and not self._is_extern)
+        # In async code, a channel is more often the runtime's; `io` and `fs` are more often std's.
+        paths = [*rivals, *paths] if "::sync::" in paths[0] else [*paths, *rivals]
+        return self._as_module(paths, can_fix=can_fix and not self._is_extern)
 
     def _as_module(self, paths: Sequence[str], *, can_fix: bool = False) -> Ruling:
         if self._doubt and not self._in_sight:
@@ -132,6 +137,8 @@ class Root:
 
     def _as_local_module(self) -> Ruling | None:
         name, source = self.name, self.references[0].source
+        if not source.home.may_have_module(name):
+            return None
         local = source.home.local_module(self.references[0])
         if local is None or (local.fit != "has the item" and is_starter(self.name)):
             return None
