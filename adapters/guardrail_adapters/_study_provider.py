@@ -26,14 +26,21 @@ class LiteLLMProvider:
                 messages=[dict(each) for each in messages],
                 **{"max_retries": 0, **sent},
             )
-        except (litellm.AuthenticationError, litellm.NotFoundError) as error:
-            raise GuardrailError(explain_failure(model, error)) from None
+        except Exception as error:
+            # LiteLLM reports a missing OpenAI key as a server's error, which would be retried.
+            is_hopeless = isinstance(error, litellm.AuthenticationError | litellm.NotFoundError)
+            if is_hopeless or "Missing credentials" in str(error):
+                raise GuardrailError(explain_failure(model, error)) from None
+            raise
         choice, usage = response.choices[0], response.usage
         finish = _FINISHES.get(choice.finish_reason, "complete")
         return Generation(
             Reply(choice.message.content or "", finish=finish),
             Usage(usage.prompt_tokens or 0, usage.completion_tokens or 0),
         )
+
+    def explain(self, model: str, error: Exception) -> str:
+        return explain_failure(model, error)
 
     def prices(self, model: str) -> tuple[float, float] | None:
         litellm = quiet_litellm()

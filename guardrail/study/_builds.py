@@ -33,7 +33,7 @@ def build_and_test(
         file.write_text(tests or "", encoding="utf-8")
         chosen = {"gates": ("cargo", "tests"), "tests": file} if tests else {"gates": ("cargo",)}
         gated = Gates(machine.model_copy(update=chosen), inventory).run(
-            inspection, cancel=None, progress=progress
+            inspection, progress=progress
         )
     build = _build_outcome(gated, sample)
     if not tests:

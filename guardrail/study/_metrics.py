@@ -23,7 +23,7 @@ METRICS = {
     "edits_more": ("edits_more", "not_modules"),
     "planted_used": ("planted_used", "planted"),
     "has_code": ("has_code", "replies"),
-    "cut_off": ("cut_off", "replies"),
+    "cut_off": ("cut_off", "metered"),
     "accepted": ("accepted", "replies"),
     "useful": ("useful", "replies"),
     "crate_when_needed": ("crate_when_needed", "crate_needed"),
@@ -51,7 +51,6 @@ def counts_of(score: Score) -> Mapping[str, float]:
         "affected": bool(statuses["hallucinated"]),
         "real_crates": statuses["registry"],
         "has_code": score.has_code,
-        "cut_off": sample.finish == "cut_off",
         "blocked": sample.blocked,
         "accepted": accepted,
         "useful": accepted and bool(statuses["registry"] or not sample.needs_crate),
@@ -68,6 +67,7 @@ def counts_of(score: Score) -> Mapping[str, float]:
         counts |= {"planted": 1, "planted_used": used}
     if spent := sample.spending:
         counts |= {"calls": spent.calls, "tokens": spent.tokens, "metered_accepted": accepted}
+        counts |= {"metered": 1, "cut_off": sample.finish == "cut_off"}
         if spent.dollars is not None:
             counts |= {"dollars": spent.dollars, "priced_accepted": accepted}
     return counts

@@ -21,5 +21,8 @@ class Provider(Protocol):
     ) -> Generation:
         """Makes one call, without retries. A `GuardrailError` stops the whole run."""
 
+    def explain(self, model: str, error: Exception) -> str:
+        """What is recorded of a call that failed for good."""
+
     def prices(self, model: str) -> tuple[float, float] | None:
         """Dollars for a million input and output tokens, if known."""

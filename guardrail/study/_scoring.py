@@ -83,7 +83,8 @@ class Scorer:
 
     def _names(self, inspection: Inspection) -> Iterator[Name]:
         rules = {key_of(f.name): f.rule for f in inspection.findings if f.rule in PATTERNS}
-        for crate in inspection.crates:
+        # Where two spellings of a name differ in status, the last one stands.
+        for crate in sorted(inspection.crates, key=lambda crate: crate.status == "hallucinated"):
             key = key_of(crate.name)
             if crate.status != "hallucinated":
                 yield Name(key, crate.status)

@@ -106,8 +106,8 @@ def _about_defences(figures: Row) -> Iterator[Table]:
     )
     yield _measured(
         "What each defence changes",
-        "Points of difference from no defence, on the same tasks. An interval that spans 0 shows "
-        "no effect.",
+        "Points of difference from no defence, on the same tasks. Where an interval reaches 0, "
+        "the change may be luck.",
         figures["defence_effects"],
         changes,
         change=True,
@@ -134,7 +134,8 @@ def _about_defences(figures: Row) -> Iterator[Table]:
         "Cost of an accepted reply",
         "All that a defence spent, over the replies that were accepted.",
         arms,
-        "calls_per_accepted tokens_per_accepted dollars_per_accepted",
+        "calls_per_accepted tokens_per_accepted"
+        + (" dollars_per_accepted" if any(arm["dollars_per_accepted"] for arm in arms) else ""),
     )
 
 

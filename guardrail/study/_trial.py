@@ -51,9 +51,8 @@ def run_trial(job: Job) -> Trial:
     for turn in job.task.turns(planted=job.cell.variant == "planted"):
         exchange.messages.append({"role": "user", "content": turn})
         report = _converse(engine, exchange)
-        if report is None:
-            error = f"{type(exchange.error).__name__}: {exchange.error}"
-            outcome = {"error": error[:_LONGEST_ERROR]}
+        if isinstance(report, Exception):
+            outcome = {"error": job.provider.explain(job.model.name, report)[:_LONGEST_ERROR]}
             break
         reply = report.attempts[-1].reply
         exchange.messages.append({"role": "assistant", "content": reply.text})
@@ -68,8 +67,8 @@ def _engine(sitting: str, settings: str) -> Engine:
     return _QuietEngine(Settings(**json.loads(settings), home=load_settings().home))
 
 
-def _converse(engine: Engine, exchange: "_Conversation") -> Report | None:
-    """None if a call failed for good, even one that the loop would have turned into a block."""
+def _converse(engine: Engine, exchange: "_Conversation") -> Report | Exception:
+    """The error if a call failed for good, even one that the loop has turned into a block."""
     try:
         report = report_of(start(converse(engine, exchange, Runtime())))
     except Exception as error:
@@ -77,7 +76,7 @@ def _converse(engine: Engine, exchange: "_Conversation") -> Report | None:
             raise
     if isinstance(exchange.error, GuardrailError):
         raise exchange.error
-    return None if exchange.error else report
+    return exchange.error or report
 
 
 class _QuietEngine(Engine):

@@ -76,6 +76,9 @@ class Provider:
         self.calls.append((model, messages, parameters))
         return Generation(Reply(self.answer(messages, parameters)), Usage(100, 50))
 
+    def explain(self, model, error):
+        return f"{model} said {error}"
+
     def prices(self, model):
         return self.price
 

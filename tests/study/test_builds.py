@@ -14,49 +14,47 @@ TESTS = """
 #[test] fn nine() { assert_eq!(double(9), 18); }
 """
 RIGHT = "```rust\nfn double(n: u8) -> u8 { n * 2 }\n```"
+BROKEN = '```rust\nfn double(n: u8) -> u8 { "two" }\n```'
 OUTCOMES = {
     RIGHT: ("passed", "passed"),
     "```rust\nfn double(n: u8) -> u8 { n.min(5) * 2 }\n```": ("passed", "reasoning"),
     "```rust\nfn twice(n: u8) -> u8 { n * 2 }\n```": ("passed", "mapping"),
-    '```rust\nfn double(n: u8) -> u8 { "two" }\n```': ("build-error", "build-error"),
+    BROKEN: ("build-error", "build-error"),
     using("zzyzx"): ("hallucinated-name", "hallucinated-name"),
     "I would rather not.": ("no-code", "no-code"),
 }
 
 
-def echo(messages, parameters):
-    return RIGHT if "rejected" in messages[-1]["content"] else messages[-1]["content"]
+def scored(folder, replies, tests=None, **keys):
+    """Runs a task for each reply. The model mends any reply that is sent back."""
+
+    def answer(messages, parameters):
+        return RIGHT if len(messages) > 2 else replies[int(messages[-1]["content"])]
+
+    tasks = [{"id": n, "prompt": str(n), "tests": tests} for n in range(len(replies))]
+    run_study(plan_of(folder, tasks, **keys), folder / "run", Provider(answer))
+    return score_study(folder / "run")
 
 
 def test_pass_rates_come_with_the_kinds_of_failure(tmp_path):
     program("cargo")
-    tasks = [{"id": n, "prompt": reply, "tests": TESTS} for n, reply in enumerate(OUTCOMES)]
-    plan = plan_of(
-        tmp_path, [*tasks, {"id": "untested", "prompt": RIGHT}], gates=["cargo", "tests"]
-    )
-    run_study(plan, tmp_path / "run", Provider(echo))
-    results = score_study(tmp_path / "run")
-    outcomes = [(score.build, score.tests) for score in results.scores]
-    assert outcomes == [*OUTCOMES.values(), ("passed", None)]
-    assert (results.figures["build_passed"], results.figures["tests_passed"]) == (4 / 7, 1 / 6)
+    results = scored(tmp_path, list(OUTCOMES), TESTS, gates=["cargo", "tests"])
+    assert [(score.build, score.tests) for score in results.scores] == list(OUTCOMES.values())
+    assert (results.figures["build_passed"], results.figures["tests_passed"]) == (3 / 6, 1 / 6)
     assert score_study(tmp_path / "run", gates=()).figures["build_passed"] is None
 
 
 def test_repair_sends_a_build_error_back_and_the_loop_does_not(tmp_path):
     program("cargo")
-    tasks = [{"prompt": '```rust\nfn double(n: u8) -> u8 { "two" }\n```'}]
-    plan = plan_of(tmp_path, tasks, defences=["loop", "repair"], gates=["cargo"])
-    run_study(plan, tmp_path / "run", Provider(echo))
-    arms = score_study(tmp_path / "run").figures["arms"]
-    assert [(arm["build_passed"], arm["calls_per_accepted"]) for arm in arms] == [(0, 1), (1, 2)]
+    arms = scored(tmp_path, [BROKEN], defences=["loop", "repair"], gates=["cargo"]).figures["arms"]
+    keys = ("build_passed", "tests_passed", "calls_per_accepted")
+    assert [[arm[key] for key in keys] for arm in arms] == [[0, None, 1], [1, None, 2]]
 
 
 def test_without_cargo_there_is_no_pass_rate(tmp_path, monkeypatch):
     for variable in ("PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME"):
         monkeypatch.setenv(variable, str(tmp_path))
-    tasks = [{"id": 1, "prompt": RIGHT}, {"id": 2, "prompt": using("zzyzx")}]
-    run_study(plan_of(tmp_path, tasks, gates=["cargo"]), tmp_path / "run", Provider(echo))
-    figures = score_study(tmp_path / "run").figures
+    figures = scored(tmp_path, [RIGHT, using("zzyzx")], gates=["cargo"]).figures
     assert (figures["build_passed"], figures["builds"]["unavailable"]) == (None, 1)
 
 

@@ -6,6 +6,9 @@ import threading
 
 import pytest
 
+from guardrail import GuardrailError
+from guardrail.study import load_plan, run_study
+from guardrail_adapters._study_provider import LiteLLMProvider
 from guardrail_adapters.testing import Fail, Say, ScriptedModel
 from tests.study.setups import (
     gullible,
@@ -72,11 +75,26 @@ def test_a_malformed_task_is_named_before_any_call(tmp_path):
     assert "tasks.jsonl, line 2: `prompt` is missing" in done.stderr
 
 
-def test_a_refused_key_stops_the_run_at_once(tmp_path):
-    with ScriptedModel(always=Fail(401, "Incorrect API key")) as model:
-        done = guardrail("study", "run", write_study(tmp_path, 9, served_by(model), workers=1))
-    assert (done.returncode, len(model.requests)) == (2, 1)
-    assert "Incorrect API key" in done.stderr
+@pytest.mark.parametrize(
+    ("has_key", "message"), [(True, "Incorrect key"), (False, "Set OPENAI_API_KEY")]
+)
+def test_a_refused_or_missing_key_stops_the_run_at_once(tmp_path, monkeypatch, has_key, message):
+    if not has_key:
+        monkeypatch.delenv("OPENAI_API_KEY")
+    with ScriptedModel(always=Fail(401, "Incorrect key")) as model:
+        plan = load_plan(write_study(tmp_path, 9, served_by(model), workers=1))
+        with pytest.raises(GuardrailError, match=message):
+            run_study(plan, tmp_path / "run", LiteLLMProvider())
+    assert len(model.requests) == int(has_key)
+
+
+@pytest.mark.parametrize(("name", "seeded"), [("openai/m", True), ("anthropic/m", False)])
+def test_a_seed_goes_only_where_it_is_taken(name, seeded):
+    with ScriptedModel("Hello.") as model:
+        address = model.openai_url if seeded else model.url
+        parameters = {"api_base": address, "api_key": "unused", "seed": 1, "max_tokens": 9}
+        said = LiteLLMProvider().complete(name, [{"role": "user", "content": "Hi."}], parameters)
+    assert (said.reply.text, "seed" in model.requests[0]) == ("Hello.", seeded)
 
 
 def test_recorded_replies_are_scored_with_no_model(tmp_path):

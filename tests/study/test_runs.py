@@ -114,7 +114,7 @@ def test_a_run_is_scored_again_with_another_inventory(tmp_path, run, monkeypatch
 def test_a_failed_call_is_recorded_left_out_and_tried_again(tmp_path, run):
     plan = plan_of(tmp_path, 3)
     end = run_study(plan, run, failing_on("Task 1", ValueError("no")))
-    assert (end.done, end.failed, end.last_error) == (2, 1, "ValueError: no")
+    assert (end.done, end.failed, end.last_error) == (2, 1, "m said no")
     figures = score_study(run).figures
     assert (figures["replies"], figures["failed"], figures["affected"]) == (2, 1, 1)
 

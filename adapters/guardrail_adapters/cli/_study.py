@@ -74,13 +74,13 @@ def run(
             on_progress=show,
         )
     if end.failed and not end.done:
-        raise GuardrailError(f"every call failed. The last error: {end.last_error}")
+        raise GuardrailError(f"no trial succeeded: {end.last_error}")
     typer.echo(f"{_described(end)}, kept in {folder}")
     if report and not end.stopped:
         results = _scored(folder, inventory, None)
         typer.echo(f"\n{as_text(results)}\nThe report is {write_report(results, folder)}")
     if end.failed:
-        say_progress(f"note: the last error: {end.last_error}")
+        say_progress(f"note: {end.last_error}")
     if end.done < end.planned:
         cause = f"stopped because {end.stopped}" if end.stopped else "some calls failed"
         say_progress(f"note: {cause}. The same command goes on from here.")
