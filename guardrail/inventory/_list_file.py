@@ -124,5 +124,5 @@ def _respelt(name: str) -> str:
     """Cargo wants the registry's own spelling, which is all but always in lower case."""
     if starter := starters().get(key_of(name)):
         return starter.package
-    is_deliberate = name not in (name.lower(), name.upper(), name.title(), name.capitalize())
-    return name if is_deliberate else name.lower()
+    is_plain = name.islower() or name.isupper() or name in (name.title(), name.capitalize())
+    return name.lower() if is_plain else name

@@ -1,6 +1,7 @@
 """Both ways of asking a registry, against one on loopback."""
 
 import json
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -256,6 +257,36 @@ class TestThroughCargo:
         (tmp_path / ".cargo/config.toml").write_text('build.rustc = "/no/such/program"')
         monkeypatch.chdir(tmp_path)
         assert existences(inventory, "greet") == ["exists"]
+
+    def test_a_projects_mirror_comes_before_the_users(self, online, registry, tmp_path):
+        with Registry() as mirror:
+            mirror.publish("mirrored")
+            mirror.cargo_home(tmp_path / "workspace/.cargo")
+            project = write_package(tmp_path / "workspace/member", "member")
+            inventory = online(index_url=None, lookup_timeout=60, project=project)
+            assert existences(inventory, "mirrored", "greet") == ["exists", "absent"]
+        assert registry.requests == []
+
+    def test_a_git_index_says_whether_a_name_exists(self, inventory, cargo_home, tmp_path):
+        (shelf := tmp_path / "index/tw/o-").mkdir(parents=True)
+        entry = {
+            "name": "two-words",
+            "vers": "1.0.0",
+            "deps": [],
+            "features": {},
+            "cksum": "0" * 64,
+        }
+        (shelf / "two-words").write_text(json.dumps(entry))
+        (tmp_path / "index/config.json").write_text('{"dl": "http://127.0.0.1:1"}')
+        git = [program("git"), "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Publish"]):
+            subprocess.run([*git, *step], cwd=tmp_path / "index", check=True, capture_output=True)
+        address = (tmp_path / "index").as_uri()
+        (cargo_home / "config.toml").write_text(
+            f'source.crates-io.replace-with = "g"\nsource.g.registry = "{address}"'
+        )
+        assert ask(inventory, "two_words").package == "two-words"
+        assert existences(inventory, "nothing") == ["absent"]
 
     def test_a_folder_in_the_registrys_place_never_says_no(self, inventory, cargo_home, tmp_path):
         package = write_package(tmp_path / "vendor/kept", "kept", more='[lib]\npath = "lib.rs"')

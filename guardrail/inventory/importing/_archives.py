@@ -46,17 +46,16 @@ def in_tar(pieces: Iterable[bytes], *, gzipped: bool) -> Members:
 
 
 def in_zip(path: Path, progress: Progress) -> Members:
-    with zipfile.ZipFile(path) as archive:
-        members = archive.infolist()
-        done, total = 0, sum(member.compress_size for member in members)
-        for member in members:
-            try:
-                contents = archive.open(member)
-            except RuntimeError as error:
-                raise zipfile.BadZipFile(error) from error
-            with contents:
-                yield member.filename, pieces_of(contents)
-            progress("Reading", done := done + member.compress_size, total)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+            done, total = 0, sum(member.compress_size for member in members)
+            for member in members:
+                with archive.open(member) as contents:
+                    yield member.filename, pieces_of(contents)
+                progress("Reading", done := done + member.compress_size, total)
+    except (RuntimeError, OSError, ValueError) as error:
+        raise zipfile.BadZipFile(error) from error
 
 
 def in_folder(folder: Path, progress: Progress) -> Members:

@@ -30,9 +30,15 @@ def read_folder(folder: Path, progress: Progress) -> Source:
 
 def _index_paths(folder: Path) -> list[str]:
     shelves = [*folder.glob("[12]"), *folder.glob("3/?"), *folder.glob("[!.]?/??")]
-    files = (file for shelf in shelves if shelf.is_dir() for file in shelf.iterdir())
-    paths = ((file.name, file.relative_to(folder).as_posix()) for file in files)
-    return sorted(path for name, path in paths if is_valid(name) and path == index_path(name))
+    paths = []
+    try:
+        for shelf in filter(Path.is_dir, shelves):
+            prefix = shelf.relative_to(folder).as_posix()
+            names = (file.name for file in shelf.iterdir() if is_valid(file.name))
+            paths += [path for name in names if (path := f"{prefix}/{name}") == index_path(name)]
+    except OSError as error:
+        raise GuardrailError(f"cannot read {error.filename}: {error.strerror}") from error
+    return sorted(paths)
 
 
 def _read_index(folder: Path, paths: Sequence[str]) -> Iterator[CrateInfo]:

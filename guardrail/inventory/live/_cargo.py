@@ -6,6 +6,7 @@ nothing, and fails. It does so in a fresh home that borrows the user's settings.
 there is then from this run, and no build of the user's holds the lock.
 """
 
+import json
 import os
 import re
 import shutil
@@ -15,11 +16,12 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from guardrail._text import printable
 from guardrail.inventory._crate import CrateInfo, from_index
 from guardrail.inventory._manifests import cargo_home
-from guardrail.inventory.live._cargo_config import config_file, default_source
+from guardrail.inventory.live._cargo_config import Source, config_in, source_for
 from guardrail.inventory.live._registry import (
     NOT_AN_INDEX,
     TIMED_OUT,
@@ -38,9 +40,18 @@ _NO_VERSION = "error: failed to select a version"
 _NO_PACKAGE = "error: no matching package"
 
 
+class _Probe(NamedTuple):
+    source: Source
+    scratch: Path
+    deadline: float
+
+
 class Cargo:
+    def __init__(self, project: Path | None) -> None:
+        self._source = source_for(project or Path.cwd())
+
     def address(self) -> str:
-        return default_source().address
+        return self._source.address
 
     def fetch(
         self, names: Mapping[str, Heard | None], deadline: float
@@ -49,24 +60,23 @@ class Cargo:
             with tempfile.TemporaryDirectory(
                 prefix="guardrail-lookup-", ignore_cleanup_errors=True
             ) as scratch:
-                if default_source().kind == "sparse":
-                    return _from_index_files(list(names), Path(scratch), deadline)
-                return {name: _from_message(name, Path(scratch), deadline) for name in names}
+                probe = _Probe(self._source, Path(scratch), deadline)
+                if self._source.kind == "sparse":
+                    return _from_index_files(list(names), probe)
+                return {name: _from_message(name, probe) for name in names}
         except OSError as error:
             return dict.fromkeys(names, Outage(f"cargo could not be run ({error})"))
 
 
-def _from_index_files(
-    names: list[str], scratch: Path, deadline: float
-) -> dict[str, Heard | Outage]:
-    home = scratch / "home"
+def _from_index_files(names: list[str], probe: _Probe) -> dict[str, Heard | Outage]:
+    home = probe.scratch / "home"
     home.mkdir()
     # A mirror may want a token. Cargo reads it through the link; Guardrail never does.
     for file in ("credentials", "credentials.toml"):
         with suppress(OSError):
             (home / file).symlink_to(cargo_home() / file)
     # Cargo reads every dependency's index file before it reports that one cannot be resolved.
-    if isinstance(complaint := _resolve(names, scratch, home, deadline), Outage):
+    if isinstance(complaint := _resolve(names, probe, home), Outage):
         return dict.fromkeys(names, complaint)
     files = {file.name: file for file in home.glob("registry/index/*/**/*") if file.is_file()}
     if "config.json" not in files or (_NO_VERSION in complaint and files.keys().isdisjoint(names)):
@@ -83,44 +93,47 @@ def _read(file: Path) -> Heard | Outage:
         return NOT_AN_INDEX
 
 
-def _from_message(name: str, scratch: Path, deadline: float) -> Heard | Outage:
+def _from_message(name: str, probe: _Probe) -> Heard | Outage:
     """For a git index or a folder, which leave no files to read: says only whether it exists."""
-    if isinstance(complaint := _resolve([name], scratch, cargo_home(), deadline), Outage):
+    if isinstance(complaint := _resolve([name], probe, cargo_home()), Outage):
         return complaint
     if _NO_VERSION in complaint:
         return Heard(CrateInfo(name), time.time())
     respelt = re.search(r"perhaps you meant: +([\w-]+)", complaint)
     if respelt and respelt[1].lower() == name:
         return Heard(CrateInfo(respelt[1]), time.time())
-    if default_source().kind == "folder":
+    if probe.source.kind == "folder":
         return Outage("cargo takes its crates from a folder, which holds only some of them")
     return Heard(None, time.time())
 
 
-def _resolve(names: Iterable[str], scratch: Path, home: Path, deadline: float) -> str | Outage:
+def _resolve(names: Iterable[str], probe: _Probe, home: Path) -> str | Outage:
     """What the resolver complained of, once the registry has answered for every name."""
     if (program := shutil.which("cargo")) is None:
         return Outage("cargo is not installed; install Rust, or set `index_url` or `inventory`")
-    manifest = scratch / "Cargo.toml"
+    manifest = probe.scratch / "Cargo.toml"
     wanted = (
         f'd{at} = {{ package = "{name}", version = "=0.0.0-guardrail-probe" }}\n'
         for at, name in enumerate(names)
     )
     manifest.write_text(_MANIFEST + "".join(wanted))
     options = ["net.retry=0", 'registries.crates-io.protocol="sparse"']
-    if home != cargo_home() and (config := config_file()):
+    if home != cargo_home() and (config := config_in(cargo_home())):
         options.insert(0, str(config))
+    if probe.source.is_projects:
+        options.append('source.crates-io.replace-with="guardrail-mirror"')
+        options.append(f"source.guardrail-mirror.registry={json.dumps(probe.source.address)}")
     command = [str(Path(program).absolute()), "generate-lockfile", "--color=never"]
     command += [f"--manifest-path={manifest}", *(f"--config={option}" for option in options)]
     try:
         complaint = subprocess.run(
             command,
             # Cargo and rustup obey files in the working folder and in every folder above it.
-            cwd=scratch.anchor,
+            cwd=probe.scratch.anchor,
             env={**os.environ, "CARGO_HOME": str(home)},
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=max(deadline - time.monotonic(), 0),
+            timeout=max(probe.deadline - time.monotonic(), 0),
         ).stderr.decode(errors="replace")
     except subprocess.TimeoutExpired:
         return TIMED_OUT

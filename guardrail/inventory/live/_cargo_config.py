@@ -1,10 +1,11 @@
-"""Reads from the user's cargo settings what, if anything, stands in for crates.io."""
+"""Reads from cargo's settings what, if anything, stands in for crates.io."""
 
 import os
 import tomllib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from guardrail.inventory._manifests import cargo_home
 
@@ -12,19 +13,33 @@ from guardrail.inventory._manifests import cargo_home
 class Source(NamedTuple):
     kind: Literal["sparse", "git", "folder"]
     address: str = ""
+    is_projects: bool = False
+    """A project's settings name it, and cargo is never run where it would read those."""
 
 
-def config_file() -> Path | None:
-    files = (cargo_home() / name for name in ("config", "config.toml"))
-    return next(filter(os.path.isfile, files), None)
+def config_in(folder: Path) -> Path | None:
+    return next(filter(os.path.isfile, (folder / "config", folder / "config.toml")), None)
 
 
-def default_source() -> Source:
+def source_for(project: Path) -> Source:
+    """The user's own, unless the project names a mirror. Its vendor folder is of no use here."""
+    users_home = Path(os.path.expanduser("~"))  # noqa: PTH111
+    above = (each for each in (*reversed(project.parents), project) if each != users_home)
+    users = _source([cargo_home()])
+    projects = _source([cargo_home(), *(folder / ".cargo" for folder in above)])
+    is_mirror = projects != users and projects.kind == "sparse" and projects.address
+    return projects._replace(is_projects=True) if is_mirror else users
+
+
+def _source(folders: Iterable[Path]) -> Source:
+    """Of the settings in these folders, the later ones win."""
     # Cargo has a better message for a broken file than we could give.
     with suppress(OSError, ValueError, AttributeError, TypeError):
-        file = config_file()
-        config = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file else {}
-        sources = {**config.get("registries", {}), **config.get("source", {})}
+        sources: dict[str, Any] = {}
+        for file in filter(None, map(config_in, folders)):
+            config = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+            for name, table in (config.get("registries", {}) | config.get("source", {})).items():
+                sources[name] = sources.get(name, {}) | table
         name = "crates-io"
         for _ in sources:
             name = sources.get(name, {}).get("replace-with", name)
@@ -33,6 +48,5 @@ def default_source() -> Source:
             return Source("folder", str(folder))
         variable = f"CARGO_REGISTRIES_{name.upper().replace('-', '_')}_INDEX"
         if address := source.get("registry") or os.environ.get(variable) or source.get("index"):
-            kind: Literal["sparse", "git"] = "sparse" if address.startswith("sparse+") else "git"
-            return Source(kind, address.removeprefix("sparse+"))
+            return Source("sparse" if address.startswith("sparse+") else "git", address)
     return Source("sparse")

@@ -22,7 +22,7 @@ class Live:
     """Holds no lock, since a fork could inherit it held. A race costs a few extra requests."""
 
     def __init__(self, settings: Settings) -> None:
-        self._registry = cache(lambda: _registry_at(settings.index_url))
+        self._registry = cache(lambda: _registry_for(settings))
         self._cache = cache(lambda: Cache(settings.home, self._registry().address()))
         self._pause: tuple[float, Outage] | None = None
         self._paid_up_at = float("-inf")
@@ -81,15 +81,15 @@ class Live:
         return {key: _decisive(names, replies) for key, names in spellings.items()}
 
 
-def _registry_at(index_url: str | None) -> Registry:
+def _registry_for(settings: Settings) -> Registry:
     """Imports it only now, since most replies need no look-up."""
-    if index_url:
+    if settings.index_url:
         from guardrail.inventory.live._sparse import SparseIndex
 
-        return SparseIndex(index_url)
+        return SparseIndex(settings.index_url)
     from guardrail.inventory.live._cargo import Cargo
 
-    return Cargo()
+    return Cargo(settings.project)
 
 
 def _decisive(names: Sequence[str], replies: Mapping[str, Heard | Outage]) -> Heard | Outage:
