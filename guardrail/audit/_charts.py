@@ -19,6 +19,8 @@ class Bar:
     text: str
     """The value as it is shown, such as `12% of 340`."""
     interval: tuple[float, float] | None = None
+    colour: int | None = None
+    """Instead of the chart's."""
 
 
 def bar_chart(
@@ -29,12 +31,17 @@ def bar_chart(
     return render_template("bars.html", title=title, bars=bars, top=reach or 1, colour=colour)
 
 
+def scale_for(highest: float) -> float:
+    """The top of an axis of shares, whose quarters are whole percentages."""
+    return next((top for top in (0.04, 0.08, 0.2, 0.4, 0.6, 0.8) if highest <= top), 1.0)
+
+
 def line_chart(
     title: str, labels: Sequence[str], series: Mapping[str, Sequence[float | None]]
 ) -> Markup:
     """Shares from 0 to 1, one for each label, shown as percentages. None leaves a gap."""
     highest = max((value or 0 for values in series.values() for value in values), default=0)
-    top = next((top for top in (0.04, 0.08, 0.2, 0.4, 0.6, 0.8) if highest <= top), 1.0)
+    top = scale_for(highest)
     across = [100 * (index + 0.5) / len(labels) for index in range(len(labels))]
     lines = {
         name: [

@@ -19,6 +19,7 @@ from guardrail.audit._history import Histories
 
 _JUDGEMENT_FIELDS = {"verdict", "has_code", "crates", "findings", "gates", "unchecked", "answers"}
 _ARTIFACT_FIELDS = tuple(field.name for field in fields(Artifact))
+_PLAIN_DETAILS = ("rustc", "verus", "sandbox", "edition", "packages", "failure")
 _LONGEST_ERROR = 4_000
 
 
@@ -138,7 +139,10 @@ def _drop_quoted_code(event: Event) -> None:
     for finding in event["findings"]:
         finding.update(source_line="", detail="", fix=[])
         if (rule := RULES[finding["rule"]]).from_gate:
-            finding["message"] = rule.summary
+            finding.update(message=rule.summary, suggestions=[])
     for gate in event["gates"]:
-        if gate["status"] == "failed":
+        details = gate["details"].items()
+        gate["details"] = {k: v for k, v in details if k in _PLAIN_DETAILS or isinstance(v, int)}
+        if gate["status"] in ("failed", "inconclusive") and (reason := gate["reason"]):
             gate["reason"] = ""
+            event["unchecked"] = [each.removesuffix(f": {reason}") for each in event["unchecked"]]

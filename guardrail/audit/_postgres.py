@@ -1,12 +1,15 @@
 """The store for a fleet: tables in the current schema of a PostgreSQL database."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from selectors import EVENT_READ, DefaultSelector
 from typing import Any
 
 from guardrail._errors import missing_extra
 from guardrail.audit._database import Access, StoreError
 
 _WRITE_LOCK = int.from_bytes(b"grdrail")
+_ANSWER_SECONDS = 2.0
 # A server that has gone must not hold up a call. The URL's own options come first.
 _TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 5000, "keepalives_idle": 5}
 
@@ -58,11 +61,16 @@ class Postgres:
         )
 
     def is_stale(self) -> bool:
-        try:
-            self.query("")
-        except self.errors:
-            return True
-        return False
+        """Asks with a deadline, since a server that is paused neither answers nor hangs up."""
+        wire = self._connection.pgconn
+        with suppress(*self.errors), DefaultSelector() as selector:
+            selector.register(wire.socket, EVENT_READ)
+            wire.send_query(b"")
+            while not wire.is_busy() or selector.select(_ANSWER_SECONDS):
+                wire.consume_input()
+                if not wire.is_busy() and wire.get_result() is None:
+                    return self._connection.broken
+        return True
 
     def reclaim_space(self) -> None:
         self.query("VACUUM guardrail_events, guardrail_contents, guardrail_labels")

@@ -1,6 +1,8 @@
 """Takes keys, tokens and passwords out of text, and leaves its lines where they were."""
 
 import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 REDACTED = "[redacted]"
@@ -8,7 +10,7 @@ REDACTED = "[redacted]"
 
 class _Shape(NamedTuple):
     hints: tuple[str, ...]
-    """Lower-case text, one of which every match holds. Most text is cleared by these alone."""
+    """Lower-case text, with one of which every match starts. The pattern is tried only there."""
     pattern: str
     """Ends with the group `secret`."""
 
@@ -16,10 +18,9 @@ class _Shape(NamedTuple):
 # Tool arguments are JSON inside a string, so there a line starts after a spelt-out `\n`.
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))"
 _QUOTE = r"""(?:\\{0,3}["'`])"""
-_SECRET_WORD = (
-    r"(?i:(?:api|access|private|account|auth|master|signing|subscription)[ _-]?key"
-    r"|secret|token|passw(?:or)?d|passphrase|bearer)"
-)
+_KINDS_OF_KEY = ("api", "access", "private", "account", "auth", "master", "signing", "subscription")
+_AFTER_KIND_OF_KEY = "|".join(f"(?<={kind})|(?<={kind}[ _-])" for kind in _KINDS_OF_KEY)
+_SECRET_WORD = rf"(?i:(?:{_AFTER_KIND_OF_KEY})key|secret|token|passw(?:or)?d|passphrase|bearer)"
 _SECRET_NAME = rf"{_SECRET_WORD}(?:[_-]\w{{1,20}})?"
 _WRAPPER = r"(?:(?:Some|(?:String|Secret\w{0,9})::(?:from|new))\()"
 _SECRET_HINTS = ("key", "secret", "token", "passw", "passp", "bearer")
@@ -29,7 +30,7 @@ _NOT_A_TYPE = r"(?!(?:[A-Z][a-z]++\d*+){2,8}\b)"
 
 _SHAPES = (
     _Shape(
-        ("-----begin",),
+        ("private key",),
         r"PRIVATE KEY(?: BLOCK)?-----(?P<secret>(?:[A-Za-z0-9+/=\s\\:,]|-(?!-)){16,}+)",
     ),
     _Shape(("://",), r"""://[^\s/@:"]*+:(?P<secret>[^\s/"]+)(?=@)"""),
@@ -39,7 +40,15 @@ _SHAPES = (
         rf"{_WORD_START}(?P<secret>(?:sk-|xai-|glpat-|pypi-|xox[a-z]-|AIza|ya29\.)[\w-]{{16,}})",
     ),
     _Shape(
-        ("sk_", "k_live_", "hf_", "npm_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_"),
+        (
+            "sk_",
+            "rk_live",
+            "gsk_",
+            "hf_",
+            "npm_",
+            "github_pat",
+            *(f"gh{kind}_" for kind in "pousr"),
+        ),
         rf"{_WORD_START}(?P<secret>(?:[sr]k_live|sk_test|gsk|hf|npm|gh[pousr]|github_pat)_"
         r"[A-Za-z0-9]{20}\w*)",
     ),
@@ -53,7 +62,9 @@ _SHAPES = (
         rf"(?i:authorization){_QUOTE}?[:=,] ?{_QUOTE}?(?i:bearer|basic|token) "
         r"(?P<secret>[\w.~+/=-]{4,})",
     ),
-    _Shape(("key=", "sig=", "signature="), r"[?&](?i:key|sig|signature)=(?P<secret>[\w%.~-]{8,})"),
+    _Shape(
+        ("key=", "sig=", "signature="), r"(?<=[?&])(?i:key|sig|signature)=(?P<secret>[\w%.~-]{8,})"
+    ),
     # NAME = "value", with or without a type between them.
     _Shape(
         _SECRET_HINTS,
@@ -79,22 +90,28 @@ _SHAPES = (
         r"(?P<secret>[\w!@#$%^*+-]{6,200}+)(?![:(<])",
     ),
 )
-_HINTS = tuple(dict.fromkeys(hint for shape in _SHAPES for hint in shape.hints))
+_PATTERNS_BY_HINT = {
+    hint: [shape.pattern for shape in _SHAPES if hint in shape.hints]
+    for hint in (hint for shape in _SHAPES for hint in shape.hints)
+}
 _SHORTEST = 8
+_compiled = cache(re.compile)
 
 
 def may_hold_secret(text: str) -> bool:
-    return any(map(text.lower().__contains__, _HINTS))
+    return any(map(text.lower().__contains__, _PATTERNS_BY_HINT))
 
 
 def redact(text: str) -> str:
-    if len(text) < _SHORTEST or not may_hold_secret(text):
+    if len(text) < _SHORTEST:
         return text
-    holds = text.lower().__contains__
-    for hints, pattern in _SHAPES:
-        if any(map(holds, hints)):
-            text = re.sub(pattern, _without_secret, text)
-    return text
+    parts, done = [], 0
+    for start, end in sorted(_secrets_in(text)):
+        if start >= done:
+            parts += [text[done:start], REDACTED]
+        parts.append("\n" * text.count("\n", max(start, done), end))
+        done = max(done, end)
+    return "".join([*parts, text[done:]])
 
 
 def redact_all(value: Any) -> Any:
@@ -113,10 +130,18 @@ def redact_all(value: Any) -> Any:
     return value
 
 
+@lru_cache(maxsize=256)
 def _names_secret(key: str) -> bool:
-    return re.search(rf"(?:{_SECRET_WORD}|(?i:authorization))$", key) is not None
+    return _compiled(rf"(?:{_SECRET_WORD}|(?i:authorization))$").search(key) is not None
 
 
-def _without_secret(match: re.Match[str]) -> str:
-    lead = match.string[match.start() : match.start("secret")]
-    return lead + REDACTED + "\n" * match["secret"].count("\n")
+def _secrets_in(text: str) -> Iterator[tuple[int, int]]:
+    # Lowering the text as it is could change its length.
+    lowered = text.encode("ascii", "replace").decode().lower()
+    for hint in filter(lowered.__contains__, _PATTERNS_BY_HINT):
+        for pattern in map(_compiled, _PATTERNS_BY_HINT[hint]):
+            at = lowered.find(hint)
+            while at >= 0:
+                if match := pattern.match(text, at):
+                    yield match.span("secret")
+                at = lowered.find(hint, match.end() if match else at + 1)

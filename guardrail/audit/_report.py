@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import chain, repeat
 from pathlib import Path
 
 from markupsafe import Markup
 
 from guardrail.audit import _story
 from guardrail.audit._archive import Archive, Filter
-from guardrail.audit._charts import Bar, bar_chart, line_chart
+from guardrail.audit._charts import Bar, bar_chart, line_chart, scale_for
 from guardrail.audit._page import render_page
 from guardrail.audit._runs import blocks, tokens_of, verdict_of
 from guardrail.audit._stats import Share, Stats
@@ -20,6 +21,7 @@ _TEMPLATE = Path(__file__).with_name("templates") / "report.html"
 _MOST_POINTS = 60
 _MOST_LINES = 3
 _MOST_BARS = 8
+_GREY = 5
 _A_MONDAY = datetime(2001, 1, 1)
 _STEPS = (
     ("ten minutes", timedelta(minutes=10), "%H:%M"),
@@ -33,14 +35,14 @@ _STEPS = (
 def html_report(archive: Archive, matching: Filter, limit: int | None) -> str:
     """The figures cover every matching run. The newest `limit` of them are listed in full."""
     try:
-        chain, fault = verify(archive.store), ""
+        whole, fault = verify(archive.store), ""
     except Tampered as error:
-        chain, fault = None, str(error)
+        whole, fault = None, str(error)
     stats = Stats(archive.runs(matching))
     return render_page(
         _TEMPLATE,
         stats=stats,
-        chain=chain,
+        chain=whole,
         fault=fault,
         matching=matching,
         runs=map(archive.with_contents, archive.runs(matching, limit)),
@@ -78,15 +80,23 @@ def _timeline(stats: Stats) -> tuple[str, Markup]:
 
 
 def _bar_charts(stats: Stats) -> Iterator[tuple[str, Markup]]:
-    models = [_bar(name, tally.hallucinated) for name, tally in stats.busiest_models()[:_MOST_BARS]]
-    yield "models", bar_chart("Hallucination by model", models)
+    # A model's bar has the colour of its line, and is grey if it has none.
+    colours = range(1, 1 + _MOST_LINES) if len(stats.busiest_models()) > 1 else [0]
+    models = [
+        _bar(name, tally.hallucinated, colour)
+        for (name, tally), colour in zip(
+            stats.busiest_models(), chain(colours, repeat(_GREY)), strict=False
+        )
+    ]
+    top = scale_for(max((bar.value for bar in models), default=0))
+    yield "models", bar_chart("Hallucination by model", models, top=top)
     repairs = [_bar(f"Re-prompt {n}", stats.repairs[n]) for n in sorted(stats.repairs)]
     yield "repairs", bar_chart("Repair success by attempt", repairs, top=1, colour=2)
     names = [Bar(name, n, counted(n, "run")) for name, n in stats.most_invented()[:_MOST_BARS]]
-    yield "names", bar_chart("Most invented names", names, colour=3)
+    yield "names", bar_chart("Most invented names", names)
     rules = [Bar(rule, n, counted(n, "run")) for rule, n in stats.rules.most_common(_MOST_BARS)]
-    yield "rules", bar_chart("Findings by rule", rules, colour=1)
+    yield "rules", bar_chart("Findings by rule", rules, colour=_GREY)
 
 
-def _bar(label: str, share: Share) -> Bar:
-    return Bar(label, share.rate or 0, f"{percent(share.rate)} of {share.total:,}")
+def _bar(label: str, share: Share, colour: int | None = None) -> Bar:
+    return Bar(label, share.rate or 0, f"{percent(share.rate)} of {share.total:,}", colour=colour)

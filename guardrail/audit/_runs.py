@@ -75,7 +75,7 @@ class RecordedRun:
         return sum(tokens_of(attempt) for attempt in self.attempts)
 
     def value(self, digest: str | None) -> Any:
-        return json.loads(self.bodies[digest]) if digest in self.bodies else None
+        return json.loads(self.bodies[digest]) if digest and digest in self.bodies else None
 
     def values(self, digests: Iterable[str]) -> list[Any]:
         """The contents in order, with each group replaced by its parts."""

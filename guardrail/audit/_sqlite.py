@@ -48,6 +48,7 @@ class Sqlite:
             self._use_write_ahead_log()
             # A commit then outlives its process without waiting for the disk.
             self.query("PRAGMA synchronous = NORMAL")
+            self.query("PRAGMA wal_autocheckpoint = 4000")
             self.query("PRAGMA secure_delete = ON")
             self._ready_to_write = True
         self.query("BEGIN IMMEDIATE")

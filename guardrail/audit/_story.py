@@ -120,12 +120,13 @@ def evidence_of(attempt: Event) -> Iterator[tuple[str, str]]:
         status = crate["status"]
         if answer := answers.get(crate["name"]):
             when = f", {answer['as_of']}" if answer.get("as_of") else ""
-            status += f" ({answer['existence']}: {answer['source']}{when})"
+            status += f" (source: {answer['source']}{when})"
         yield crate["name"], status
 
 
 def gate_note(gate: Event) -> str:
-    tools = {key: value for key, value in gate["details"].items() if isinstance(value, str)}
+    details = gate["details"].items()
+    tools = {key: text.removeprefix(f"{key} ") for key, text in details if isinstance(text, str)}
     parts = (gate["reason"], gate["seconds"] and duration(gate["seconds"]), _in_brief(tools))
     return "; ".join(filter(None, parts))
 

@@ -19,6 +19,7 @@ _CATCH_UP_FILES = 100
 
 # One lock for every writer, so that a fork can wait until no connection is in use.
 _lock = threading.RLock()
+_writing_thread: int | None = None
 _stores: WeakSet[Store] = WeakSet()
 
 
@@ -33,7 +34,9 @@ class Writer:
 
     def write(self, batch: Batch) -> None:
         """Returns once the batch would outlive this process, or raises `AuditError`."""
-        if time.monotonic() >= self._resting_until and self._try_store(batch):
+        # The collector or a signal can end one call in the middle of writing another.
+        interrupts = _writing_thread == threading.get_ident()
+        if not interrupts and time.monotonic() >= self._resting_until and self._try_store(batch):
             return
         try:
             self.spool.add(batch)
@@ -44,7 +47,8 @@ class Writer:
                 f"{error.strerror or error}. Mend either, or set `audit=False` to go without a log."
             ) from error
         self._look_in_spool_at = 0.0
-        warn(f"{self._failure}. Events wait in {self.spool.folder} and will catch up.")
+        if not interrupts:
+            warn(f"{self._failure}. Events wait in {self.spool.folder} and will catch up.")
 
     def catch_up(self) -> None:
         """Moves everything from the spool to the store."""
@@ -61,10 +65,14 @@ class Writer:
             now = time.monotonic()
             if now < self._resting_until:
                 return False
+            if self._failure:
+                # Only this call finds out whether the store is back. The others go on spooling.
+                self._resting_until = now + _REST_SECONDS
             if not self._backlog and now >= self._look_in_spool_at:
                 self._backlog = self.spool.waiting()
                 self._look_in_spool_at = now + _REST_SECONDS
             self._append([batch])
+            self._failure, self._resting_until = "", 0.0
         except (GuardrailError, OSError) as error:
             # Calls that follow go straight to the spool, and do not each wait for a timeout.
             self._failure, self._backlog = str(error), []
@@ -75,10 +83,15 @@ class Writer:
         return True
 
     def _append(self, batches: list[Batch]) -> None:
+        global _writing_thread
         _stores.add(self.store)
         files = self._backlog[:_CATCH_UP_FILES]
-        with self.store.transaction("write"):
-            self.store.append([*filter(None, map(read_batch, files)), *batches])
+        try:
+            _writing_thread = threading.get_ident()
+            with self.store.transaction("write"):
+                self.store.append([*filter(None, map(read_batch, files)), *batches])
+        finally:
+            _writing_thread = None
         del self._backlog[:_CATCH_UP_FILES]
         for file in files:
             file.unlink(missing_ok=True)

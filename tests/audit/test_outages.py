@@ -12,6 +12,7 @@ import pytest
 from guardrail import AuditError, Guard
 from guardrail._request import Request
 from guardrail.audit import _sqlite, _writer
+from guardrail.audit._store import Store
 from tests.audit.logs import Log
 from tests.support.needs import ROOT
 from tests.support.postgres import PASSWORD
@@ -89,6 +90,14 @@ def test_events_wait_for_a_database_that_is_down(postgres):
     assert "intact: 7 events" in log.run("verify")
 
 
+def test_a_database_that_hangs_does_not_hang_the_call(postgres):
+    log = Log(postgres.new_log() + "&connect_timeout=2")
+    log.record()
+    with postgres.paused(), spooling("timeout"):
+        log.record()
+    assert len(log.ids()) == 2
+
+
 def test_a_restarted_database_is_reconnected_to_without_a_warning(postgres, recwarn):
     log = Log(postgres.new_log())
     log.record()
@@ -118,6 +127,19 @@ def test_a_damaged_spool_file_is_kept_and_named_and_holds_up_nothing(log):
     output = log.run("list")
     assert kept in output
     assert f"warning: {spooled()[0]} holds spooled events that are damaged" in output
+
+
+def test_a_call_that_ends_inside_the_write_of_another_is_kept(log, monkeypatch, recwarn):
+    def interrupted(*arguments):
+        monkeypatch.setattr(Store, "add_contents", add_contents)
+        dropped.failed(GeneratorExit())
+        add_contents(*arguments)
+
+    dropped, add_contents = log.writer.begin(Request("wrap"), inventory={}), Store.add_contents
+    monkeypatch.setattr(Store, "add_contents", interrupted)
+    log.record()
+    assert [run["verdict"] for run in log.json("list")] == ["passed", "cancelled"]
+    assert recwarn.list == []
 
 
 FULL_DISK = """

@@ -77,7 +77,7 @@ def test_show_tells_what_was_written_why_it_was_sent_back_and_what_changed(eithe
         "| Parse a date in Rust.",
         "attempt 1: blocked (150 tokens)",
         "| use fake::Date;",
-        "crate fake: hallucinated (absent: list)",
+        "crate fake: hallucinated (source: list)",
         "regenerate[invented-crate] <reply>:2:5: `fake` is not in the inventory",
         "| Do not use `fake`.",
         "attempt 2: passed",

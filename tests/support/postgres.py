@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -60,6 +61,17 @@ class Postgres:
         self._server.send_signal(signal.SIGQUIT)
         self._server.wait()
 
+    @contextmanager
+    def paused(self):
+        with psycopg.connect(self.url) as connection:
+            others = "SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()"
+            processes = [self._server.pid, *(pid for (pid,) in connection.execute(others))]
+        _send(signal.SIGSTOP, processes)
+        try:
+            yield
+        finally:
+            _send(signal.SIGCONT, processes)
+
     def new_log(self):
         """The URL of an empty schema."""
         schema = f"log{next(self._schemas)}"
@@ -76,3 +88,9 @@ class Postgres:
 
     def _log(self):
         return (self._folder / "log").read_text()
+
+
+def _send(number, processes):
+    for process in processes:
+        with suppress(ProcessLookupError):
+            os.kill(process, number)
