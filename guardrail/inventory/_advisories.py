@@ -46,8 +46,7 @@ def load_advisories(checkout: Path | None) -> Advisories:
     for file in files:
         text = read_text(file)
         digest.update(text.encode())
-        # Most advisories are about flaws, not malice, and need no parsing.
-        if ("malicious" in text or "expect-deleted" in text) and (report := _read(text, file)):
+        if report := _read(text, file):
             by_key.setdefault(report[0], []).append(report[1])
     return Advisories(by_key, {"loaded": True, "count": len(files), "hash": digest.hexdigest()})
 
@@ -56,6 +55,9 @@ def _read(text: str, file: Path) -> tuple[str, Advisory] | None:
     try:
         if not (front_matter := _FRONT_MATTER.match(text)):
             raise ValueError("it does not begin with a block of TOML")
+        # Most advisories are about flaws, not malice, and need no parsing.
+        if "malicious" not in front_matter[1] and "expect-deleted" not in front_matter[1]:
+            return None
         tables = tomllib.loads(front_matter[1])
         advisory, versions = tables["advisory"], tables.get("versions", {})
         malicious = "malicious" in advisory.get("categories", ()) or advisory.get("expect-deleted")

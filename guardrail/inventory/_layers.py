@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -44,8 +45,7 @@ class Layers:
 
     def glance(self, key: str, question: Question) -> Sighting:
         """What is known without asking the registry."""
-        catalogue = self.catalogue()
-        listed = catalogue.get(key) if catalogue and is_valid(key) else None
+        catalogue, listed = self.catalogue(), self._listed(key)
         real = listed if listed and not listed.deleted else None
         if question.vouched:
             return Sighting("exists", "project", real or CrateInfo(question.name))
@@ -81,9 +81,9 @@ class Layers:
         return sighting._replace(reason=f"{sighting.reason}: {reply.cause}")
 
     def _from_cache(self, key: str, question: Question, otherwise: Sighting) -> Sighting:
-        if heard := self.live.recall(key):
+        if (heard := self.live.recall(key)) and not self._is_overtaken(key, heard):
             is_yes = heard.crate and not unavailable(heard.crate, question)
-            if 0 <= time.time() - heard.at < (_TRUST_YES if is_yes else _TRUST_NO):
+            if time.time() - heard.at < (_TRUST_YES if is_yes else _TRUST_NO):
                 return self._heard(key, heard, "cache")
             if is_yes:
                 otherwise = self._heard(key, heard, "cache")
@@ -95,19 +95,29 @@ class Layers:
             return self.settle(key, otherwise, _OFFLINE)
         return otherwise._replace(provisional=True)
 
+    def _is_overtaken(self, key: str, heard: Heard) -> bool:
+        """Whether the snapshot shows that the crate was deleted after the registry last had it."""
+        deleted = listed.deleted if (listed := self._listed(key)) else None
+        return bool(
+            heard.crate and deleted and datetime.fromtimestamp(heard.at, UTC).date() < deleted
+        )
+
+    def _listed(self, key: str) -> CrateInfo | None:
+        catalogue = self.catalogue()
+        return catalogue.get(key) if catalogue and is_valid(key) else None
+
     def _heard(self, key: str, heard: Heard, source: str) -> Sighting:
         if heard.crate:
             return Sighting("exists", source, heard.crate, heard.at)
         # A mirror may lack a well-known crate, which does not make it an invented one.
         if starter := starters().get(key):
             return Sighting("exists", "starter", starter)
-        listed = catalogue.get(key) if (catalogue := self.catalogue()) else None
-        reason = _deletion(listed) or "does not exist in the registry"
+        reason = _deletion(self._listed(key)) or "does not exist in the registry"
         return Sighting("absent", source, at=heard.at, reason=reason)
 
     def _bare(self, key: str, spelling: str) -> CrateInfo:
         """A package under the registry's own spelling, if that is known, and nothing more."""
-        listed = catalogue.get(key) if (catalogue := self.catalogue()) else None
+        listed = self._listed(key)
         if self.closed and listed:
             return listed
         known = listed or starters().get(key)

@@ -22,9 +22,9 @@ def read_package(manifest: Path) -> CrateInfo | None:
         tables = tomllib.loads(read_text(manifest))
         if (package := tables.get("package") or tables.get("project")) is None:
             return None
-        name, library = package["name"], tables.get("lib", {}).get("name", "")
+        name, library = package.get("name", ""), tables.get("lib", {}).get("name", "")
         if not is_valid(name) or not is_valid(library or name):
-            raise ValueError("its name is not one that a registry takes")
+            raise ValueError("its name is missing, or is not one that a registry takes")
         features = feature_names(tables.get("features", {}), _optional(tables))
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise GuardrailError(f"{manifest} is not a valid manifest: {error}") from None

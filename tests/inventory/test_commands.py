@@ -103,6 +103,7 @@ def test_lookup(load, arguments, code, words):
 
 def test_lookup_exits_3_when_it_cannot_know():
     assert run("lookup", "serde", "serde_jsonn").exit_code == 3
+    assert run("lookup", "serde@9").exit_code == 3
     known, unknown = facts("lookup", "xml", "serde_jsonn")
     assert (known["existence"], known["crate"]["package"]) == ("exists", "xml-rs")
     assert (unknown["existence"], unknown["nearest"][0]) == ("unknown", "serde_json")

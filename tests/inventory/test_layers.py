@@ -58,6 +58,13 @@ def test_a_deleted_crate_is_absent_until_it_is_registered_again(online, load):
         assert ask(inventory, "gone").reason == "was deleted from the registry on 2026-02-03"
 
 
+def test_a_deletion_outranks_what_the_registry_said_before_it(online, registry, load):
+    registry.publish("gone")
+    assert existences(online(), "gone") == ["exists"]
+    load(Dump().add("other").delete("gone", days_ago(-1)))
+    assert ask(offline(), "gone").reason.startswith("was deleted from the registry")
+
+
 def test_the_starter_list_only_ever_says_exists():
     assert is_starter("Serde-JSON")
     assert existences(offline(), "serde_json", "not_a_starter") == ["exists", "unknown"]

@@ -189,7 +189,15 @@ def test_in_an_outage_an_old_yes_stands_but_an_old_no_does_not(online, registry,
 
 
 @pytest.mark.parametrize(
-    "junk", [b"", b"\xff\x00", b"[1]", b'[1e12, null, "other", "[[],[]]", null]', b"[" * 100_000]
+    "junk",
+    [
+        b"",
+        b"\xff\x00",
+        b"[1]",
+        b"[1e99, null, null, null, null]",
+        b'[1, null, "other", "[[],[]]", null]',
+        b"[" * 100_000,
+    ],
 )
 def test_a_broken_cache_costs_only_time(online, junk):
     ask(online(), "greet")

@@ -173,3 +173,6 @@ def test_a_wrong_checkout_is_an_error_not_a_silence(advisories, tmp_path):
         offline(advisories=tmp_path).prepare()
     with pytest.raises(GuardrailError, match=r"RUSTSEC-2099-0001.md is not an advisory"):
         offline(advisories=advisories("bad", patched=["soon"])).prepare()
+    (tmp_path / "advisory-db/crates/bad/RUSTSEC-2099-0001.md").write_text("")
+    with pytest.raises(GuardrailError, match="does not begin with a block of TOML"):
+        offline(advisories=tmp_path / "advisory-db").prepare()

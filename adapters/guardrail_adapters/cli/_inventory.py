@@ -108,7 +108,8 @@ def lookup(
     _print(style, facts, text.answers(facts))
     if any(_is_rejected(answer, settings) for answer, _ in found):
         raise typer.Exit(1)
-    raise typer.Exit(3 if any(answer.existence == "unknown" for answer, _ in found) else 0)
+    is_open = any(each["existence"] == "unknown" or each["unchecked"] for each in facts)
+    raise typer.Exit(3 if is_open else 0)
 
 
 @app.command()

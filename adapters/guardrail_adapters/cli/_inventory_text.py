@@ -32,12 +32,16 @@ def crate_facts(crate: CrateInfo) -> dict[str, Any]:
 
 
 def answer_facts(answer: Answer, crate: CrateInfo | None) -> dict[str, Any]:
+    question = answer.question
+    wants_more = question.requirement or set(question.features) - {"default"}
+    is_unchecked = wants_more and crate and not crate.versions
     return {
-        "name": answer.question.name,
+        "name": question.name,
         "existence": answer.existence,
         "source": answer.source,
         "as_of": answer.as_of,
         "reason": answer.reason,
+        "unchecked": "its versions and features are not known" if is_unchecked else "",
         "concerns": [asdict(concern) for concern in answer.concerns],
         "nearest": [neighbour.package for neighbour in answer.nearest],
         "crate": crate and crate_facts(crate),
@@ -50,7 +54,7 @@ def answers(facts: Iterable[_Facts]) -> Iterator[str]:
         cited = "" if answer["existence"] == "unknown" else f" ({source})"
         yield f"{answer['name']} {answer['reason'] or 'exists'}{cited}"
         rows = [(each["rule"], _with_advice(each)) for each in answer["concerns"]]
-        rows.append(("nearest", ", ".join(answer["nearest"])))
+        rows += [("not checked", answer["unchecked"]), ("nearest", ", ".join(answer["nearest"]))]
         if crate := answer["crate"]:
             rows += _crate_rows(crate, answer["name"])
         yield from (f"  {line}" for line in columns([row for row in rows if row[1]]))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import time
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -23,6 +24,8 @@ class Cache:
     def get(self, key: str) -> Heard | None:
         try:
             at, etag, package, releases, published = json.loads(self._file(key).read_bytes())
+            if not 0 < at <= time.time():
+                return None
             if package is None:
                 return Heard(None, float(at))
             first = date.fromisoformat(published) if published else None
