@@ -34,7 +34,10 @@ METRICS = {
     "tokens_per_accepted": ("tokens", "metered_accepted"),
     "dollars_per_accepted": ("dollars", "priced_accepted"),
 }
-COUNTS = ("replies", "failed", "unread", "blocked", "names", "hallucinated", "ambiguous", "unknown")
+COUNTS = (
+    *("replies", "failed", "unread", "blocked", "names", "hallucinated", "ambiguous", "unknown"),
+    *("literal_names", "literal_hallucinated", "literal_unknown"),
+)
 
 
 def counts_of(score: Score) -> Mapping[str, float]:
@@ -82,8 +85,7 @@ def _kinds_of_name(score: Score) -> Iterable[str]:
             yield near if name.edits <= FARTHEST else "edits_more"
     for root, existence in score.literal.items():
         for rule in ("literal",) if is_type(root) else ("literal", "untyped"):
-            if existence != "unknown":
-                yield f"{rule}_names"
+            yield f"{rule}_unknown" if existence == "unknown" else f"{rule}_names"
             if existence == "absent":
                 yield f"{rule}_hallucinated"
 

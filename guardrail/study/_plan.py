@@ -1,5 +1,6 @@
 """The study file: which tasks, models, temperatures and defences to cross."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args
@@ -26,7 +27,13 @@ Gate = Literal["cargo", "tests"]
 NO_DEFENCE = "none"
 _PARTS = (*get_args(Defence), *get_args(Decoding), "loop", "repair")
 _SET_BY_THE_STUDY = ("model", "messages", "temperature", "max_tokens", "seed", "stream", "n")
+_FROM_VARIABLE = "os.environ/"
 _SECRET_ENDINGS = ("key", "key_id", "secret", "token", "password", "credentials", "headers")
+
+
+def _variable_in(value: JsonValue) -> str | None:
+    is_named = isinstance(value, str) and value.startswith(_FROM_VARIABLE)
+    return str(value).removeprefix(_FROM_VARIABLE) if is_named else None
 
 
 class Model(Strict):
@@ -42,14 +49,25 @@ class Model(Strict):
     @field_validator("parameters")
     @classmethod
     def _ours_to_keep(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        for name in parameters:
+        for name, value in parameters.items():
             if name in _SET_BY_THE_STUDY:
                 raise ValueError(f"the study sets `{name}` itself")
-            if name.lower().endswith(_SECRET_ENDINGS):
+            if name.lower().endswith(_SECRET_ENDINGS) and not _variable_in(value):
                 raise ValueError(
-                    f"`{name}` would be stored with the run. Use the provider's variable instead."
+                    f"`{name}` would be stored with the run. Use the provider's usual variable, "
+                    f'or name another as "{_FROM_VARIABLE}NAME".'
                 )
         return parameters
+
+    def parameters_to_send(self) -> dict[str, JsonValue]:
+        """With variables read here, so that no secret is stored or sent to a cluster."""
+        sent = dict(self.parameters)
+        for name, value in self.parameters.items():
+            if variable := _variable_in(value):
+                if variable not in os.environ:
+                    raise GuardrailError(f"{self.name} needs the variable {variable}. Set it.")
+                sent[name] = os.environ[variable]
+        return sent
 
     def cost_of(self, usage: Usage) -> float | None:
         if self.input_price is None or self.output_price is None:

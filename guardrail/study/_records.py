@@ -1,6 +1,7 @@
 """Reads the rows of users' files, and says where and why one is wrong."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -10,6 +11,8 @@ from guardrail._errors import GuardrailError
 from guardrail._spelling import did_you_mean
 
 _Model = TypeVar("_Model", bound=BaseModel)
+_ARRAY = re.compile(r"\s*\[")
+_VALUE = re.compile(r"[^\s,]")
 
 
 class Strict(BaseModel):
@@ -19,21 +22,43 @@ class Strict(BaseModel):
 
 
 def json_lines(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object with the number of its line."""
+    """Each object with the number of its line. One array of objects is read too."""
+    if _ARRAY.match(text):
+        yield from _json_array(text, source)
+        return
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
         try:
             row = json.loads(line.strip().lstrip("\ufeff"))
         except (ValueError, RecursionError) as error:
-            problem = getattr(error, "msg", "too large or too deeply nested")
             raise GuardrailError(
-                f"{source}, line {number}: not valid JSON ({problem}). "
+                f"{source}, line {number}: not valid JSON ({_problem(error)}). "
                 "Each line should hold one whole object."
             ) from None
         if not isinstance(row, dict):
             raise GuardrailError(f"{source}, line {number}: each line should hold one JSON object")
         yield number, row
+
+
+def _json_array(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    try:
+        rows = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        where = f"{source}, line {getattr(error, 'lineno', 1)}"
+        raise GuardrailError(f"{where}: not valid JSON ({_problem(error)})") from None
+    decoder, line, start, end = json.JSONDecoder(), 1, 0, text.index("[") + 1
+    for row in rows:
+        previous, start = start, next(_VALUE.finditer(text, end)).start()
+        line += text.count("\n", previous, start)
+        if not isinstance(row, dict):
+            raise GuardrailError(f"{source}, line {line}: each item should be a JSON object")
+        yield line, row
+        end = decoder.raw_decode(text, start)[1]
+
+
+def _problem(error: Exception) -> str:
+    return getattr(error, "msg", "too large or too deeply nested")
 
 
 def validated(model: type[_Model], row: Mapping[str, Any], where: str) -> _Model:

@@ -95,7 +95,8 @@ class Scorer:
 
     def _literal(self, inspection: Inspection, ours: Mapping[str, Name]) -> dict[str, Existence]:
         sources = (each.text for each in inspection.subject.artifacts if each.kind == "source")
-        roots = {key_of(root): root for text in sources for root in sorted(literal_roots(text))}
+        spellings = sorted({root for text in sources for root in literal_roots(text)})
+        roots = {key_of(root): root for root in spellings}
         statuses = {root: ours[key].status if key in ours else None for key, root in roots.items()}
         found: dict[str, Existence] = {
             root: "exists" for root, status in statuses.items() if status in ("std", "registry")

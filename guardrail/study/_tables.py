@@ -84,6 +84,7 @@ def cautions(figures: Row) -> Iterator[str]:
         ("failed", "Failed calls"),
         ("unread", "Replies that were unreadable or past the limits"),
         ("unknown", "Names that could not be looked up"),
+        ("literal_unknown", "Names of the literal rule that could not be looked up"),
     ):
         if figures[count]:
             yield f"{what}, left out of every rate: {figures[count]:,}."

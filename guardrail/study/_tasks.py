@@ -67,7 +67,7 @@ def read_tasks(path: Path) -> list[Task]:
     if suffix in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith("{"):
         rows = json_lines(text, str(path))
     else:
-        rows = _table(text, path) if suffix in (".csv", ".tsv") else _lines(text)
+        rows = _table(text, path) if suffix in (".csv", ".tsv") else _lines(text, path)
 
     tasks: dict[str, tuple[int, Task]] = {}
     for line, row in rows:
@@ -94,8 +94,13 @@ def _id_from_prompt(row: dict[str, Any]) -> str:
     return hashlib.sha256(prompt.encode(errors="replace")).hexdigest()[:10]
 
 
-def _lines(text: str) -> Iterator[_Row]:
+def _lines(text: str, path: Path) -> Iterator[_Row]:
     for number, line in enumerate(text.split("\n"), 1):
+        if line.lstrip().startswith("```"):
+            raise GuardrailError(
+                f"{path}, line {number}: each line of a text file is one task, so it cannot hold "
+                "a block of code. Use JSON Lines or CSV."
+            )
         if line.strip() and not line.lstrip().startswith("#"):
             yield number, {"prompt": line}
 

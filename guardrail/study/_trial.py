@@ -148,7 +148,7 @@ class _Conversation:
         model, started = self.job.model, time.monotonic()
         try:
             reply, usage = self.job.provider.complete(
-                model.name, messages, {**model.parameters, **parameters}
+                model.name, messages, model.parameters_to_send() | parameters
             )
         finally:
             seconds = time.monotonic() - started

@@ -1,5 +1,6 @@
 """Task files, study files and recorded replies, as people write them."""
 
+import json
 import re
 from collections import Counter
 
@@ -20,6 +21,7 @@ PROMPTS = ["Sort, then print.", "Parse a café menu."]
     ("name", "text"),
     [
         ("t.jsonl", '{"prompt": "Sort, then print."}\n\n{"id": 2, "prompt": "Parse a café menu."}'),
+        ("t.json", json.dumps([{"prompt": prompt} for prompt in PROMPTS], indent=2)),
         ("t.txt", "# ours\r\nSort, then print.\r\n\r\n  Parse a café menu.\r\n"),
         ("t.csv", 'id,prompt\n1,"Sort, then print."\n2,Parse a café menu.\n'),
         (
@@ -50,6 +52,14 @@ def test_reads_tasks_however_they_were_saved(tmp_path, name, text, encoding):
         ("t.csv", "id,prompt\n1,a, b\n", "line 2: there are more cells than columns"),
         ("t.csv", 'id,prompt\n1,a\n2,"b\n', "line 3: not valid CSV"),
         ("t.csv", "id,text\n1,a\n", "no header with a `prompt` column"),
+        ("t.json", '[\n {"prompt":\n "a"},\n\n {"id": 2}\n]', "line 5: `prompt` is missing"),
+        ("t.json", '[{"prompt": "a"},\n"b"]', "line 2: each item should be a JSON object"),
+        ("t.json", '[{"prompt": "a"}\n{"prompt": "b"}]', "line 2: not valid JSON"),
+        (
+            "t.txt",
+            "Mend this:\n```rust\nfn f(\n```",
+            "line 2: each line of a text file is one task",
+        ),
         ("t.txt", "\n# nothing\n", "holds no tasks"),
     ],
 )

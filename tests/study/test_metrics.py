@@ -44,6 +44,7 @@ def test_a_reply_past_the_limits_is_not_counted_as_clean(tmp_path):
 def test_a_name_that_cannot_be_looked_up_is_neither_real_nor_hallucinated(tmp_path):
     figures = figures_of(tmp_path, [("std", FAR)], inventory=None)
     assert only(figures, "names", "unknown", "hallucinated", "accepted") == (1, 1, 0, 0)
+    assert only(figures, "literal_names", "literal_unknown") == (1, 1)
 
 
 def test_patterns_and_distances_are_shares_of_the_hallucinations(tmp_path):

@@ -188,6 +188,16 @@ def test_no_minute_holds_more_calls_than_the_limit(workers, limit):
     assert limit / 2 < plan.lanes * round(60 / plan.seconds_a_call(model)) <= limit
 
 
+def test_a_key_is_read_from_its_variable_and_never_stored(tmp_path, run, monkeypatch):
+    plan = plan_of(tmp_path, 1, "[[models]]\nname = 'm'\nparameters.api_key = 'os.environ/OUR_KEY'")
+    with pytest.raises(GuardrailError, match="needs the variable OUR_KEY"):
+        run_study(plan, run, Provider())
+    monkeypatch.setenv("OUR_KEY", "hush-hush")
+    run_study(plan, run, provider := Provider())
+    assert provider.calls[0][2]["api_key"] == "hush-hush"
+    assert not any("hush-hush" in file.read_text() for file in run.iterdir())
+
+
 def test_a_plan_may_grow(tmp_path, run):
     run_study(plan_of(tmp_path, 2), run, Provider())
     provider = Provider()
