@@ -1,12 +1,14 @@
 """What can be wrong with a crate that exists."""
 
 import json
+import subprocess
 
 import pytest
 
 from guardrail import GuardrailError
-from tests.inventory.asking import ask, days_ago, offline, rules
+from tests.inventory.asking import ask, days_ago, offline, rules, write_package
 from tests.support.dump import Dump
+from tests.support.needs import program
 
 VERSIONS = ["0.0.3", "0.2.5", "1.2.3+build", "1.9.0", "2.0.0", "3.0.0-beta.2", "3.0.0-beta.10"]
 MATCHED = [
@@ -26,6 +28,20 @@ def test_requirements_are_read_as_cargo_reads_them(load):
     [concern] = ask(inventory, "many", requirement="2").concerns
     assert "only yanked versions" in concern.message
     assert concern.suggestions == ("1.9.0",)
+
+
+def test_cargo_itself_agrees_with_those_cases(registry, cargo_home, tmp_path):
+    for version in VERSIONS:
+        registry.publish("many", version, yanked=version == "2.0.0")
+    registry.cargo_home(cargo_home)
+
+    def resolves(at, requirement):
+        wants = f'[lib]\npath = "lib.rs"\n[dependencies]\nmany = "{requirement}"'
+        project = write_package(tmp_path / str(at), "app", more=wants)
+        command = [program("cargo"), "generate-lockfile"]
+        return subprocess.run(command, cwd=project, capture_output=True).returncode == 0
+
+    assert [r for at, r in enumerate(MATCHED + UNMATCHED) if resolves(at, r)] == MATCHED
 
 
 @pytest.mark.parametrize(

@@ -140,4 +140,5 @@ def _listed(entry: _Facts) -> str:
     if expires := entry["expires"]:
         is_over = expires < datetime.now(UTC).date().isoformat()
         term = f" ({'expired on' if is_over else 'until'} {expires})"
-    return entry["name"] + (f": {entry['reason']}" if entry["reason"] else "") + term
+    reason = f": {entry['reason']}" if entry["reason"] else ""
+    return f"{entry['name']}{reason}{term}"
