@@ -23,9 +23,8 @@ def registry():
 @pytest.fixture
 def online(registry):
     """Makes an inventory that asks the loopback registry directly."""
-    return lambda **settings: Inventory(
-        load_settings(**{"offline": False, "index_url": registry.url, **settings})
-    )
+    usual = {"offline": False, "index_url": registry.url, "lookup_timeout": 60}
+    return lambda **settings: Inventory(load_settings(**usual | settings))
 
 
 @pytest.fixture(params=["index", "cargo"])
@@ -35,7 +34,7 @@ def either_way(request, online, registry, cargo_home):
         program("cargo")
         registry.cargo_home(cargo_home)
     route = {"index_url": None} if request.param == "cargo" else {}
-    return lambda **settings: online(**{"lookup_timeout": 60, **route, **settings})
+    return lambda **settings: online(**route | settings)
 
 
 @pytest.fixture

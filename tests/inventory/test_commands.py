@@ -48,7 +48,7 @@ def test_import_says_what_it_made_and_check_then_cites_it(tmp_path):
 def test_the_report_and_the_log_record_the_evidence(load, registry):
     digest = Path(load(before())).stem
     registry.publish("since")
-    guard = Guard(offline=False, index_url=registry.url, gates=[])
+    guard = Guard(offline=False, index_url=registry.url, lookup_timeout=60, gates=[])
     report = guard.check("use kept::A;\nuse since::B;")
     answers = {answer.package: answer for answer in report.answers}
     assert (answers["kept"].source, answers["since"].source) == ("snapshot", "live")

@@ -156,7 +156,7 @@ def test_after_a_failure_the_registry_is_left_alone(online, registry, later, ret
 
 
 def test_look_ups_are_bounded_in_number_and_rate(online, registry, monkeypatch):
-    inventory, now = online(lookup_timeout=60), time.monotonic()
+    inventory, now = online(), time.monotonic()
     monkeypatch.setattr(time, "monotonic", lambda: now)
     batches = [existences(inventory, *(f"n{b}x{n}" for n in range(120))) for b in range(4)]
     assert [batch.count("absent") for batch in batches] == [100, 100, 100, 0]
@@ -225,7 +225,7 @@ def test_a_password_reaches_no_report(online, registry):
 
 
 def test_threads_share_an_inventory(online):
-    inventory = online(lookup_timeout=60)
+    inventory = online()
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda n: existences(inventory, "greet", f"none{n}"), range(8)))
     assert results == [["exists", "absent"]] * 8
@@ -239,7 +239,7 @@ class TestThroughCargo:
 
     @pytest.fixture
     def inventory(self, online):
-        return online(index_url=None, lookup_timeout=60)
+        return online(index_url=None)
 
     def test_offline_cargo_calls_nothing_invented(self, inventory, monkeypatch):
         monkeypatch.setenv("CARGO_NET_OFFLINE", "true")
@@ -271,7 +271,7 @@ class TestThroughCargo:
             mirror.publish("mirrored")
             mirror.cargo_home(tmp_path / "workspace/.cargo")
             project = write_package(tmp_path / "workspace/member", "member")
-            inventory = online(index_url=None, lookup_timeout=60, project=project)
+            inventory = online(index_url=None, project=project)
             assert existences(inventory, "mirrored", "greet") == ["exists", "absent"]
         assert registry.requests == []
 
