@@ -67,16 +67,22 @@ def fabricated(error: Diagnostic, own_names: frozenset[str]) -> Missing | None:
 
 
 def nearest(missing: Missing, error: Diagnostic, build: Build) -> list[str]:
-    packages = build.lock.closure(build.lock.direct.values()) if missing.is_member else ()
-    path = missing.owner.split("::")
-    families = [p for p in build.lock.direct.values() if _is_home(p, path[-1], error, build)]
+    owner = missing.owner.rpartition("::")[2]
     real: dict[str, None] = {}
-    for package in _with_relatives(families, packages or build.lock.fetched):
-        real |= dict.fromkeys(_offers(build.vendored.source_of(package), missing, path[-1]))
+    for package in _homes(missing, error, build):
+        real |= dict.fromkeys(_offers(build.vendored.source_of(package), missing, owner))
     real.pop(missing.name, None)
     close = process.extract(missing.name, list(real), scorer=_likeness, limit=_SUGGESTIONS)
     names = [error.similar, *(name for name, _, _ in close)]
     return list(dict.fromkeys(filter(None, names)))[:_SUGGESTIONS]
+
+
+def withheld_by(missing: Missing, error: Diagnostic, build: Build) -> str:
+    """The feature that would supply a method which seems not to exist, if there is one."""
+    for package in _homes(missing, error, build) if missing.is_member else ():
+        for feature in features_around(build, package, missing.name):
+            return f"the `{feature}` feature of `{package.name}`"
+    return ""
 
 
 def defines(build: Build, package: Package, name: str) -> bool:
@@ -109,10 +115,16 @@ def family_of(package: str) -> str:
     return re.split("[-_]", package)[0]
 
 
-def _is_home(package: Package, owner: str, error: Diagnostic, build: Build) -> bool:
-    library = package.name.replace("-", "_")
-    is_named = re.search(rf"`{library}[`:]", error.message)
-    return bool(is_named) or defines(build, package, owner)
+def _homes(missing: Missing, error: Diagnostic, build: Build) -> list[Package]:
+    """The crates in which the item was looked for."""
+    owner = missing.owner.rpartition("::")[2]
+    direct = [
+        package
+        for package in build.lock.direct.values()
+        if re.search(rf"`{package.name.replace('-', '_')}[`:]", error.message)
+        or defines(build, package, owner)
+    ]
+    return _with_relatives(direct, build.lock.fetched)
 
 
 def _with_relatives(packages: list[Package], among: Iterable[Package]) -> list[Package]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from guardrail._artifacts import Dependency
+from guardrail._artifacts import Dependency, Subject
 from guardrail.gates._api import defines, family_of, features_around, mentions, missing_item
 from guardrail.gates._assembly import Program
 from guardrail.gates._cargo import Build
@@ -12,7 +12,7 @@ from guardrail.gates._diagnostics import Diagnostic
 from guardrail.gates._excuses import lacks_a_name
 from guardrail.gates._lockfile import Package
 from guardrail.gates._manifests import table_at
-from guardrail.gates._needs import Needs, before_series, is_unpinned, with_features
+from guardrail.gates._needs import Needs, before_series, is_unpinned, other_versions, with_features
 from guardrail.gates._outcome import Outcome
 
 EARLIER_SERIES = 2
@@ -35,6 +35,7 @@ class Attempt:
     cargo: Outcome
     errors: tuple[Diagnostic, ...] = ()
     build: Build | None = None
+    seconds_resolving: float = 0.0
     was_stopped: bool = False
     """A limit or an outage ended it, so it says nothing of the plan."""
 
@@ -43,7 +44,7 @@ Try = Callable[[Plan, Callable[[Build], bool] | None], Attempt]
 """Compiles a plan, unless the given test finds that its crates make that pointless."""
 
 
-def best_attempt(readings: Iterator[Plan], attempt: Try) -> Attempt:
+def best_attempt(readings: Iterator[Plan], attempt: Try, subject: Subject) -> Attempt:
     """`readings` are the ways to put the program together, the most literal first."""
     best = _with_features(attempt(next(readings), None), attempt)
     while any(map(lacks_a_name, best.errors)) and (plan := next(readings, None)):
@@ -52,6 +53,8 @@ def best_attempt(readings: Iterator[Plan], attempt: Try) -> Attempt:
             best = other
     if best.plan.edition is None and any("2024" in e.message + e.notes for e in best.errors):
         best = min(best, attempt(replace(best.plan, edition="2024"), None), key=_distance)
+    for needs in other_versions(best.plan.needs, subject) if best.errors else ():
+        best = min(best, attempt(replace(best.plan, needs=needs), None), key=_distance)
     return _in_earlier_series(best, attempt)
 
 
@@ -155,5 +158,6 @@ def _could_help(latest: Attempt, older: Sequence[Dependency]) -> Callable[[Build
 
 def _distance(attempt: Attempt) -> tuple[bool, bool, int]:
     """Smaller is closer to what was meant. Missing names hide other errors, so only they count."""
-    passed = attempt.cargo.status == "passed"
-    return not passed, not passed and not attempt.errors, sum(map(lacks_a_name, attempt.errors))
+    was_compiled = attempt.build is not None and attempt.cargo.status != "skipped"
+    has_errors = bool(attempt.errors)
+    return not (was_compiled or has_errors), has_errors, sum(map(lacks_a_name, attempt.errors))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from guardrail._report import Finding
-from guardrail.gates._api import fabricated, nearest
+from guardrail.gates._api import fabricated, nearest, withheld_by
 from guardrail.gates._cargo import Build
 from guardrail.gates._diagnostics import Diagnostic
 from guardrail.gates._excuses import Scene, excuse, is_marked, is_unresolved
@@ -50,9 +50,10 @@ def _stands_alone(error: Diagnostic, own_names: frozenset[str]) -> bool:
 
 
 def _finding(error: Diagnostic, scene: Scene, build: Build, own_names: frozenset[str]) -> Finding:
-    missing = fabricated(error, own_names)
+    missing, message = fabricated(error, own_names), error.message.splitlines()[0]
+    if missing and (feature := withheld_by(missing, error, build)):
+        missing, message = None, f"{message}; it may need {feature}"
     rule, name = ("fabricated-api", missing.name) if missing else ("build-error", error.code)
-    message = error.message.splitlines()[0]
     finding = scene.source.finding(rule, name or "error", message, error.line, error.column)
     suggestions = nearest(missing, error, build) if missing else []
     detail = with_reply_lines(error, scene.source)

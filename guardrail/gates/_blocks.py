@@ -28,7 +28,7 @@ _ELISION = re.compile(
     r"^\W*?(?:\.\.\.|…)|\(\.\.\.\)|\b(?:rest of|remaining|existing|previous|other) (?:\w+ ){0,3}"
     r"(?:code|impl\w*|methods?|fields?|functions?|imports?|file|logic|variants?|program)\b"
     r"|\b(?:as (?:before|above)|unchanged|omitted|snip|for brevity|not shown|elsewhere|goes here"
-    r"|(?:code|logic|implementation) here|todo|placeholder|assum(?:e|es|ing))\b",
+    r"|(?:code|logic|implementation) here|assum\w+ .{0,60}(?:defined|exists?|have|imported))\b",
     re.IGNORECASE,
 )
 _VERUS_MARKS = (("verus", "!"), ("vstd", "::"), ("[", "verus_spec"), ("[", "verus_verify"))
@@ -132,12 +132,6 @@ class Block:
         """Those that it defines or imports."""
         return frozenset(item.name for item in self.items)
 
-    @cached_property
-    def types(self) -> frozenset[str]:
-        """The types, traits and modules that it defines at any depth."""
-        kinds = ("struct", "enum", "union", "trait", "mod")
-        return frozenset(name for kind, name in pairwise(self.words) if kind in kinds)
-
     def has(self, first: str, second: str) -> bool:
         return first in self.vocabulary and (first, second) in pairwise(self.words)
 
@@ -156,6 +150,15 @@ class Block:
                     pending.append((body, path))
                 else:
                     yield path
+
+
+def types_in(text: str) -> list[str]:
+    """The types, traits and modules that the code defines, at any depth."""
+    return re.findall(
+        r"(?:^|[;{}\]])[ \t]*+(?:pub(?:\([\w :]*+\))? )?(?:struct|enum|union|trait|mod) (\w+)",
+        text,
+        re.M,
+    )
 
 
 def text_of(node: Node) -> str:

@@ -96,6 +96,8 @@ def compile_with(job: Job, build: Build, arguments: Sequence[str]) -> Compiled:
         for each in artifacts
         if each.get("executable") and each["profile"]["test"] == (arguments[0] == "test")
     }
+    if not all(path.resolve().is_relative_to(build.target) for path in programs.values()):
+        raise Undecided("build code put a link in the place of the program")
     return Compiled(tuple(errors)[:_MOST_ERRORS], files_read(artifacts, build), programs)
 
 
@@ -150,7 +152,7 @@ def run_cargo(
     finished = job.sandbox.run(
         [*command, *flags, *last], view, job.budget, env=variables, doing="compiling"
     )
-    if len(re.findall(r"^ *(?:Compiling|Checking) ", finished.stderr, re.MULTILINE)) > 1:
+    if layout.area or len(re.findall(r"^ *(?:Compiling|Checking) ", finished.stderr, re.M)) > 1:
         job.workspace.grew = True
     if finished.limit:
         raise job.budget.exceeded(finished.limit, "the build")

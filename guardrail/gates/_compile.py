@@ -1,6 +1,7 @@
 """The lockfile and cargo gates for one program, with or without a project."""
 
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
@@ -26,6 +27,10 @@ class Site(Protocol):
     @property
     def library_name(self) -> str | None: ...
 
+    @property
+    def users_code(self) -> Mapping[str, str]:
+        """The Rust files as they were before the reply, by path."""
+
     def programs(self) -> list[Program]: ...
 
     def readings(self, program: Program) -> Iterator[Program]:
@@ -48,7 +53,7 @@ def plan_for(program: Program, job: Job) -> Plan:
 
 def compile_program(site: Site, program: Program) -> Attempt:
     plans = (plan_for(reading, site.job) for reading in site.readings(program))
-    return best_attempt(plans, partial(_attempt, site))
+    return best_attempt(plans, partial(_attempt, site), site.job.inspection.subject)
 
 
 def resolve_only(site: Site, program: Program, needs: Needs) -> Outcome:
@@ -72,10 +77,14 @@ def _attempt(site: Site, plan: Plan, is_worthwhile: Callable[[Build], bool] | No
     lockfile = Outcome("skipped", "not reached")
     try:
         layout = site.lay_out(plan)
+        started = time.monotonic()
         lockfile, resolved = lock(job, layout, plan.needs)
+        resolving = time.monotonic() - started
         if resolved is None:
             cargo = Outcome("skipped", "not reached, because the lockfile gate did not pass")
-            return Attempt(plan, lockfile, cargo, was_stopped=job.budget.is_over)
+            return Attempt(
+                plan, lockfile, cargo, seconds_resolving=resolving, was_stopped=job.budget.is_over
+            )
         build = prepare(job, layout, resolved, _sources(plan))
         if is_worthwhile and not is_worthwhile(build):
             return Attempt(plan, lockfile, Outcome("skipped", "it could not compile"), build=build)
@@ -86,7 +95,7 @@ def _attempt(site: Site, plan: Plan, is_worthwhile: Callable[[Build], bool] | No
     if cargo.status == "passed" and plan.program.doubt:
         cargo = Outcome("inconclusive", plan.program.doubt)
     details = {**_details(plan, build, compiled), **cargo.details}
-    return Attempt(plan, lockfile, replace(cargo, details=details), errors, build)
+    return Attempt(plan, lockfile, replace(cargo, details=details), errors, build, resolving)
 
 
 def _sources(plan: Plan) -> list[Source]:

@@ -122,7 +122,8 @@ class _Reader:
         return any(map(all, pairwise(plain)))
 
     def _clause(self, start: int, end: int, names: dict[str, str]) -> Clause:
-        names, words, at, is_binding = dict(names), [], start, False
+        words: list[str] = []
+        names, at, is_binding = dict(names), start, False
         while at < end:
             word = self.words[at]
             if word == "#":
@@ -175,6 +176,12 @@ def sides_of(words: Words) -> tuple[Words, str, Words] | None:
     return words[: operators[0]], words[operators[0]], words[operators[0] + 1 :]
 
 
+def oriented(left: Words, operator: str, right: Words) -> Words:
+    if operator[0] == ">" or (operator in ("==", "!=") and right < left):
+        return (*right, operator.replace(">", "<"), *left)
+    return (*left, operator, *right)
+
+
 def top_level(words: Sequence[str]) -> Iterator[int]:
     closers, at = closers_of(list(words)), 0
     while at < len(words):
@@ -196,7 +203,5 @@ def _comparisons(clause: Clause) -> Iterator[Clause]:
     if len(cuts) == 2:
         yield clause
     for before, at, after in zip(cuts, cuts[1:], cuts[2:], strict=False):
-        left, operator, right = words[before + 1 : at], words[at], words[at + 1 : after]
-        if operator[0] == ">" or (operator in ("==", "!=") and right < left):
-            left, operator, right = right, operator.replace(">", "<"), left
-        yield Clause((*left, operator, *right), clause.text)
+        left, right = words[before + 1 : at], words[at + 1 : after]
+        yield Clause(oriented(left, words[at], right), clause.text)

@@ -16,7 +16,9 @@ _UNRESOLVED = frozenset(
 )
 _OF_MEMBERS = frozenset({"E0599", "E0609", "E0560", "E0026", "E0407"})
 # What is left to the code around statements: their types, their loop and their function.
-_OF_STATEMENTS = frozenset({"E0282", "E0283", "E0284", "E0790", "E0268", "E0069", "E0426", "E0434"})
+_OF_STATEMENTS = frozenset(
+    {"E0069", "E0267", "E0268", "E0282", "E0283", "E0284", "E0423", "E0426", "E0434", "E0790"}
+)
 _OF_GAPS = frozenset({"E0046", "E0063", "E0004", "E0392", "E0282", "E0283", "E0027"})
 # A piece of a project's file meets the privacy and the definitions of the rest.
 _OF_PLACEMENT = frozenset(
@@ -36,6 +38,10 @@ _MARKED = re.compile(
     r"(?://|/\*).{0,200}?(?:\berror\[E\d|(?-i:\bERROR\b)|❌|compil\w+(?:[- ]time)? error"
     r"|(?:not|n't|fails? to) compile)|(?://|/\*)[ ~^<-]*+error[:!]",
     re.IGNORECASE,
+)
+_MENDED = re.compile(r"\b(?:no|now|fix|avoid|prevent|resolv|solv|otherwise)(?:\b|e|ing|s)", re.I)
+_PROSE = re.compile(
+    r"\s*+(?:[^\x00-\x7f]|[-=_*]{3}|[-*] \w|\d+[.)] |[A-Z][a-z]*+,?(?: [a-z]++,?){3})"
 )
 _IN_PARENT = re.compile(r"\bin (?:module |crate |enum )?`([\w:]+)`")
 
@@ -72,7 +78,18 @@ def parent_of(error: Diagnostic) -> str:
 def is_marked(error: Diagnostic, source: Source) -> bool:
     """Whether a comment on or above the line says that it does not compile."""
     above, line = ("", "", *source.lines[: error.line])[-2:]
-    return bool(_MARKED.search(line) or (above.lstrip().startswith("//") and _MARKED.search(above)))
+    is_remark = above.lstrip().startswith("//") and ";" not in above
+    return any(
+        (mark := _MARKED.search(text)) and not _MENDED.search(text, mark.start())
+        for text in ((line, above) if is_remark else (line,))
+    )
+
+
+def _is_in_prose(error: Diagnostic, scene: Scene) -> bool:
+    """Whether the compiler met words or a rule that stood around code that had no fence."""
+    if scene.block.is_file or error.code not in ("", "E0658") or is_unresolved(error):
+        return False
+    return bool(_PROSE.match(scene.source.line(error.line)))
 
 
 def excuse(error: Diagnostic, scene: Scene) -> str | None:
@@ -80,6 +97,8 @@ def excuse(error: Diagnostic, scene: Scene) -> str | None:
     for pattern, reason in _OF_THE_MACHINE:
         if re.search(pattern, error.message):
             return reason
+    if _is_in_prose(error, scene):
+        return "the code could not be told apart from the text around it"
     if scene.source.origin(error.line) is None:
         return "the code does not fit together with the rest of the reply"
     if scene.is_guest and error.code in _OF_PLACEMENT:
@@ -96,7 +115,9 @@ def _for_a_name(error: Diagnostic, scene: Scene) -> str | None:
     crates = {crate.name: crate.status for crate in scene.inspection.crates}
     fetched = {each.name for each in scene.inspection.dependencies}
     is_crate_missing = re.search("unlinked crate|undeclared crate|find crate", error.rendered)
-    if is_crate_missing and crates.get(root) in ("registry", "ambiguous", "unknown", "project"):
+    if is_crate_missing and crates.get(root) == "project" and root not in fetched:
+        return f"the library `{root}` is not shown"
+    if is_crate_missing and crates.get(root) in ("registry", "ambiguous", "unknown"):
         return None if root in fetched else f"`{root}` is not among the crates that were fetched"
     parent = parent_of(error).partition("::")[0] or (root if rest else "")
     if parent and parent not in ("crate", "super", "self") and not is_crate_missing:
@@ -137,7 +158,7 @@ def _is_lost_variable(error: Diagnostic, scene: Scene) -> bool:
 def _for_syntax(error: Diagnostic, scene: Scene) -> str | None:
     block = scene.block
     if "unclosed delimiter" in error.message or "unterminated" in error.message:
-        if block.words[-1] != "}" and "unclosed" in error.message:
+        if not block.source.text.rstrip().endswith("}"):
             return "the code seems to be cut off"
         return None if scene.is_whole or len(scene.blocks) == 1 else NOT_SHOWN
     if not block.vocabulary.isdisjoint(("...", "…")):

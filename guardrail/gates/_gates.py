@@ -8,7 +8,7 @@ from typing import get_args
 
 from guardrail._artifacts import Inspection
 from guardrail._policy import Gated
-from guardrail._report import GateName, GateResult
+from guardrail._report import Finding, GateName, GateResult
 from guardrail._settings import Settings
 from guardrail.gates._assembly import Program, blocks_of
 from guardrail.gates._attempts import Attempt
@@ -17,7 +17,6 @@ from guardrail.gates._compile import Site, compile_program, resolve_only
 from guardrail.gates._hollow import given_functions, hollowness
 from guardrail.gates._in_project import InProject
 from guardrail.gates._job import Job, open_job
-from guardrail.gates._needs import merged
 from guardrail.gates._outcome import Outcome, Undecided, worst
 from guardrail.gates._process import Budget
 from guardrail.gates._project import Project
@@ -41,12 +40,12 @@ class _Tally:
         self.tools: dict[str, str] = {}
         self._since = time.monotonic()
 
-    def add(self, gate: GateName, outcome: Outcome) -> None:
-        """The time since the last outcome goes to this one's gate."""
+    def add(self, gate: GateName, outcome: Outcome, seconds: float | None = None) -> None:
+        """Unless told, all the time since the last outcome was this gate's."""
+        spent = time.monotonic() - self._since if seconds is None else seconds
         self.outcomes[gate].append(outcome)
-        now = time.monotonic()
-        self.seconds[gate] += now - self._since
-        self._since = now
+        self.seconds[gate] += spent
+        self._since += spent
 
     def says(self, gate: GateName, status: str) -> bool:
         return any(outcome.status == status for outcome in self.outcomes[gate])
@@ -107,7 +106,8 @@ class Gates:
     def _gathered(
         self, inspection: Inspection, blocks: Sequence[Block], tally: _Tally, why_none: str
     ) -> Gated:
-        results, findings = [], []
+        results: list[GateResult] = []
+        findings: list[Finding] = []
         for gate in _ORDER:
             outcome = worst(tally.outcomes[gate] or [Outcome("skipped", _IDLE.get(gate, why_none))])
             ran = outcome.status != "skipped"
@@ -140,15 +140,15 @@ def _run_gates(site: Site, gates: Sequence[GateName], suite: Suite | None, tally
         attempt = compile_program(site, program) if {"cargo", "tests"} & {*gates} else None
         if attempt:
             attempts.append(attempt)
-            tally.add("cargo", _for_verus(attempt) if program.is_verus else attempt.cargo)
             if not program.is_verus or attempt.lockfile.status in ("passed", "failed"):
-                tally.add("lockfile", attempt.lockfile)
+                tally.add("lockfile", attempt.lockfile, attempt.seconds_resolving)
+            tally.add("cargo", _for_verus(attempt) if program.is_verus else attempt.cargo)
         if program.is_verus and "verus" in gates:
             tally.add("verus", proof := verify(site, program))
             if attempt and attempt.cargo.status != "passed" and proof.status == "passed":
                 tally.outcomes["cargo"][-1] = Outcome("skipped", "only Verus compiles this code")
     if "lockfile" in gates and _has_unresolved(job, attempts):
-        needs = merged(job.inspection.dependencies)
+        needs = job.inspection.dependencies
         tally.add("lockfile", resolve_only(site, Program("", {}, {}), needs))
     if "tests" in gates:
         no_tests = [Outcome("inconclusive", "no tests were given: set `tests`")]

@@ -27,6 +27,9 @@ _ATTRIBUTES = {
     "exec_allows_no_decreases_clause": "`exec_allows_no_decreases_clause` lets code run for ever",
     "assume_termination": "`assume_termination` takes termination for granted",
 }
+_REJECTED = frozenset(
+    {*_CALLS, "axiom", "assume_specification", "external_body", "external_fn_specification"}
+)
 _PROOF_WORDS = frozenset({"verus", "ensures", "requires", "proof", "invariant", "verus_spec"})
 _WHILE_VERIFYING = frozenset({"verus_keep_ghost", "verus_keep_ghost_body", "verus_only"})
 _INVITES_CHANGE = re.compile(
@@ -52,8 +55,9 @@ def given_functions(subject: Subject) -> dict[str, Function]:
     return {each.name: each for each in found if each.ensures or each.definition}
 
 
-def has_cheats(text: str) -> bool:
-    return any(_cheats(text, functions_in(text), frozenset()))
+def takes_on_trust(text: str) -> bool:
+    """Whether the code has something that `--no-cheating` rejects."""
+    return "verus" in text and any(name in _REJECTED for name, *_ in _marks(text, frozenset()))
 
 
 def hollowness(blocks: Sequence[Block], subject: Subject, cfg: frozenset[str]) -> Outcome | None:

@@ -13,7 +13,7 @@ from guardrail.gates._amendments import amended, judged_manifests, unvetted_pack
 from guardrail.gates._assembly import Program
 from guardrail.gates._attempts import Plan
 from guardrail.gates._blame import blame
-from guardrail.gates._blocks import Block
+from guardrail.gates._blocks import Block, types_in
 from guardrail.gates._cargo import Build, Compiled, check, prepare
 from guardrail.gates._conditions import is_configured_out
 from guardrail.gates._diagnostics import Diagnostic
@@ -27,7 +27,7 @@ from guardrail.gates._overlay import GUEST, is_guest, is_guest_program, programs
 from guardrail.gates._project import MANIFEST, Project, dependency_entries, text_at
 from guardrail.gates._source import Source
 from guardrail.gates._trust import runs_in_build
-from guardrail.gates._workspace import digest
+from guardrail.gates._workspace import digest, relative_to
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,14 @@ class InProject:
     def library_name(self) -> str | None:
         folder = self.project.folder
         return self.project.library_name(folder) if folder in self.project.members else None
+
+    @cached_property
+    def users_code(self) -> Mapping[str, str]:
+        return {
+            relative_to(self.project.root, file): file.read_text("utf-8", errors="replace")
+            for file in self.project.files
+            if file.suffix == ".rs"
+        }
 
     def programs(self) -> list[Program]:
         return programs_in(self.project, self.blocks)
@@ -74,9 +82,7 @@ class InProject:
         details: Table = {"earlier_errors": len(compiled.errors)} if compiled.errors else {}
         if unseen and compiled.errors:
             first = compiled.errors[0]
-            reason = (
-                f"the project did not compile before this change ({first.file}: {first.message})"
-            )
+            reason = f"the project has an error of its own ({first.file}: {first.message})"
             return Outcome("inconclusive", reason, details=details), ()
         # When a whole package is checked, it is cargo that says which files belong to it.
         is_package = self._judged and all(b.artifacts[0].on_disk for b in self.blocks)
@@ -91,11 +97,9 @@ class InProject:
 
     @cached_property
     def _own_names(self) -> frozenset[str]:
-        files = (file for file in self.project.files if file.suffix == ".rs")
-        texts = (file.read_text(encoding="utf-8", errors="replace") for file in files)
-        blocks = (*self.blocks, *(Block((Artifact("source", text),)) for text in texts))
+        texts = (*self.users_code.values(), *(block.source.text for block in self.blocks))
         libraries = map(self.project.library_name, self.project.manifests)
-        return frozenset(libraries).union(*(block.types for block in blocks))
+        return frozenset(libraries).union(*map(types_in, texts))
 
     def _owners(self, program: Program) -> list[Path]:
         project = self.project

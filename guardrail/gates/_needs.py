@@ -1,14 +1,15 @@
 """Which crates a program is compiled with: their versions and features."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
 from guardrail._answers import Question
-from guardrail._artifacts import Dependency, Inspection
+from guardrail._artifacts import Dependency, Inspection, Subject
 from guardrail.gates._assembly import Program
+from guardrail.gates._manifests import as_table, dependency_tables, manifests_in
 from guardrail.gates._outcome import Undecided
 from guardrail.inventory import Inventory
 
@@ -23,7 +24,7 @@ _BARS = ("unsafe-crate", "suspect-crate")
 def needs_of(program: Program, inspection: Inspection) -> Needs:
     """The crates that it names and, if it names any, all that the reply declares."""
     words = program.vocabulary
-    offered = merged(inspection.dependencies)
+    offered = sorted(inspection.dependencies, key=lambda each: each.name)
     # A macro can use a crate that the code never names.
     declared_too = any(each.name in words for each in offered) or "derive" in words
     needs = [
@@ -36,17 +37,18 @@ def needs_of(program: Program, inspection: Inspection) -> Needs:
     return tuple(needs)
 
 
-def merged(dependencies: Iterable[Dependency]) -> Needs:
-    """One entry for a name: the last version given, with every feature given for it."""
-    by_name: dict[str, Dependency] = {}
-    for each in dependencies:
-        earlier = by_name.get(each.name, each)
-        if each.requirement in (None, earlier.requirement):
-            declared = earlier.declared or each.declared
-            by_name[each.name] = with_features(replace(earlier, declared=declared), each.features)
-        else:
-            by_name[each.name] = each
-    return tuple(by_name[name] for name in sorted(by_name))
+def other_versions(needs: Needs, subject: Subject) -> Iterator[Needs]:
+    """A reply with alternatives can give each its own manifest."""
+    for manifest in manifests_in(subject):
+        entries = {
+            k.replace("-", "_"): as_table(e)
+            for t in dependency_tables(manifest)
+            for k, e in t.items()
+        }
+        versions = {key: str(e["version"]) for key, e in entries.items() if "version" in e}
+        others = tuple(replace(n, requirement=versions.get(n.name, n.requirement)) for n in needs)
+        if others != needs:
+            yield others
 
 
 def with_features(need: Dependency, features: Iterable[str]) -> Dependency:

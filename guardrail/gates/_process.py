@@ -140,7 +140,7 @@ def _start(
 def _watch(
     process: subprocess.Popen[bytes], out: _Reader, err: _Reader, budget: Budget, doing: str
 ) -> Limit | None:
-    next_word = time.monotonic() + _QUIET_SECONDS
+    next_word, said = time.monotonic() + _QUIET_SECONDS, ""
     while True:
         out.join(TICK_SECONDS)
         with suppress(subprocess.TimeoutExpired):
@@ -155,7 +155,8 @@ def _watch(
         if limit := _overuse(process.pid, budget):
             return limit
         if doing and budget.progress and time.monotonic() > next_word:
-            budget.progress(f"{doing}{_cargo_status(err.data)}")
+            if said != (said := f"{doing}{_cargo_status(err.data)}"):
+                budget.progress(said)
             next_word = time.monotonic() + _QUIET_SECONDS
 
 

@@ -80,7 +80,8 @@ def got_partway(trial: Trial, program: Program) -> bool:
     if not place or not is_test_file(place[1]) or place[1] not in program.files:
         return False
     above = "\n".join(program.files[place[1]].lines[: int(place[2]) - 1])
-    return "assert" in above.rpartition(f"fn {trial.name.rpartition('::')[2]}")[2]
+    _, start, body = above.rpartition(f"fn {trial.name.rpartition('::')[2]}(")
+    return bool(start) and "assert" in body
 
 
 def _blocks(suite: Suite) -> list[Block]:

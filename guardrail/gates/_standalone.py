@@ -1,6 +1,6 @@
 """A reply without a project: each program becomes a package, with a manifest that we write."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import tomli_w
@@ -8,7 +8,7 @@ import tomli_w
 from guardrail.gates._assembly import BUILD, LIBRARY, MAIN, Program, programs_of, with_context
 from guardrail.gates._attempts import Plan
 from guardrail.gates._blame import blame
-from guardrail.gates._blocks import Block
+from guardrail.gates._blocks import Block, types_in
 from guardrail.gates._cargo import Build, Compiled
 from guardrail.gates._conditions import is_configured_out
 from guardrail.gates._diagnostics import Diagnostic
@@ -29,6 +29,10 @@ class Standalone:
     @property
     def library_name(self) -> str | None:
         return self.job.inspection.own_library
+
+    @property
+    def users_code(self) -> Mapping[str, str]:
+        return {}
 
     def programs(self) -> list[Program]:
         return programs_of(self.blocks, self.job.inspection)
@@ -77,7 +81,9 @@ class Standalone:
             path: Scene(self.job.inspection, self.blocks, block, program.files[path], is_whole)
             for path, block in program.blocks.items()
         }
-        own = {name for block in self.blocks for name in block.types} | {program.library or ""}
+        own = {name for block in self.blocks for name in types_in(block.source.text)} | {
+            program.library or ""
+        }
         return blame(compiled.errors, scenes, build, frozenset(own))
 
     def _manifest(self, plan: Plan) -> Table:

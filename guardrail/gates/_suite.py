@@ -18,7 +18,9 @@ _CASE_FILES = (".toml", ".json", ".jsonl")
 
 
 class _Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True
+    )
 
 
 class Case(_Strict):

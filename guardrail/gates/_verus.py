@@ -12,9 +12,10 @@ from guardrail.gates._assembly import Program
 from guardrail.gates._blame import with_reply_lines
 from guardrail.gates._cargo import files_read, local_artifacts, run_cargo
 from guardrail.gates._compile import Site, build_of, plan_for
+from guardrail.gates._contracts import functions_in
 from guardrail.gates._diagnostics import Diagnostic, json_lines
 from guardrail.gates._excuses import Scene, excuse, is_unresolved
-from guardrail.gates._hollow import has_cheats
+from guardrail.gates._hollow import takes_on_trust
 from guardrail.gates._job import Job
 from guardrail.gates._needs import VERUS_CRATES
 from guardrail.gates._outcome import Outcome, Undecided, failure
@@ -37,7 +38,8 @@ def verify(site: Site, program: Program) -> Outcome:
         return Outcome("unavailable", f"Verus is not installed: {INSTALL_VERUS}")
     verus = Path(found).resolve()
     # What is left after the search for hollow proofs is what the user's own code takes on trust.
-    trusts_user = any(has_cheats(source.text) for source in program.files.values())
+    texts = {**site.users_code, **{path: source.text for path, source in program.files.items()}}
+    trusts_user = any(map(takes_on_trust, texts.values()))
     flags = ["--output-json", *([] if trusts_user else ["--no-cheating"])]
     needs = plan_for(program, job).needs
     is_package = any(need.name not in VERUS_CRATES for need in needs) or program.library
@@ -50,7 +52,7 @@ def verify(site: Site, program: Program) -> Outcome:
         return error.outcome
     reading = read_output(finished.code, finished.stdout, finished.stderr)
     if reading.status == "failed":
-        return _blamed(reading, program, names, job)
+        return _blamed(reading, program, names, site)
     details = {"verified": reading.verified, "no_cheating": not trusts_user}
     return Outcome(reading.status, reading.reason, details=details)
 
@@ -115,14 +117,14 @@ def _tools(job: Job, verus: Path) -> tuple[View, dict[str, str]]:
     return View(job.workspace.emptied("scratch"), readable, programs=programs), env
 
 
-def _blamed(reading: Reading, program: Program, names: Mapping[str, str], job: Job) -> Outcome:
+def _blamed(reading: Reading, program: Program, names: Mapping[str, str], site: Site) -> Outcome:
     if not reading.errors:
         start = program.blocks[program.root].source.start
         return failure([start.finding("proof-failed", "verus", reading.reason)])
     findings, excused = [], []
     for error in reading.errors:
         path = names.get(error.file, "")
-        if reason := _excuse(error, path, program, job):
+        if reason := _excuse(error, path, program, site):
             excused.append(f"{reason} ({error.message.splitlines()[0]})")
             continue
         source, message = program.files[path], error.message.splitlines()[0]
@@ -132,13 +134,23 @@ def _blamed(reading: Reading, program: Program, names: Mapping[str, str], job: J
     return Outcome("inconclusive", excused[0]) if excused else failure(findings)
 
 
-def _excuse(error: Diagnostic, path: str, program: Program, job: Job) -> str | None:
+def _excuse(error: Diagnostic, path: str, program: Program, site: Site) -> str | None:
     if (block := program.blocks.get(path)) is None:
         return f"the error lies in {error.file}"
+    artifact = block.artifacts[0]
+    before = artifact.before or ("" if artifact.on_disk else site.users_code.get(path, ""))
+    if _is_untouched(error, program.files[path], before):
+        return "the error lies in a function that the reply did not change"
     if not is_unresolved(error) and not block.is_elided and "couldn't read" not in error.message:
         return None
     is_whole = block.is_file or block.shape == "program"
     scene = Scene(
-        job.inspection, list(program.blocks.values()), block, program.files[path], is_whole
+        site.job.inspection, list(program.blocks.values()), block, program.files[path], is_whole
     )
     return excuse(error, scene)
+
+
+def _is_untouched(error: Diagnostic, source: Source, before: str) -> bool:
+    at = sum(len(line) + 1 for line in source.lines[: error.line - 1]) + error.column - 1
+    around = (each for each in functions_in(source.text) if each.offset <= at <= each.end)
+    return any(source.text[each.offset : each.end + 1] in before for each in around)

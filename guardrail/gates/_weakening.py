@@ -3,13 +3,15 @@
 import math
 import operator
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from guardrail.gates._contracts import Clause, Function, Words, sides_of, top_level
+from guardrail.gates._contracts import Clause, Function, Words, oriented, sides_of, top_level
 
 _TESTS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le}
+_CONNECTIVES = frozenset({"==>", "<==>", "&&", "||", "|", ",", "if", "else"})
 _NUMBER = re.compile(r"(\d[\d_]{0,40})(?:[iu]\d+|[iu]size|int|nat)?")
 
 
@@ -85,15 +87,25 @@ def _may_restate(new: Clause, old: Clause, given: Function) -> bool:
         return True
     known = {word for clause in (*given.requires, *given.ensures) for word in clause.words}
     fresh = [word for word in new.words if word.isidentifier() and word not in known]
-    is_hedged = f" {' '.join(old.words)} " in f" {' '.join(new.words)} "
+    is_hedged = _atoms(old.words) < _atoms(new.words)
     return bool(set(fresh) - {"true", "false"}) and not is_hedged
 
 
 def _is_rearranged(old: Words, new: Words) -> bool:
-    def essentials(words: Words) -> list[str]:
-        return sorted(word.replace(">", "<") for word in words if word not in "(){},@")
+    return _atoms(old) == _atoms(new)
 
-    return essentials(old) == essentials(new)
+
+def _atoms(words: Words) -> Counter[Words]:
+    """Its connectives and comparisons, in no order. Each comparison keeps its direction."""
+    atoms: Counter[Words] = Counter()
+    plain = (word for word in words if word not in "(){}@")
+    for _, group in groupby(plain, key=_CONNECTIVES.__contains__):
+        atom = tuple(group)
+        if sides := sides_of(atom):
+            left, right = tuple(sorted(sides[0])), tuple(sorted(sides[2]))
+            atom = oriented(left, sides[1], right)
+        atoms[atom] += 1
+    return atoms
 
 
 def _number(words: Words) -> int | None:
