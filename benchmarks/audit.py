@@ -4,13 +4,13 @@
 """
 
 import itertools
-import json
 import os
 import sqlite3
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -100,7 +100,7 @@ def fill(log: str, events: int, templates: list[dict]) -> str:
 
 
 def copies_of(templates: list[dict]) -> Iterator[tuple[list[Entry], list]]:
-    for template in itertools.cycle(json.loads(json.dumps(templates))):
+    for template in itertools.cycle(templates):
         run, entries, replies = new_run_id(), [], []
         for event in template["events"]:
             event["run"] = run
@@ -124,8 +124,9 @@ def reading(logs: list[str], first_runs: list[str]) -> None:
     for name, job in jobs.items():
         small, large = paired(*map(partial, [job, job], logs, first_runs), rounds=51)
         show(f"{name} at {LARGE:,} events", large, small, against=against, at_most=2)
-    for command in ("verify", "export"):
-        small, large = (peak_megabytes(command, log) for log in logs)
+    with ThreadPoolExecutor() as pool:
+        peaks = {c: pool.map(partial(peak_megabytes, c), logs) for c in ("verify", "export")}
+    for command, (small, large) in peaks.items():
         work = f"peak memory of {command} at {LARGE:,} events"
         show(work, large, small, against=against, at_most=1.25, unit="MB")
 

@@ -55,7 +55,7 @@ class Replay:
 
     def _lines(self) -> Iterator[str]:
         for name, package in self.registered.items():
-            yield f"ALERT: the invented name `{name}` now exists, as `{package}`. Check who owns it."
+            yield f"ALERT: the invented name `{name}` now exists, as `{package}`. Check its owner."
         for attempt in self.attempts:
             then, now = attempt["then"], attempt["now"]
             verdicts = f"{then}, as it was" if then == now else f"was {then}, now {now}"

@@ -86,7 +86,8 @@ def ending_of(run: RecordedRun) -> str:
         return "No decision is recorded: the call is still going, or its process died."
     if not run.attempts:
         return "There was no code, so only metadata was kept."
-    fate = "released" if last["released"] else "held back"
+    fates = ("held back", "released") if run.attempts[0]["completion"] else ("rejected", "accepted")
+    fate = fates[last["released"]]
     mode = " in monitor mode" if run.request["monitor"] else ""
     return f"The code was {fate}{mode}{last['cause'] and ': '}{last['cause']}."
 

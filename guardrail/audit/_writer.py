@@ -38,17 +38,18 @@ class Writer:
         interrupts = _writing_thread == threading.get_ident()
         if not interrupts and time.monotonic() >= self._resting_until and self._try_store(batch):
             return
+        failure = self._failure or f"the audit log {self.store.location} is busy"
         try:
             self.spool.add(batch)
         except OSError as error:
             self._resting_until = 0.0
             raise AuditError(
-                f"{self._failure}; nor can it be spooled in {self.spool.folder}: "
+                f"{failure}; nor can it be spooled in {self.spool.folder}: "
                 f"{error.strerror or error}. Mend either, or set `audit=False` to go without a log."
             ) from error
         self._look_in_spool_at = 0.0
         if not interrupts:
-            warn(f"{self._failure}. Events wait in {self.spool.folder} and will catch up.")
+            warn(f"{failure}. Events wait in {self.spool.folder} and will catch up.")
 
     def catch_up(self) -> None:
         """Moves everything from the spool to the store."""

@@ -4,6 +4,7 @@ The three models are scripts, and their rates, tokens and times are the numbers 
 `python -m tests.audit.sample` draws docs/report.png again.
 """
 
+import os
 import random
 import tempfile
 import time
@@ -99,8 +100,9 @@ def sample_log(folder, runs_a_day):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        os.environ["GUARDRAIL_HOME"] = folder
         report = Path(folder, "report.html")
-        sample_log(Path(folder), runs_a_day=240).run("report", "-o", report)
-        page = browser.new_page(viewport={"width": 1180, "height": 800})
+        sample_log(Path(folder), runs_a_day=180).run("report", "-o", report)
+        page = browser.new_page(viewport={"width": 1180, "height": 732})
         page.goto(report.as_uri())
         page.screenshot(path=ROOT / "docs" / "report.png")

@@ -58,9 +58,7 @@ def _filter(
         datetime | None, _filter_option("WHEN", "From this date in UTC, or age: 7d.", moment)
     ] = None,
     until: Annotated[datetime | None, _filter_option("WHEN", "Before this.", moment)] = None,
-    verdict: Annotated[
-        Outcome | None, typer.Option(help="How the run ended.", rich_help_panel="Filters")
-    ] = None,
+    verdict: Annotated[Outcome | None, _filter_option("WORD", f"{', '.join(Outcome)}.")] = None,
     model: Annotated[str | None, _filter_option("NAME", "The model asked for or served.")] = None,
     name: Annotated[str | None, _filter_option("CRATE", "A name in any attempt.")] = None,
     rule: Annotated[str | None, _filter_option("ID", "A rule that any attempt broke.")] = None,
