@@ -3,6 +3,7 @@
 from guardrail._errors import LimitExceeded
 
 REPLY_CHARACTERS = 4_000_000
+STREAM_EVENTS = 1_000_000
 FILE_BYTES = 16_000_000
 FILES = 20_000
 NESTING = 1_000

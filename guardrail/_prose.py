@@ -6,7 +6,7 @@ It errs towards code: text that is held back by mistake is only late.
 import re
 
 _CODE = re.compile(
-    r"```|~~~|<[A-Za-z<]|\bcargo[ \t]++(?:add|install|binstall|\+|-)"
+    r"```|~~~|<[A-Za-z<]|\bcargo[ \t]++(?:add|b?install|new|init|\+|-)"
     r"|(?:\A|[\r\n])(?:"
     r"(?: {4}|\t)[ \t]*+(?![-*+] |\d++[.)] |\s)"
     r"|[ \t>\ufeff]*+(?:[{\[$]|#[!\[]|/[/*]|\*\*\* |--- |\+\+\+ |@@|[a-z_]\w*+(?:::|[!(]| ?=)"

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from guardrail.edge import Engine
+from guardrail import Report
+from guardrail.edge import Engine, Runtime
 from guardrail_adapters._callable import guarded_function
-from guardrail_adapters.calls import FunctionChannel
+from guardrail_adapters.calls import FunctionChannel, Source, Whole
 from guardrail_adapters.wire import Json
 
 _ROUTER_CALLS = {
@@ -18,6 +19,7 @@ _ROUTER_CALLS = {
     "anthropic_messages": (),
     "aanthropic_messages": (),
 }
+_COST = "response_cost"
 _RETRY_ARGUMENTS = ("num_retries", "max_retries", "retry_policy", "fallbacks")
 
 
@@ -37,24 +39,40 @@ def wrap(engine: Engine, target: Any, tags: Mapping[str, str]) -> Any:
     return None
 
 
-def channel_to(call: Callable[[Json], Any], *, retries_itself: bool) -> FunctionChannel:
-    return FunctionChannel(call, retries_itself=retries_itself, assembled=_assembled)
+class LiteLLMChannel(FunctionChannel):
+    _cost = 0.0
+
+    async def send(self, changes: Json, runtime: Runtime) -> Whole | Source:
+        answer = await super().send(changes, runtime)
+        if isinstance(answer, Whole):
+            self._cost += _hidden(answer.original).get(_COST) or 0.0
+        return answer
+
+    async def whole(self, given: Whole, document: Any, report: Report | None) -> Any:
+        response = await super().whole(given, document, report)
+        if _hidden(response).get(_COST) not in (None, self._cost):
+            response._hidden_params = {**_hidden(response), _COST: self._cost}
+        return response
+
+    def assembled(self, document: Json) -> Any:
+        is_chat = "choices" in document
+        return sys.modules["litellm"].ModelResponse(**document) if is_chat else document
+
+
+def _hidden(response: Any) -> Json:
+    return getattr(response, "_hidden_params", None) or {}
 
 
 def _function_channel(call: Callable[[Json], Any], body: Json) -> FunctionChannel:
     has_retries = sys.modules["litellm"].num_retries or any(map(body.get, _RETRY_ARGUMENTS))
-    return channel_to(call, retries_itself=bool(has_retries))
+    return LiteLLMChannel(call, retries_itself=bool(has_retries))
 
 
 def _router_call(engine: Engine, method: Any, name: str, tags: Mapping[str, str]) -> Any:
     def channel(call: Callable[[Json], Any], body: Json) -> FunctionChannel:
-        return channel_to(call, retries_itself=True)
+        return LiteLLMChannel(call, retries_itself=True)
 
     return guarded_function(engine, method, tags, channel, _ROUTER_CALLS.get(name, ()))
-
-
-def _assembled(document: Json) -> Any:
-    return sys.modules["litellm"].ModelResponse(**document) if "choices" in document else document
 
 
 class _GuardedRouter:

@@ -9,7 +9,7 @@ from litellm.types.guardrails import GuardrailEventHooks
 
 from guardrail import Blocked, Guard, GuardrailError
 from guardrail.edge import Runtime, engine_of
-from guardrail_adapters._litellm import channel_to
+from guardrail_adapters._litellm import LiteLLMChannel
 from guardrail_adapters.calls import Question, guarded_call
 from guardrail_adapters.wire import CHAT, MESSAGES, RESPONSES, Json, format_at
 
@@ -65,7 +65,7 @@ class CrateGuardrail(CustomGuardrail):  # type: ignore[misc]
             return getattr(llm_router, _ROUTER_CALLS[wire])(**_for_another_call(data) | changes)
 
         question = Question(wire, data, {}, remote=True)
-        channel = channel_to(call, retries_itself=True)
+        channel = LiteLLMChannel(call, retries_itself=True)
         return await guarded_call(self._engine, question, channel, Runtime(asynchronous=True))
 
 

@@ -61,7 +61,7 @@ class Channel(Protocol):
     async def whole(self, given: Whole, document: Any, report: Report | None) -> Any:
         """What the caller gets for `given`, edited to say `document`."""
 
-    def stream(self, first: Source, released: Released) -> Any:
+    async def stream(self, first: Source, released: Released) -> Any:
         """What the caller gets for a stream: like `first`, but bringing `released`."""
 
     def assembled(self, document: Json) -> Any:

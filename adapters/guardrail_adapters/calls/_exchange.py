@@ -22,9 +22,10 @@ from guardrail_adapters.calls._channel import Channel, Released, Source, Whole
 from guardrail_adapters.calls._question import Question
 from guardrail_adapters.calls._reading import Passing, Reading, StreamError
 from guardrail_adapters.calls._received import Received, replies_in
+from guardrail_adapters.calls._renamed import real_previous, remember
 from guardrail_adapters.calls._replay import after_prose
 from guardrail_adapters.calls._sampling import refused_by, sampling_for
-from guardrail_adapters.wire import Answered, Event, Json, summed
+from guardrail_adapters.wire import RESPONSES, Answered, Event, Json, summed, unpacked
 
 _CHARACTERS_PER_TOKEN = 4
 
@@ -38,7 +39,7 @@ async def guarded_call(
     first = await flow.next()
     if first is None:
         return flow.result
-    return channel.stream(first, Released(flow, runtime, lambda: exchange.report))
+    return await channel.stream(first, Released(flow, runtime, lambda: exchange.report))
 
 
 class _Exchange:
@@ -99,6 +100,7 @@ class _Exchange:
 
     async def _send(self, step: Complete, runtime: Runtime) -> Whole | Source:
         changes = self._question.changes(step.guidance, list(map(_answered, step.turns)))
+        changes |= real_previous(self._engine, self._question.body)
         self._is_guided |= bool(step.guidance)
         sampling = sampling_for(self._question.body, step.decoding, self._refused)
         try:
@@ -171,14 +173,19 @@ class _Exchange:
 
     def _events(self, received: Received) -> list[Event]:
         streams, events = received.format.streams, received.events or []
-        if not received.is_readable:
+        if not received.is_readable or (
+            len(self._received) == 1 and not (self._is_guided or self._shown)
+        ):
             return events
+        events = list(map(unpacked, events))
         if received.has_turns or self._is_guided:
             events = streams.without_signed_thinking(events)
         if len(self._received) > 1 and (usage := self._total_usage()):
             events = streams.with_usage(events, usage)
         if self._shown and received is not self._shown_from:
-            events = after_prose(received.format, self._shown, events)
+            events = after_prose(received.format, list(map(unpacked, self._shown)), events)
+            if received.format is RESPONSES and self._shown_from:
+                remember(self._engine, self._shown_from.document, received.document)
         return events
 
     async def _withheld(self, error: Blocked | AuditError) -> Any:

@@ -20,15 +20,9 @@ _TEXT_ENDS = {"choices": [{"delta": {}, "finish_reason": "stop"}]}
 class FunctionChannel:
     makes_events = False
 
-    def __init__(
-        self,
-        call: Callable[[Json], Any],
-        *,
-        retries_itself: bool = False,
-        assembled: Callable[[Json], Any] = dict,
-    ) -> None:
+    def __init__(self, call: Callable[[Json], Any], *, retries_itself: bool = False) -> None:
         """`call` is given the arguments that differ from the caller's."""
-        self._call, self._assembled = call, assembled
+        self._call = call
         self.retries_itself = retries_itself
         self._sources: list[_Chunks] = []
 
@@ -48,13 +42,19 @@ class FunctionChannel:
                 response = edited(response, given.document, document)
         return attach(response, report) if report else response
 
-    def stream(self, first: Source, released: Released) -> Any:
-        return _Stream(self._sources, released)
+    async def stream(self, first: Source, released: Released) -> Any:
+        stream = _Stream(self._sources, released)
+        if released.runtime.asynchronous and not self._sources[0].is_async:
+            # Its reader will not await, so whatever a re-prompt has to await is done now.
+            while await stream._guarded_fetch():
+                pass
+            released.runtime.asynchronous = False
+        return stream
 
     def assembled(self, document: Json) -> Any:
         if self._sources[0].is_text:
             return document["choices"][0]["message"]["content"]
-        return self._assembled(document)
+        return document
 
 
 def _is_stream(response: Any) -> bool:
@@ -69,12 +69,12 @@ class _Chunks:
         self.original, self._runtime = original, runtime
         self.is_text = self._has_ended = False
         self._reader = EventReader()
-        self._is_async = isinstance(original, AsyncIterable) and (
+        self.is_async = isinstance(original, AsyncIterable) and (
             runtime.asynchronous or not isinstance(original, Iterable)
         )
         self._next: Callable[[], Any] = (
             partial(anext, aiter(original), _END)
-            if self._is_async
+            if self.is_async
             else partial(next, iter(original), _END)
         )
 
@@ -94,7 +94,7 @@ class _Chunks:
         return [Event(None if chunk is None else data_of(chunk), chunk)]
 
     async def close(self) -> None:
-        names = ("aclose", "close") if self._is_async else ("close",)
+        names = ("aclose", "close") if self.is_async else ("close",)
         close = next(filter(None, (getattr(self.original, name, None) for name in names)), None)
         # Failing to hang up changes nothing about the reply.
         with suppress(Exception):
@@ -128,25 +128,28 @@ class _Stream:
     def __next__(self) -> Any:
         if self._guarded_events.runtime.asynchronous:
             raise GuardrailError("this stream comes from an async call: read it with `async for`")
-        chunk = start(self._next_chunk())
+        chunk = start(self._guarded_next())
         if chunk is _END:
             raise StopIteration
         return chunk
 
     async def __anext__(self) -> Any:
         self._guarded_events.runtime.asynchronous = True
-        chunk = await self._next_chunk()
+        chunk = await self._guarded_next()
         if chunk is _END:
             raise StopAsyncIteration
         return chunk
 
-    async def _next_chunk(self) -> Any:
-        ready = self._guarded_ready
-        while not ready:
-            if (events := await self._guarded_events.read(self)) is None:
+    async def _guarded_next(self) -> Any:
+        while not self._guarded_ready:
+            if not await self._guarded_fetch():
                 return _END
-            ready += (event for event in events if event.source is not _END)
-        return _chunk(ready.popleft())
+        return _chunk(self._guarded_ready.popleft())
+
+    async def _guarded_fetch(self) -> bool:
+        events = await self._guarded_events.read(self)
+        self._guarded_ready += (event for event in events or () if event.source is not _END)
+        return events is not None
 
     def close(self) -> Any:
         """Awaitable after an async call, as the SDKs' own `close` is."""

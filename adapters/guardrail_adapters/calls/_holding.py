@@ -3,7 +3,7 @@
 from collections import deque
 
 from guardrail.edge import Prose
-from guardrail_adapters.wire import Event, Kind
+from guardrail_adapters.wire import Event, Kind, packed
 
 
 class Holding:
@@ -24,7 +24,7 @@ class Holding:
         return self._has_call or self._prose.has_ended
 
     def add(self, event: Event, kind: Kind, said: str) -> None:
-        self.events.append(event)
+        self.events.append(packed(event))
         self._has_call |= kind is Kind.CALL
         if self.has_code:
             return

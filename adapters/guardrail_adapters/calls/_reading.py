@@ -6,6 +6,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Literal
 
+from guardrail import GuardrailError
 from guardrail.edge import EarlyStop, LimitExceeded, Reply, Runtime, limits, release
 from guardrail_adapters.calls._channel import Source
 from guardrail_adapters.calls._holding import Holding
@@ -19,12 +20,11 @@ from guardrail_adapters.wire import (
     Kind,
     field,
     format_of,
+    unpacked,
 )
 
 Passing = Literal["nothing", "prose", "everything"]
 _OPENINGS = ("message_start", "response.created")
-# Every event counts, so that an endless run of empty ones meets the limit too.
-_LEAST_SIZE = 2
 
 
 class StreamError(Exception):
@@ -50,7 +50,7 @@ class Reading:
         self._early_stop, self._shown = early_stop, shown
         self._assembler: Assembler | None = None
         self._holding = Holding(prefill)
-        self._size = self._weight = 0
+        self._size = self._count = 0
         self._is_malformed = self._has_ended = False
         self._last = ""
 
@@ -91,8 +91,8 @@ class Reading:
                     if self._has_ended:
                         break
                 await self._let_through(makes_events)
-        except LimitExceeded:
-            self._is_malformed = True
+        except LimitExceeded as error:
+            raise GuardrailError(f"the stream was closed unchecked: {error}") from None
         return None
 
     def _add(self, event: Event) -> bool:
@@ -100,13 +100,14 @@ class Reading:
         kind, said = self._assemble(event)
         if kind is Kind.ERROR:
             held = self._holding.events
-            opening = takewhile(lambda each: each.type in _OPENINGS, held)
+            opening = takewhile(lambda each: each.type in _OPENINGS, map(unpacked, held))
             raise StreamError([*(held if self._passing == "everything" else opening), event])
         self._holding.add(event, kind, said)
         self._has_ended = kind is Kind.END
         self._size += len(said)
-        self._weight += max(len(said), _LEAST_SIZE)
-        limits.enforce("characters in the stream", self._weight, limits.REPLY_CHARACTERS)
+        self._count += 1
+        limits.enforce("characters in the reply", self._size, limits.REPLY_CHARACTERS)
+        limits.enforce("events in the stream", self._count, limits.STREAM_EVENTS)
         is_escaped_end = kind is Kind.CALL and "\\n" in self._last + said
         self._last = said[-1:]
         return self._holding.has_code and ("\n" in said or is_escaped_end)

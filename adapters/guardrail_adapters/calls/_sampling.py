@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping
 
-from guardrail_adapters.wire import Json
+from guardrail_adapters.wire import Json, field
 
 _SAMPLING = ("temperature", "top_p", "top_k", "min_p")
 _log = logging.getLogger("guardrail")
@@ -12,8 +12,8 @@ _log = logging.getLogger("guardrail")
 def sampling_for(body: Json, decoding: Mapping[str, float], refused: Collection[str]) -> Json:
     if not decoding:
         return {}
-    given = {**body, **(body.get("extra_body") or {})}
-    if any(isinstance(given.get(name), int | float) for name in _SAMPLING):
+    given = (field(part, name) for part in (body, body.get("extra_body")) for name in _SAMPLING)
+    if any(isinstance(value, int | float) for value in given):
         return {}
     return {name: value for name, value in decoding.items() if name not in refused}
 

@@ -78,7 +78,7 @@ class ProxyChannel:
         self.report = report
         return response
 
-    def stream(self, first: Source, released: Released) -> Streamed:
+    async def stream(self, first: Source, released: Released) -> Streamed:
         return Streamed(first.original, released)
 
     def assembled(self, document: Json) -> Json:

@@ -86,7 +86,7 @@ class SdkChannel:
             result = await result.parse() if self._is_async else result.parse()
         return attach(result, report) if report else result
 
-    def stream(self, first: Source, released: Released) -> Any:
+    async def stream(self, first: Source, released: Released) -> Any:
         result = first.original
         _put(result, with_events(getattr(result, _holder(result)), released))
         return result

@@ -20,7 +20,7 @@ from guardrail_adapters.wire._format import (
     Json,
     Kind,
 )
-from guardrail_adapters.wire._sse import EventReader, encoded
+from guardrail_adapters.wire._sse import EventReader, encoded, packed, unpacked
 
 __all__ = [
     "CHAT",
@@ -40,7 +40,9 @@ __all__ = [
     "field",
     "format_at",
     "format_of",
+    "packed",
     "summed",
+    "unpacked",
 ]
 
 CHAT = Format(_chat, _chat_stream)
@@ -64,7 +66,7 @@ def format_of(data: Any) -> Format | None:
         return None
     if "choices" in data:
         return CHAT
-    name = str(data.get("type"))
+    name = data["type"] if isinstance(data.get("type"), str) else ""
     if name in ("message", "message_start") or "stop_reason" in data:
         return MESSAGES
     if name.startswith("response.") or isinstance(data.get("output"), list):

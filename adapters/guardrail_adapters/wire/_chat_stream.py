@@ -73,12 +73,15 @@ class _Choice:
 
 class _Assembler:
     def __init__(self) -> None:
+        self._ends_with_usage = False
         self._head: Json = {}
         self._choices: dict[int, _Choice] = {}
 
     @property
     def finished(self) -> bool:
-        return bool(self._choices) and all(each.finish_reason for each in self._choices.values())
+        reasons = [choice.finish_reason for choice in self._choices.values()]
+        # LiteLLM passes on the first choice's finish alone, so the closing count stands in.
+        return any(reasons) and (all(reasons) or self._ends_with_usage)
 
     def add(self, data: Any) -> tuple[Kind, str]:
         if data == _DONE:
@@ -89,6 +92,7 @@ class _Assembler:
             self._head |= present(data, without=("choices",))
         choices = data.get("choices") or () if data.get("usage") else data["choices"]
         pieces = [self._add_choice(choice) for choice in choices]
+        self._ends_with_usage = bool(data.get("usage")) and not any(said for _, said in pieces)
         if len(pieces) > 1:
             return Kind.CALL, "".join(said for _, said in pieces)
         return pieces[0] if pieces else (Kind.FRAME, "")

@@ -95,16 +95,19 @@ def without_signed_thinking(events: list[Event]) -> list[Event]:
 
 
 def spliced(released: list[Event], events: list[Event]) -> list[Event]:
-    """The closing event keeps the response as the provider stores it, without the earlier prose."""
+    """The closing event has the stream's first id, but the output of the later attempt alone."""
     before = _Assembler()
     for event in released:
         if event.type:
             before.add(event.data)
-    shift = len(before.document()["output"])
+    shown = before.document()
+    shift = len(shown["output"])
     rest = [Event(data, is_edited=True) for data in _closing(before)]
     for event in events:
         if event.type and event.data.get("output_index") is not None:
             rest.append(event.edited(output_index=event.data["output_index"] + shift))
+        elif event.type in _ENDINGS:
+            rest.append(event.edited(response={**event.data["response"], "id": shown.get("id")}))
         elif event.type and event.type not in _OPENINGS:
             rest.append(event)
     first = sum(1 for event in released if event.type)

@@ -75,6 +75,17 @@ def _data_in(lines: list[bytes]) -> Any:
     return parsed
 
 
+def packed(event: Event) -> Event:
+    """The event without the JSON that its bytes also hold, which takes five times their room."""
+    return Event(None, event.source) if isinstance(event.source, bytes) else event
+
+
+def unpacked(event: Event) -> Event:
+    if event.data is None and isinstance(event.source, bytes):
+        return Event(_data_in(event.source.splitlines()), event.source)
+    return event
+
+
 def encoded(event: Event) -> bytes:
     if not event.is_edited:
         source: bytes = event.source
