@@ -33,8 +33,8 @@ def serve_stdio(guard: Guard, root: Path | None) -> None:
     server = _server(guard, root, surrounding_conversation() or f"mcp-{uuid.uuid4()}")
 
     async def serve() -> None:
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(serve)
 

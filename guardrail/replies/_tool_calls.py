@@ -25,8 +25,10 @@ CHECK_TOOL = "guardrail_check_rust"
 # Keys are compared in lower case, without `_` and `-`.
 _PATH = ("filepath", "path", "filename", "targetfile", "absolutepath", "relativepath", "file")
 _FOLDER = ("workdir", "cwd", "dirpath", "workingdirectory", "directory")
-_CONTENT = ("content", "contents", "filetext", "filecontent", "newcontent", "code", "source")
-_CONTENT += ("sourcecode", "text", "body", "data")
+_CONTENT = (
+    *("content", "contents", "filetext", "filecontent", "newcontent"),
+    *("code", "source", "sourcecode", "text", "body", "data"),
+)
 _OLD = ("oldstring", "oldstr", "oldtext", "search", "find", "old")
 _NEW = ("newstring", "newstr", "newtext", "replacement", "replace", "new")
 _EVERY = ("replaceall", "allowmultiple")
@@ -37,6 +39,7 @@ _NOT_WRITTEN = frozenset({*_OLD, "pattern", "query", "regex", "searchterm"})
 
 _MAY_HOLD_CODE = re.compile(r"\.rs\b|[Cc]argo\b|\w::[\w{*]|\bfn \w|\bextern crate |```r")
 _STARTS_WITH_CARGO = re.compile(r"(?:^|[;&|])[ \t]*+(?:\$ |sudo )?cargo[ \t]", re.MULTILINE)
+_STARTS_AN_ITEM = re.compile(r"^[ \t]*+(?:pub )?(?:use \w+::|fn \w+\(|extern crate )", re.MULTILINE)
 _JSON_WITHIN_JSON = 4
 
 
@@ -162,7 +165,7 @@ class _Reader:
     def _read_unnamed(self, text: str, *, fragment: bool = False) -> None:
         if _STARTS_WITH_CARGO.search(text):
             read_script(text, self.draft)
-        elif re.search(r"^\s*(?:pub )?(?:use \w+::|fn \w+\(|extern crate )", text, re.MULTILINE):
+        elif _STARTS_AN_ITEM.search(text):
             self.draft.add([Artifact("source", text, self.origin, fragment=fragment)])
 
 

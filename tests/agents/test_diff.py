@@ -105,7 +105,7 @@ def test_pre_commit_stops_an_invented_crate_and_lets_the_correction_in(branch, t
     pre_commit = python_env("pre-commit", "pre-commit") / "pre-commit"
     definition = (ROOT / ".pre-commit-hooks.yaml").read_text()
     subprocess.run([pre_commit, "validate-manifest", ROOT / ".pre-commit-hooks.yaml"], check=True)
-    # The same definition, but with the program that is already installed.
+    # The same definition, with the installed program in place of a new environment.
     hooks = write(tmp_path / "hooks", {".pre-commit-hooks.yaml": definition})
     commit(hooks)
     revision = git(hooks, "rev-parse", "HEAD")

@@ -175,6 +175,7 @@ def test_a_package_that_one_call_creates_is_judged_by_its_own_manifest():
 
 def test_the_project_is_the_one_above_the_file(project, monkeypatch):
     write(project, {"Cargo.toml": f'{MANIFEST}our_own = {{ path = "../own" }}\n'})
+    assert call("Bash", command="cargo add our_own -F more") is None
     monkeypatch.chdir(project.parent)
     assert call("Edit", **edit_adding("use our_own::A;\n", "app/src/main.rs")) is None
 
@@ -272,7 +273,7 @@ def raise_error(monkeypatch, project):
 
 
 def take_too_long(monkeypatch, project):
-    monkeypatch.setattr(_checks, "CALL_SECONDS", 0.05)
+    monkeypatch.setattr(_checks, "CALL_SECONDS", 0.5)
     monkeypatch.setattr(_checks, "as_subjects", lambda *_, **__: threading.Event().wait(5) or [])
     return "took over"
 

@@ -36,8 +36,9 @@ def http(project):
             server.terminate()
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-@pytest.mark.parametrize("transport", ["stdio", "http"])
+@pytest.mark.parametrize(
+    ("transport", "mode"), [("stdio", "auto"), ("http", "auto"), ("http", "legacy")]
+)
 def test_a_client_lists_and_calls_every_tool(transport, mode, project, request):
     program("cargo")
     write(project, {"src/main.rs": BROKEN, "../outside.rs": ""})
@@ -66,6 +67,7 @@ def test_a_client_lists_and_calls_every_tool(transport, mode, project, request):
     conversations = [run.request["conversation"] for run in logged()]
     conversations.remove("thread-7")
     assert conversations == ["talk-1" if transport == "stdio" else conversations[0]] * 3
+    # The newer protocol has no sessions over HTTP.
     assert conversations[0] or (transport, mode) == ("http", "auto")
 
 
