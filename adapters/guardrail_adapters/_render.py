@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from guardrail import Finding, __version__
+from guardrail import Finding, Report, __version__
 from guardrail.edge import RULES, Judgement, printable
 
 _STYLES = {"error": "1;31", "warning": "1;33", "gutter": "1;34", "strong": "1", "good": "1;32"}
@@ -24,6 +24,8 @@ def as_text(report: Judgement, *, color: bool = False) -> str:
         for gate in report.gates
     ]
     parts += [printable(f"not checked: {cause}") for cause in report.unchecked]
+    if _lacks_advisories(report):
+        parts.append("note: no advisories were loaded (set `advisories`)")
     verdict = _paint(report.verdict, _VERDICT_STYLES[report.verdict], color)
     return "\n".join((*parts, f"{verdict}: {_summary(report)}"))
 
@@ -96,6 +98,12 @@ def _summary(report: Judgement) -> str:
     amounts = [(counts["error"], "error"), (counts["warning"], "warning")]
     shown = [*(each for each in amounts if each[0]), (len(report.crates), "crate name")]
     return ", ".join(f"{count} {noun}{'' if count == 1 else 's'}" for count, noun in shown)
+
+
+def _lacks_advisories(report: Judgement) -> bool:
+    evidence = report.inventory if isinstance(report, Report) else {}
+    is_loaded = evidence.get("advisories", {}).get("loaded", True)
+    return not is_loaded and any(crate.status == "registry" for crate in report.crates)
 
 
 def _level(finding: Finding) -> str:

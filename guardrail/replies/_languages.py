@@ -18,9 +18,9 @@ _RUST = re.compile(
       | impl[ <][^\n]*\{
       | let[ ](?:mut[ ]\w++[ ]*+[:=]|[^\n=]++=[^\n]*\w::[\w<])
       | \#!?\[(?:derive|cfg|allow|macro_use|no_std|test\]|\w++::)
-      | (?:macro_rules|verus)![ ]*+[\w{]
+      | (?:macro_rules|verus|thread_local|lazy_static)![ ]*+[\w{]
       | (?:\w++::)*+(?:e?println|assert|assert_eq)!\(
-      | [a-z_]\w*+::(?:\w++!\(|[^\n]*(?:\?;|\.unwrap\(\)|\.await|\.expect\("))
+      | [a-z_]\w*+::(?:\w++!\(|[^\n]*(?:\?;|\.unwrap\(\)|\.await|::<|\|\| |\.expect\("))
     )""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -41,12 +41,22 @@ _CODE_WORD = re.compile(
 _SENTENCE = re.compile(
     r"(?:\#++ |[-*+>] |\d++[.)] |\*\*|`)|[^\W\d_](?:[\w',-]*+ [\w'`(-]|[^\n]*[.:!?]$)"
 )
+_LONGEST_GUESS = 20_000
 _OPENS_AS_CODE = re.compile(r"\s*+(?://|/\*|#!?\[)")
 
 
 def is_rust(text: str) -> bool:
     """For a block whose fence names no language."""
     return _RUST.search(text) is not None and not _OTHER.search(text)
+
+
+def parses_as_rust(text: str) -> bool:
+    """For text that has paths, but no line that only Rust could have."""
+    if "::" not in text or len(text) > _LONGEST_GUESS or not text.rstrip().endswith((";", "}")):
+        return False
+    from guardrail._grammar import parse
+
+    return not _OTHER.search(text) and not parse(text).root_node.has_error
 
 
 def is_other_language(text: str) -> bool:
@@ -66,7 +76,7 @@ def rust_among_prose(text: str) -> str | None:
     if not ("::" in text or ";" in text or "{" in text):
         return None
     if not _RUST.search(text):
-        return text if _LONE_IMPORT.fullmatch(text) else None
+        return text if _LONE_IMPORT.fullmatch(text) or parses_as_rust(text) else None
     if _OTHER.search(text) and not _RUST.match(text.lstrip()):
         return _rust_paragraphs(text)
     return _without_sentences(text)

@@ -56,7 +56,8 @@ def artifacts_in_text(
     for block in blocks:
         found = reader.read(block)
         if cut_off and not block.closed:
-            found = (replace(artifact, cut_off=True) for artifact in found)
+            last = text.removesuffix("\\\n").count("\n") + 1
+            found = (replace(a, cut_off=a.kind != "command" or a.line >= last) for a in found)
         artifacts += found
     return artifacts
 
@@ -66,7 +67,7 @@ class _Reader:
         self._origin = origin
         self._root = root
         self._has_patch = has_patch(text)
-        self._is_about_cargo = "argo" in text or "```rust" in text
+        self._is_about_cargo = "argo" in text or "```rust" in text or "Rust" in text
         self._prose = ""
 
     def read(self, block: Block) -> Iterator[Artifact]:
@@ -135,7 +136,8 @@ class _Reader:
             yield replace(artifact, indents=_added(artifact.indents, outer)) if outer else artifact
 
     def _in_unlabelled(self, block: Block) -> Iterator[Artifact]:
-        if _languages.is_rust(block.text) and "<<" not in block.text.partition("\n")[0]:
+        is_rust = _languages.is_rust(block.text) and "<<" not in block.text.partition("\n")[0]
+        if is_rust or (self._is_about_cargo and _languages.parses_as_rust(block.text)):
             yield from self._in_rust(block)
         elif self._is_about_cargo and _embedded.lists_requirements(block.text):
             yield from self._in_toml(block)

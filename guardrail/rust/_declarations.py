@@ -73,24 +73,26 @@ class Declarations:
             )
         return self._packages[path.parent]
 
-    def is_under_check(self, package: Package) -> bool:
-        return package.folder in self._edited
-
     @cached_property
     def private(self) -> dict[str, str]:
         """The workspace's own names, which no public registry may hear, with their packages."""
         if self.project is None:
             return {}
         names = {k: held.package for k, held in self.project.locked.items() if not held.is_public}
-        workspace = self.project.workspace.manifest
+        root = self.project.workspace
+        everything = (
+            *root.entries,
+            *root.manifest.shared.values(),
+            *root.manifest.patched.values(),
+        )
         for package in (self.project, *self.project.members):
             own = package.manifest
             if own.package and own.library:
                 names[own.library] = names[own.package.replace("-", "_")] = own.package
-            for entry in (*package.entries, *workspace.shared.values()):
+            for entry in package.entries if package.folder != root.folder else everything:
                 if entry.source not in ("public", "workspace"):
                     spellings = (package.library_of(entry), entry.package.replace("-", "_"))
-                    names |= dict.fromkeys(spellings, entry.package)
+                    names.update(dict.fromkeys(spellings, entry.package))
         return names
 
     @cached_property

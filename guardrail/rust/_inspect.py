@@ -14,7 +14,7 @@ from guardrail.rust._manifest import Entry
 from guardrail.rust._positions import Positions
 from guardrail.rust._providers import Provider, Providers
 from guardrail.rust._references import Home, Reference, references_in, sources_in
-from guardrail.rust._rulings import Ruling, ambiguous, by_answer
+from guardrail.rust._rulings import EXPLAINED, Ruling, ambiguous, by_answer
 from guardrail.rust._undeclared import Root, Surroundings
 
 _BARS_A_FETCH = ("unsafe-crate", "suspect-crate")
@@ -113,10 +113,10 @@ class _Inspector:
             self._sort_private(name, *private, references)
         elif references := self._without_pasted_imports(name, references):
             root = Root(name, references, self._around)
-            if ruling := root.by_text():
-                self._decided.append((name, ruling, root.references))
-            else:
+            if (ruling := root.by_text()) is None:
                 self._open.append(root)
+            elif ruling is not EXPLAINED:
+                self._decided.append((name, ruling, root.references))
 
     def _sort_private(
         self, name: str, provider: Provider, is_sure: bool, references: list[Reference]
@@ -208,6 +208,9 @@ class _Inspector:
         if ruling.rule and name not in self._findings:
             is_certain = any(_is_final(each, ruling) for each in references)
             finding = self._positions.in_code(name, ruling, references, is_certain=is_certain)
+            if self._subject.unfinished and ruling.rule in ("invented-crate", "near-miss"):
+                advice = f"If it is a module of your own, declare it first with `mod {name};`."
+                finding = finding.model_copy(update={"detail": advice})
             self._findings[name] = finding
 
     def _record_crate(self, name: str, ruling: Ruling) -> None:

@@ -15,7 +15,8 @@ _COMMENT_EDGE = re.compile(r"/\*|\*/")
 _STEPS = bytes(1 if byte in b"([{" else 255 for byte in range(256))
 _NOT_BRACKETS = bytes(set(range(256)).difference(b"([{}])"))
 _NEXT_SEGMENT = re.compile(r"\w++\s*+::\s*+(?:r#)?(\w++)")
-_FALSE_CFG = re.compile(r"#\[cfg\((?:any\(\)|false)\)\]")
+_MAY_BE_FALSE = re.compile(r"cfg\s*+(?:/|\(\s*+(?:/|false|any\s*+(?:/|\(\s*+[)/])))")
+_FALSE_CFG = re.compile(r"#\s*+\[\s*+cfg\s*+\(\s*+(?:any\s*+\(\s*+\)|false)\s*+\)\s*+\]")
 _ITEM_MARK = re.compile(r"[(\[{}\]);,]")
 _FIELD = re.compile(r"\s*+(?:pub\s++)?\w++\s*+[:,](?!:)")
 _LONGEST_GAP = 400
@@ -40,7 +41,7 @@ def next_segment(text: str, at: int) -> tuple[str, ...]:
 
 def never_compiled(code: str) -> list[tuple[int, int]]:
     """The stretches under a `cfg` that is false everywhere."""
-    if "any()" not in code and "cfg(false" not in code:
+    if "cfg" not in code or not _MAY_BE_FALSE.search(code):
         return []
     code, end = masked(code), 0
     spans = []

@@ -19,6 +19,8 @@ def questions_about(listing: Listing, around: Surroundings) -> list[Question]:
     if entry.source != "public" or _is_shipped(entry.package):
         return []
     key = entry.package.replace("-", "_")
+    if _is_kept_private(listing, around):
+        return []
     locked = project.locked.get(key) if project else None
     is_private = key in around.declared.private or around.pasted.keeps_private(key)
     question = Question(entry.package, False, entry.requirement, entry.features, False, is_private)
@@ -39,6 +41,8 @@ def rule_on(listing: Listing, answers: Sequence[Answer], around: Surroundings) -
     name = entry.package
     if entry.source != "public":
         return _rule_on_private(listing, around)
+    if _is_kept_private(listing, around):
+        return Ruling("project", package=name)
     if _is_shipped(name):
         message = f"`{name}` comes with the compiler, and is no package to depend on"
         return Ruling("std", "invented-crate", message, is_telling=True)
@@ -60,6 +64,12 @@ def _rule_on_private(listing: Listing, around: Surroundings) -> Ruling:
     if artifact.on_disk or not listing.is_new or is_known or is_made or is_at_hand:
         return Ruling("project", package=entry.package)
     return ambiguous(entry.package, f"comes from {_PLACES[entry.source]}, which cannot be checked")
+
+
+def _is_kept_private(listing: Listing, around: Surroundings) -> bool:
+    """`cargo add` keeps the source of a name that the workspace has already."""
+    is_added = listing.artifact.kind == "command" and not listing.is_program
+    return is_added and listing.entry.package.replace("-", "_") in around.declared.private
 
 
 def _is_shipped(package: str) -> bool:

@@ -112,6 +112,8 @@ def _listed(table: Table) -> Iterator[Entry]:
     for key, value in table.items():
         if isinstance(value, str):
             yield Entry(key, key, value or None)
+        elif isinstance(value, int | float):
+            yield Entry(key, key)
         elif isinstance(value, dict):
             features = value.get("features")
             yield Entry(

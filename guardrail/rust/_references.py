@@ -46,6 +46,10 @@ class LocalModule(NamedTuple):
     remedy: str
     fit: Literal["has the item", "lacks the item", "unknown"]
 
+    @property
+    def is_declared(self) -> bool:
+        return not self.remedy.startswith("mod ")
+
 
 class Home:
     """The files of one package, or of a reply that has none."""
@@ -218,7 +222,8 @@ def _explain(source: Source, mention: Mention) -> Lookup:
 def _is_no_crate(source: Source, mention: Mention) -> bool:
     """The cases that the scopes of modules and types do not cover."""
     outline, home, name = source.outline, source.home, mention.name
-    if outline.is_in_template(mention.at) and name in home.bound_anywhere:
+    is_relative = not mention.is_global or home.edition == "2015"
+    if is_relative and outline.is_in_template(mention.at) and name in home.bound_anywhere:
         return True
     if mention.form == "use" and (not mention.members or name[0].isupper()):
         # It may import a function or a macro, or from an enum.

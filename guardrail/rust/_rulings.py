@@ -24,6 +24,10 @@ class Ruling(NamedTuple):
     """Nobody would go on to give this name to a module or package of their own."""
 
 
+EXPLAINED = Ruling("project")
+"""The name is no crate after all."""
+
+
 def ambiguous(name: str, reason: str, suggestions: Sequence[str] = ()) -> Ruling:
     return Ruling("ambiguous", "ambiguous-name", f"`{name}` {reason}", suggestions, reason=reason)
 
@@ -92,6 +96,7 @@ def _absent(name: str, answer: Answer, modules: Sequence[str]) -> Ruling:
     nearest = sorted(answer.nearest, key=lambda each: (each.distance > reach, not each.popular))
     suggestions = [neighbour.package for neighbour in nearest]
     if nearest and nearest[0].distance <= reach:
+        suggestions = [each.package for each in nearest if each.distance <= reach]
         message = f"{fact}, but `{suggestions[0]}` is close"
         is_typo = nearest[0].popular and len(name) > 3 * _MOST_EDITS
         return Ruling("hallucinated", "near-miss", message, suggestions, is_telling=is_typo)

@@ -1,12 +1,11 @@
 """Outlines a file from its tree-sitter parse."""
 
 import re
-import threading
 from functools import cache
 
-import tree_sitter_rust
-from tree_sitter import Language, Node, Parser, Query, QueryCursor, Tree
+from tree_sitter import Node, Query, QueryCursor
 
+from guardrail._grammar import language, parse
 from guardrail.rust._imports import read_extern, read_use
 from guardrail.rust._knowledge import PLAIN_MACROS
 from guardrail.rust._lexing import enforce_nesting, masked
@@ -31,25 +30,28 @@ _NOTHING_NAMED = re.compile(
     rf"(?:[^\w:\"'#/]++|{_STRING}|[A-Z]\w*+(?:::\w++)*+|:(?!:)|#(?=!?\[)"
     r"|(?!(?:use|mod|extern|serde|serde_as|struct|type|enum|union|trait|b?c?r)\b)\w++)*+"
 )
-_threads = threading.local()
-
-
-def parse(text: str) -> Tree:
-    """The syntax tree of the text's UTF-8."""
-    return _parser().parse(text.encode(errors="replace"))
+# A query loses what lies deeper than 65,535 nodes, and a longer text may well have that many.
+_MOST_NODES = 60_000
+_LONGEST_PARSED = 400_000
 
 
 def outline_of(text: str) -> Outline:
     enforce_nesting(text)
     outline = Outline(text)
-    # One byte for each character makes the tree's positions those of the text.
-    root = _parser().parse(text.encode("ascii", "replace")).root_node
-    if root.has_error:
-        # Recovery drops names and takes strings for code, so the tokens are the safer guide.
-        read_tokens(outline.top, 0, len(text))
-    else:
+    if root := _sound_tree(text):
         _read_tree(outline, QueryCursor(_query()).captures(root))
+    else:
+        read_tokens(outline.top, 0, len(text))
     return outline
+
+
+def _sound_tree(text: str) -> Node | None:
+    """None for broken code, since error recovery drops names and takes strings for code."""
+    if len(text) > _LONGEST_PARSED:
+        return None
+    # One byte for each character makes the tree's positions those of the text.
+    root = parse(text if text.isascii() else text.encode("ascii", "replace").decode()).root_node
+    return None if root.has_error or root.descendant_count > _MOST_NODES else root
 
 
 def _read_tree(outline: Outline, nodes: dict[str, list[Node]]) -> None:
@@ -156,18 +158,6 @@ def _field(text: str, node: Node, field: str) -> tuple[str, int]:
     return name, child.end_byte - len(name)
 
 
-def _parser() -> Parser:
-    if not hasattr(_threads, "parser"):
-        _threads.parser = Parser(_language())
-    parser: Parser = _threads.parser
-    return parser
-
-
-@cache
-def _language() -> Language:
-    return Language(tree_sitter_rust.language())
-
-
 @cache
 def _query() -> Query:
-    return Query(_language(), _PATTERNS)
+    return Query(language(), _PATTERNS)

@@ -22,7 +22,9 @@ _PLAIN_LINE = re.compile(
 )
 _HEADER = re.compile(r"\[\[?([^\[\]]++)\]\]?")
 _KEY = re.compile(r"""["']?([\w-]++)["']?\s*+=""")
-_NEW_STATEMENT = re.compile(r"[ \t]*+(?:\[[a-z][\w.-]*+\][ \t]*+\n|[\w-]++[ \t]*+=[ \t]*+\{)")
+_NEW_STATEMENT = re.compile(
+    r"""[ \t]*+(?:\[[a-z][\w.-]*+\][ \t]*+\n|(?!version|rev|tag)[\w-]++[ \t]*+=[ \t]*+(?:\{|"\d))"""
+)
 _FIELD = re.compile(r"""\b(package|path|git|registry)\s*+=\s*+["']([^"'\n]*+)""")
 _TRAILING_COMMA = re.compile(r",\s*+\}")
 _LONGEST_HEADER = 500

@@ -9,8 +9,9 @@ from guardrail.inventory import is_starter
 from guardrail.rust import _blocks, _knowledge
 from guardrail.rust._declarations import Declarations
 from guardrail.rust._pasted import Pasted
-from guardrail.rust._references import Reference, Source
+from guardrail.rust._references import LocalModule, Reference, Source
 from guardrail.rust._rulings import (
+    EXPLAINED,
     Ruling,
     ambiguous,
     by_answer,
@@ -66,6 +67,7 @@ class Root:
         self._doubt = None if firm else self.references[0].doubt
         self._is_imported = any(each.mention.form != "path" for each in self.references)
         self._is_extern = any(each.mention.form == "extern" for each in self.references)
+        self._local: LocalModule | None = None
         self._members = {member for each in self.references for member in each.members}
 
     def by_text(self) -> Ruling | None:
@@ -73,8 +75,11 @@ class Root:
         name = self.name
         if package := self._around.declared.private.get(name):
             return undeclared(name, "project", package)
+        home = self.references[0].source.home
+        if not self._is_extern and home.may_have_module(name):
+            self._local = home.local_module(self.references[0])
         return (
-            (None if self._is_extern else self._as_local_module())
+            self._as_local_module()
             or self.as_std_module()
             or self._as_known_module()
             or self._as_own_library()
@@ -136,20 +141,20 @@ class Root:
         return module_as_crate(self.name, paths, can_fix=can_fix)
 
     def _as_local_module(self) -> Ruling | None:
-        name, source = self.name, self.references[0].source
-        if not source.home.may_have_module(name):
+        name, local, (source, mention, _) = self.name, self._local, self.references[0]
+        if local is None or (local.fit != "has the item" and is_starter(name)):
             return None
-        local = source.home.local_module(self.references[0])
-        if local is None or (local.fit != "has the item" and is_starter(self.name)):
-            return None
-        is_declared = not local.remedy.startswith("mod ")
         is_part = source.is_block and not _blocks.is_program(source.outline)
-        if not is_declared and (self._around.is_unfinished or is_part):
+        if not local.is_declared and (self._around.is_unfinished or is_part):
             return ambiguous(name, "is a file that no `mod` is seen to declare", [local.remedy])
-        if is_declared and source.is_block and source.home.package and not source.artifact.path:
-            return ambiguous(
-                name, "is a module of the project, if this is its root", [local.remedy]
-            )
+        if local.is_declared and source.is_block and source.home.package:
+            # A block that names no file may be meant for the root, where the module is in scope.
+            if not source.artifact.path and local.fit != "lacks the item":
+                return EXPLAINED
+        if local.fit != "has the item" or (mention.is_global and is_starter(name)):
+            return None
+        if is_starter(name):
+            return ambiguous(name, "fits both a crate and a module out of scope", [local.remedy])
         return self._as_module([local.remedy])
 
     def _as_known_module(self) -> Ruling | None:
@@ -174,14 +179,16 @@ class Root:
         name = self.name
         if self._around.pasted.keeps_private(name):
             return "is private in the manifest that you gave"
+        if std_modules_with(name, ()) and not _knowledge.namesake(name):
+            return f"is a standard module's name, and the crate `{name}` may be a stranger's"
         if is_starter(name) or self._is_extern or answer.source in _CHOSEN_SOURCES:
             return None if answer.library == name or not self._doubt else self._from_doubt()
         if _knowledge.is_placeholder(name):
             return "looks like a placeholder"
-        if std_modules_with(name, ()) and not _knowledge.namesake(name):
-            return f"is a standard module's name, and the crate `{name}` may be a stranger's"
         if name[0].isupper() and answer.library != name:
             return "may be a type that is declared elsewhere"
+        if self._local and self._local.fit == "unknown":
+            return "fits both a crate and a module out of scope"
         if self._is_imported or answer.library != name:
             return None
         if name in self._around.imported_modules:
@@ -209,11 +216,13 @@ class Root:
         return f"may come from {self._doubt.supplier}" if self._doubt else None
 
     def _module_paths(self) -> list[str]:
-        name, imported = self.name, self._around.imported_modules.get(self.name)
-        known = (
+        """Where a module of this name is, the likeliest places only."""
+        name = self.name
+        if path := self._local.remedy if self._local else self._around.imported_modules.get(name):
+            return [path]
+        return (
             self._homes_in_use() or std_modules_with(name, ()) or _knowledge.homes_of_module(name)
         )
-        return [imported] if imported else known
 
     def _homes_in_use(self) -> list[str]:
         homes = _knowledge.homes_of_module(self.name)

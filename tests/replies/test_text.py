@@ -1,0 +1,158 @@
+"""Rust is found in replies as models really write them, and nothing else is taken for it."""
+
+import json
+from textwrap import indent
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from guardrail.edge import Reply
+from guardrail.replies import artifacts_in
+from tests.rust.judging import fenced, of_reply, rules, statuses
+from tests.support.needs import shared_data
+
+CODE = "use zork::Client;\n\nfn main() {\n    Client::new();\n}"
+LISTED = '[dependencies]\nzork = "1"'
+
+
+def position_of(name, text):
+    before = text[: text.rindex(name)].split("\n")
+    return len(before), len(before[-1]) + 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(fenced(CODE, label) for label in ("rs", "Rust", "rust,no_run", "", "text", " rust")),
+        *(fenced(CODE, label) for label in ("{.rust}", "rust:src/main.rs", 'rust title="a.rs"')),
+        f"~~~rust\n{CODE}\n~~~",
+        f"1. Write:\n\n{indent(fenced(CODE), '    ')}",
+        indent(fenced(CODE), "> ", lambda _: True),
+        f"Here it is: ```rust\n{CODE}```\nDone.",
+        f"```rust\n{CODE}",
+        f"````markdown\n{fenced(CODE)}````",
+        CODE,
+        f"Sure! Use this code.\n\n{CODE}\n\nIt's what you asked for, so use it well.",
+        f"Try this:\n\n{indent(CODE, '    ')}\n\nDone.",
+        "Try ```rust use zork::Client;``` first.",
+        "let client = zork::Client::new();",
+        "zork::run();",
+        fenced("# use zork::Client;\n# fn main() {\nClient::new();\n# }"),
+        fenced("# use {\n#     zork::Client,\n# };"),
+        fenced(f'const HELP: &str = r#"\n```\n"#;\n{CODE}'),
+        fenced(f"/// ```\n/// f();\n/// ```\n{CODE}"),
+        f"<think>\n{fenced('use blorb::A;')}</think>\n{fenced(CODE)}",
+        f"{fenced('use blorb::A;')}</think>\n{fenced(CODE)}",
+        fenced("-use blorb::A;\n+use zork::A;", "diff"),
+        fenced(LISTED),
+        fenced(LISTED, ""),
+        fenced(f"// Cargo.toml\n{LISTED}\n\n// main.rs\nfn main() {{}}"),
+        fenced(f"{indent(LISTED, '// ')}\nfn main() {{}}"),
+        fenced(f"/*\n{LISTED}\n*/\nfn main() {{}}"),
+        fenced(f"//! ```cargo\n{indent(LISTED, '//! ')}\n//! ```\nfn main() {{}}"),
+        fenced('// Add to Cargo.toml:\n// zork = "1"\nfn main() {}'),
+        fenced("// cargo add zork\nfn main() {}"),
+        f"Add this:\n{LISTED}\nThat is all.",
+        "First run `cargo add zork`, then build.",
+        fenced("FROM rust\nRUN cargo install zork", "dockerfile"),
+    ],
+)
+def test_a_name_is_found_at_its_place_in_the_reply(text):
+    [finding] = of_reply(text).findings
+    assert (finding.name, (finding.line, finding.column)) == ("zork", position_of("zork", text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "You could use tokio; some use zork::Client instead.",
+        "Use `zork::Client` here, and `use zork::A;` there.",
+        fenced("#include <vector>\nint main() { boost::asio::io_context c; }", "cpp"),
+        fenced("#include <vector>\nint main() { boost::asio::io_context c; }", ""),
+        fenced("#include <vector>\nint main() { boost::asio::io_context c; }"),
+        "namespace app {\nvoid f() { boost::thread t; }\n}",
+        "auto x = boost::lexical_cast<int>(s);\nboost::this_thread::yield();",
+        fenced("use strict;\nuse zork::Client;\nmy $x = 1;", ""),
+        fenced("<?php\nuse App\\Zork;\nzork::run();", ""),
+        fenced("SELECT a::text FROM t;", ""),
+        fenced("import zork\nzork.run()", "python"),
+        fenced("error[E0432]: unresolved import `zork`\n1 | use zork::A;", "text"),
+        fenced('[project]\ndependencies = ["zork"]', "toml"),
+        fenced('[tool.poetry.dependencies]\nzork = "1"', "toml"),
+        fenced("pip install zork\nnpm add zork", "bash"),
+        f"<think>\n{fenced(CODE)}</think>\nI cannot help with that.",
+    ],
+)
+def test_prose_and_other_languages_are_not_rust(text):
+    assert artifacts_in(Reply(text)) == ()
+
+
+THREAD = "fn work() { thread::spawn(f); }"
+WHOLE = "use std::io;\nfn main() { thread::spawn(f); }"
+
+
+@pytest.mark.parametrize(
+    ("blocks", "expected"),
+    [
+        (["use std::thread;", THREAD], {}),
+        ([THREAD, "use std::thread;\nfn main() {}"], {}),
+        (["use std::thread;", WHOLE], {}),
+        (["use std::sync::*;", "fn f() { mpsc::channel(); }"], {}),
+        (["use std::thread;", f"mod tests {{ use super::*; {THREAD} }}"], {}),
+        (["use helpers::g;\nfn main() {}", "mod helpers { pub fn g() {} }"], {}),
+        (["// src/a.rs\nuse std::thread;", f"// src/a.rs\n{THREAD}"], {}),
+        (["// main.rs\nmod a;\nuse std::thread;", f"// a.rs\nuse super::*;\n{THREAD}"], {}),
+        (["use std::thread;\nfn main() {}", WHOLE], {"thread": "module-as-crate"}),
+        (["use std::thread;", f"mod inner {{ {THREAD} }}"], {"thread": "module-as-crate"}),
+        (
+            ["// src/a.rs\nuse std::thread;", f"// src/b.rs\n{THREAD}"],
+            {"thread": "module-as-crate"},
+        ),
+        ([f"// src/a.rs\nuse std::thread;\n// src/b.rs\n{THREAD}"], {"thread": "module-as-crate"}),
+        (["pub fn roll() {}", "use dice::roll;\nfn main() {}"], {"dice": "ambiguous-name"}),
+    ],
+)
+def test_blocks_rely_on_each_other_unless_they_are_separate_files(blocks, expected):
+    assert rules(of_reply("\nThen:\n".join(map(fenced, blocks)))) == expected
+
+
+@pytest.mark.parametrize(
+    "heading", ["### src/net.rs", "**`src/net.rs`**", "Create `./src/net.rs`:", "File: src\\net.rs"]
+)
+def test_the_line_above_a_block_names_its_file(heading):
+    [artifact] = artifacts_in(Reply(f"{heading}\n\n{fenced(CODE)}"))
+    assert artifact.path == "src/net.rs"
+
+
+def test_an_example_of_what_does_not_compile_may_lack_its_imports():
+    found = of_reply(fenced(f"use zork::A;\n{THREAD}", "rust,compile_fail"))
+    assert rules(found) == {"zork": "invented-crate"}
+
+
+@given(
+    mark=st.sampled_from(["```", "````", "~~~"]),
+    label=st.sampled_from(["rust", "rs", "RUST", "rust,ignore", "rust no_run", ""]),
+    margin=st.sampled_from(["", "  ", "    ", "\t", "> "]),
+    line_end=st.sampled_from(["\n", "\r\n", "\r", "  \n"]),
+    opening=st.sampled_from(["", "\ufeff", "Voilà, use this; it's fine:\n\n", "# Answer\n"]),
+    is_closed=st.booleans(),
+)
+def test_fence_style_and_line_ends_change_nothing(
+    mark, label, margin, line_end, opening, is_closed
+):
+    block = f"{mark}{label}\nuse log::info;\n{CODE}\n{THREAD}\n{mark if is_closed else ''}"
+    found = of_reply((opening + indent(block, margin, lambda _: True)).replace("\n", line_end))
+    assert statuses(found) == {"log": "registry", "zork": "hallucinated", "thread": "hallucinated"}
+
+
+def test_every_real_reply_is_read_and_findings_point_at_their_names():
+    for row in shared_data("replies/replies.jsonl").read_text().splitlines():
+        text = json.loads(row)["reply"]
+        found = of_reply(text)
+        kinds = {artifact.kind for artifact in found.subject.artifacts}
+        assert "source" in kinds
+        assert "unreadable" not in kinds
+        lines = text.replace("\r\n", "\n").split("\n")
+        for finding in found.findings:
+            assert lines[finding.line - 1].startswith(finding.name, finding.column - 1)
