@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from guardrail.inventory._crate import CrateInfo, Release
 from guardrail.inventory._inventory import Inventory
+from guardrail.inventory._names import key_of
 from guardrail.inventory._starter import is_starter
 
 if TYPE_CHECKING:
     from guardrail.inventory._shelf import Shelf
 
-__all__ = ["CrateInfo", "Inventory", "Release", "Shelf", "is_starter"]
+__all__ = ["CrateInfo", "Inventory", "Release", "Shelf", "is_starter", "key_of"]
 
 
 def __getattr__(name: str) -> Any:
