@@ -117,7 +117,7 @@ class Stats:
 
     def _count(self, run: RecordedRun) -> None:
         time, attempts = run.request["time"], run.attempts
-        model = run.model or f"({run.request['via']})"
+        model = run.model or f"unnamed ({run.request['via']})"
         self.runs += 1
         self.first, self.last = min(self.first or time, time), max(self.last, time)
         self.verdicts[run.outcome] += 1
@@ -127,7 +127,8 @@ class Stats:
             return
         self.timeline[time[:_TEN_MINUTES] + "0", model].count(run.hallucinated)
         self._invented.update(run.invented_names)
-        self.rules.update({each["rule"] for attempt in attempts for each in attempt["findings"]})
+        rules = {finding["rule"] for attempt in attempts for finding in attempt["findings"]}
+        self.rules.update(sorted(rules))
         for gate in (gate for attempt in attempts for gate in attempt["gates"]):
             self.gates[gate["gate"]][gate["status"]] += 1
         for number, answer in enumerate(_answers_to_reprompts(run), 1):

@@ -115,9 +115,9 @@ def facts_of(run: RecordedRun) -> dict[str, str]:
 
 
 def evidence_of(attempt: Event) -> Iterator[tuple[str, str]]:
-    """Each crate, with its status and the source that settled it."""
+    """Each crate but the standard ones, with its status and the source that settled it."""
     answers = {answer["question"]["name"]: answer for answer in attempt["answers"]}
-    for crate in attempt["crates"]:
+    for crate in (crate for crate in attempt["crates"] if crate["status"] != "std"):
         status = crate["status"]
         if answer := answers.get(crate["name"]):
             when = f", {answer['as_of']}" if answer.get("as_of") else ""

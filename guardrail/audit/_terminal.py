@@ -24,7 +24,7 @@ def runs_as_text(runs: Iterable[RecordedRun]) -> str:
                 run.request["via"],
                 run.model or "-",
                 run.outcome,
-                len(run.attempts) or "no code",
+                len(run.attempts) or ("no code" if run.outcome == "passed" else 0),
                 ", ".join(run.rejected_names),
             )
             for run in runs
