@@ -1,5 +1,6 @@
 """Answers the loop's steps for one guarded call, and carries out its decision."""
 
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -65,11 +66,10 @@ class _Call:
         except Exception as error:
             await self._log(partial(self.run.failed, error))
             raise
-        except GeneratorExit:
-            # The collector closes a dropped stream at any point, even inside a write to the log.
-            raise
         except BaseException as error:
-            self.run.failed(error)
+            # A cancelled or dropped call cannot wait for a thread.
+            if not sys.is_finalizing():
+                self.run.failed(error)
             raise
         return await self._decide(outcome)
 

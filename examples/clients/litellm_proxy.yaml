@@ -1,4 +1,5 @@
-# With Guardrail installed beside litellm[proxy]:  litellm --config litellm_proxy.yaml
+# With Guardrail installed beside litellm[proxy], and LITELLM_MASTER_KEY set:
+#   litellm --config litellm_proxy.yaml
 model_list:
   - model_name: coder
     litellm_params:

@@ -1,11 +1,13 @@
 """The examples, and other projects' programs: old SDKs, frameworks, Node, LiteLLM and Ollama."""
 
 import os
+import secrets
 import shutil
 import socket
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 
 import httpx
 import pytest
@@ -19,6 +21,7 @@ from tests.support.ecosystem import node_env, python_env
 from tests.support.needs import ROOT, program
 
 EXAMPLES = ROOT / "examples" / "clients"
+MASTER_KEY = f"sk-{secrets.token_hex(32)}"
 
 
 def output_of(*command, cwd=ROOT, **variables):
@@ -95,6 +98,7 @@ def litellm_proxy(inventory, tmp_path_factory):
             "ANTHROPIC_BASE_URL": model.url,
             "OPENAI_API_KEY": "key",
             "ANTHROPIC_API_KEY": "key",
+            "LITELLM_MASTER_KEY": MASTER_KEY,
             "GUARDRAIL_HOME": str(folder),
             "GUARDRAIL_INVENTORY": str(inventory),
             "GUARDRAIL_GATES": "none",
@@ -103,7 +107,7 @@ def litellm_proxy(inventory, tmp_path_factory):
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
 
         def is_up():
-            assert process.poll() is None, (folder / "log").read_text()
+            assert process.poll() is None, (folder / "log").read_text()[-2000:]
             with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
                 return True
 
@@ -121,14 +125,17 @@ def litellm_proxy(inventory, tmp_path_factory):
 def test_the_plug_in_works_in_litellms_proxy(client, is_stream, litellm_proxy):
     model, url = litellm_proxy
     way, name = Way(client, False, is_stream), "claude" if client == "anthropic" else "coder"
+    ask = partial(
+        ask_unguarded, way, url, model=name, extra_headers={"x-litellm-api-key": MASTER_KEY}
+    )
     model.add(using("zorblax"), CLEAN, writing("zorblax"), writing("rand"))
-    repaired = ask_unguarded(way, url, model=name)
+    repaired = ask()
     assert (repaired.text, repaired.usage) == (CLEAN, (20, 10))
-    assert "use rand" in ask_unguarded(way, url, model=name).arguments
+    assert "use rand" in ask().arguments
     model.add(*(using(f"zorblax{number}") for number in range(3)))
     seen = Seen()
     with pytest.raises(Exception, match="max_regenerations=2"):
-        ask_unguarded(way, url, model=name, seen=seen)
+        ask(seen=seen)
     assert seen.text == ""
 
 

@@ -66,9 +66,11 @@ def test_a_held_stream_gets_keep_alives_and_ends_with_the_verdict(guard, model):
 @pytest.mark.parametrize("client", ["openai", "responses", "anthropic"])
 def test_a_block_after_the_status_has_gone_is_raised_by_the_sdk(client, guard, model):
     model.add(Say(using("zorblax"), delay=0.01))
-    with proxy_in_thread(guard(max_regenerations=0), model.url, keep_alive=0.01) as url:
-        with pytest.raises(Refused, match="zorblax"):
-            ask_unguarded(Way(client, is_async=False, is_stream=True), url)
+    with (
+        proxy_in_thread(guard(max_regenerations=0), model.url, keep_alive=0.01) as url,
+        pytest.raises(Refused, match="zorblax"),
+    ):
+        ask_unguarded(Way(client, is_async=False, is_stream=True), url)
 
 
 @pytest.mark.parametrize(
