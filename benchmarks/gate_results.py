@@ -24,7 +24,7 @@ def judged(replies: Path, engine: Engine) -> Iterator[tuple[str, Judgement]]:
         subject = engine.subject_of(Reply(row["reply"]), row["prompt"])
         names = engine.judge(subject, gates=False)
         has_source = any(artifact.kind == "source" for artifact in subject.artifacts)
-        if has_source and names.verdict != "blocked":
+        if has_source and names.verdict == "passed":
             yield row["id"], engine.judge(subject)
 
 

@@ -71,6 +71,9 @@ def nearest(missing: Missing, error: Diagnostic, build: Build) -> list[str]:
     real: dict[str, None] = {}
     for package in _homes(missing, error, build):
         real |= dict.fromkeys(_offers(build.vendored.source_of(package), missing, owner))
+    real |= dict.fromkeys(
+        re.findall(r"::(\w+)(?:`|$)", error.notes.partition("build a new")[2], re.M)
+    )
     real.pop(missing.name, None)
     close = process.extract(missing.name, list(real), scorer=_likeness, limit=_SUGGESTIONS)
     names = [error.similar, *(name for name, _, _ in close)]

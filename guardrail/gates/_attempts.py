@@ -9,7 +9,7 @@ from guardrail.gates._api import defines, family_of, features_around, mentions, 
 from guardrail.gates._assembly import Program
 from guardrail.gates._cargo import Build
 from guardrail.gates._diagnostics import Diagnostic
-from guardrail.gates._excuses import lacks_a_name
+from guardrail.gates._excuses import is_unresolved, lacks_a_name
 from guardrail.gates._lockfile import Package
 from guardrail.gates._manifests import table_at
 from guardrail.gates._needs import Needs, before_series, is_unpinned, other_versions, with_features
@@ -36,8 +36,12 @@ class Attempt:
     errors: tuple[Diagnostic, ...] = ()
     build: Build | None = None
     seconds_resolving: float = 0.0
-    was_stopped: bool = False
-    """A limit or an outage ended it, so it says nothing of the plan."""
+
+    @property
+    def interruption(self) -> str:
+        """The limit or outage that ended it, in which case it says nothing of the plan."""
+        stopped = (each.reason for each in (self.lockfile, self.cargo) if each.was_interrupted)
+        return next(stopped, "")
 
 
 Try = Callable[[Plan, Callable[[Build], bool] | None], Attempt]
@@ -49,12 +53,11 @@ def best_attempt(readings: Iterator[Plan], attempt: Try, subject: Subject) -> At
     best = _with_features(attempt(next(readings), None), attempt)
     while any(map(lacks_a_name, best.errors)) and (plan := next(readings, None)):
         other = _with_features(attempt(plan, None), attempt)
-        if best.cargo.status != "failed" or _distance(other) < _distance(best):
-            best = other
+        best = _closer(best, other) if best.cargo.status == "failed" else other
     if best.plan.edition is None and any("2024" in e.message + e.notes for e in best.errors):
-        best = min(best, attempt(replace(best.plan, edition="2024"), None), key=_distance)
+        best = _closer(best, attempt(replace(best.plan, edition="2024"), None))
     for needs in other_versions(best.plan.needs, subject) if best.errors else ():
-        best = min(best, attempt(replace(best.plan, needs=needs), None), key=_distance)
+        best = _closer(best, attempt(replace(best.plan, needs=needs), None))
     return _in_earlier_series(best, attempt)
 
 
@@ -73,7 +76,7 @@ def _features_asked(need: Dependency, latest: Attempt) -> set[str]:
     if need.declared or not latest.errors or not build or not package:
         return set()
     asked: set[str] = set()
-    for error in (each for each in latest.errors if _concerns(each, need, package, build)):
+    for error in (each for each in latest.errors if _concerns(each, need, package, latest)):
         asked.update(re.findall(r"gated behind the `([\w-]+)` feature", error.notes)[:1])
         if "gated here" in error.notes:
             asked.update(re.findall(r'feature = "([\w-]+)"', error.rendered)[:1])
@@ -99,10 +102,9 @@ def _in_earlier_series(newest: Attempt, attempt: Try) -> Attempt:
         plan = replace(latest.plan, needs=tuple(older.get(n.name, n) for n in latest.plan.needs))
         tried = attempt(plan, _could_help(latest, list(older.values())))
         tried = _with_features(tried, attempt)
-        if tried.was_stopped:
-            reason = f"it fails with the newest releases, and for older ones {tried.cargo.reason}"
-            return replace(best, cargo=Outcome("inconclusive", reason))
-        best = min(best, tried, key=_distance)
+        best = _closer(best, tried)
+        if tried.interruption:
+            break
         is_untried = not tried.errors and tried.cargo.status != "passed"
         latest = replace(tried, errors=latest.errors) if is_untried else tried
     return best
@@ -116,15 +118,21 @@ def _suspects(latest: Attempt, unpinned: set[str]) -> list[Dependency]:
         for need in latest.plan.needs
         if need.name in unpinned and (package := latest.build.lock.chosen_for(need))
     }
+    errors = list(filter(_depends_on_release, latest.errors))
     families = {
         family_of(package.name)
         for need, package in chosen.items()
-        if any(_concerns(error, need, package, latest.build) for error in latest.errors)
+        if any(_concerns(error, need, package, latest) for error in errors)
     }
     if not families and any(error.code in _OF_SIGNATURES for error in latest.errors):
         # A changed signature may show far from the call. A crate at 1.x has had none for long.
         return [need for need, package in chosen.items() if not package.version.startswith("1.")]
     return [need for need, package in chosen.items() if family_of(package.name) in families]
+
+
+def _depends_on_release(error: Diagnostic) -> bool:
+    """Ownership is checked only after every call has been found to fit."""
+    return not re.fullmatch(r"E0(?:373|38[124]|499|50\d|515|521|59[467]|716)", error.code)
 
 
 def _stepped_back(needs: Sequence[Dependency], build: Build) -> dict[str, Dependency]:
@@ -136,28 +144,46 @@ def _stepped_back(needs: Sequence[Dependency], build: Build) -> dict[str, Depend
     }
 
 
-def _concerns(error: Diagnostic, need: Dependency, package: Package, build: Build) -> bool:
+def _concerns(error: Diagnostic, need: Dependency, package: Package, latest: Attempt) -> bool:
+    assert latest.build
     if re.search(rf"\b{need.name}(?:::|`|[\w-]*-\d)", error.rendered):
         return True
     missing = missing_item(error)
+    # A glob import may have supplied an unknown name in an older release.
+    source = latest.plan.program.files.get(error.file)
+    if is_unresolved(error) and source and re.search(rf"\b{need.name}::(?:\w+::)*\*", source.text):
+        return True
     types = re.findall(r"\b[A-Z]\w+", error.message) if error.code == "E0277" else []
     names = [missing.owner.rpartition("::")[2]] if missing else types
-    return any(defines(build, package, name) for name in names)
+    return any(defines(latest.build, package, name) for name in names)
 
 
 def _could_help(latest: Attempt, older: Sequence[Dependency]) -> Callable[[Build], bool]:
     """A release whose source never spells a missing name need not be compiled to know."""
-    missing = [missing_item(error) for error in latest.errors]
+    names = [
+        missing.name if (missing := missing_item(error)) else is_unresolved(error) and error.name
+        for error in filter(_depends_on_release, latest.errors)
+    ]
 
     def could_help(build: Build) -> bool:
         packages = [package for need in older if (package := build.lock.chosen_for(need))]
-        return any(each is None or mentions(build, packages, each.name) for each in missing)
+        return any(not name or mentions(build, packages, name.split("::")[-1]) for name in names)
 
     return could_help
 
 
-def _distance(attempt: Attempt) -> tuple[bool, bool, int]:
-    """Smaller is closer to what was meant. Missing names hide other errors, so only they count."""
-    was_compiled = attempt.build is not None and attempt.cargo.status != "skipped"
-    has_errors = bool(attempt.errors)
-    return not (was_compiled or has_errors), has_errors, sum(map(lacks_a_name, attempt.errors))
+def _closer(best: Attempt, other: Attempt) -> Attempt:
+    """A failure stands only once every other way has been tried."""
+    if other.interruption and best.cargo.status == "failed":
+        reason = f"{other.interruption}, before older releases or other readings were ruled out"
+        return replace(best, cargo=Outcome("inconclusive", f"{reason} ({best.cargo.reason})"))
+    return min(best, other, key=_distance)
+
+
+def _distance(attempt: Attempt) -> tuple[bool, bool, int, int]:
+    """Smaller is closer to what was meant. A missing path hides missing methods, and both hide
+    the remaining errors, so those do not count."""
+    errors = attempt.errors
+    was_compiled = bool(errors) or (attempt.build is not None and attempt.cargo.status != "skipped")
+    missing = sum(map(is_unresolved, errors)), sum(map(lacks_a_name, errors))
+    return not was_compiled, bool(errors), *missing

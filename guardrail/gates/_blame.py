@@ -8,12 +8,11 @@ from guardrail.gates._api import fabricated, nearest, withheld_by
 from guardrail.gates._cargo import Build
 from guardrail.gates._diagnostics import Diagnostic
 from guardrail.gates._excuses import Scene, excuse, is_marked, is_unresolved
-from guardrail.gates._outcome import Outcome, failure
+from guardrail.gates._outcome import MOST_FINDINGS, Outcome, failure
 from guardrail.gates._source import Source
 
 # No missing definition causes these, so they stand even beside an excused error.
 _OF_OWNERSHIP = frozenset({"E0384", "E0499", "E0502", "E0506", "E0515", "E0596", "E0597"})
-_MOST_FINDINGS = 20
 
 
 def blame(
@@ -37,7 +36,7 @@ def blame(
     if excused:
         standing = [error for error in standing if _stands_alone(error, own_names)]
     if standing:
-        shown = standing[:_MOST_FINDINGS]
+        shown = standing[:MOST_FINDINGS]
         return failure(_finding(error, scenes[error.file], build, own_names) for error in shown)
     if excused:
         return Outcome("inconclusive", excused[0])

@@ -31,6 +31,7 @@ _ELISION = re.compile(
     r"|(?:code|logic|implementation) here|assum\w+ .{0,60}(?:defined|exists?|have|imported))\b",
     re.IGNORECASE,
 )
+_CONTRACT = re.compile(r"\bfn \w+ [^{;]{0,2000}?\bensures\b")
 _VERUS_MARKS = (("verus", "!"), ("vstd", "::"), ("[", "verus_spec"), ("[", "verus_verify"))
 
 
@@ -98,13 +99,9 @@ class Block:
         """Whether it has Verus's syntax without the macro that gives it meaning."""
         if self.has("verus", "!") or "verus_spec" in self.vocabulary:
             return False
-        has_contract = "ensures" in self.vocabulary and re.search(
-            r"[\w)>]\s+ensures\s+[\w(!]", " ".join(self.words)
-        )
-        return (
-            bool(self.has("spec", "fn") or self.has("proof", "fn") or has_contract)
-            and self.root.has_error
-        )
+        has_ghosts = self.has("spec", "fn") or self.has("proof", "fn")
+        has_contract = "ensures" in self.vocabulary and _CONTRACT.search(" ".join(self.words))
+        return bool(has_ghosts or has_contract) and self.root.has_error
 
     @cached_property
     def shape(self) -> Shape:

@@ -14,7 +14,7 @@ from guardrail.gates._job import DEFAULT_EDITION, Job, Layout
 from guardrail.gates._lockfile import lock
 from guardrail.gates._manifests import EDITIONS
 from guardrail.gates._needs import Needs, needs_of
-from guardrail.gates._outcome import Interrupted, Outcome, Undecided
+from guardrail.gates._outcome import Outcome, Undecided
 from guardrail.gates._source import Source
 
 
@@ -82,16 +82,14 @@ def _attempt(site: Site, plan: Plan, is_worthwhile: Callable[[Build], bool] | No
         resolving = time.monotonic() - started
         if resolved is None:
             cargo = Outcome("skipped", "not reached, because the lockfile gate did not pass")
-            return Attempt(
-                plan, lockfile, cargo, seconds_resolving=resolving, was_stopped=job.budget.is_over
-            )
+            return Attempt(plan, lockfile, cargo, seconds_resolving=resolving)
         build = prepare(job, layout, resolved, _sources(plan))
         if is_worthwhile and not is_worthwhile(build):
             return Attempt(plan, lockfile, Outcome("skipped", "it could not compile"), build=build)
         compiled = check(job, build)
         cargo, errors = site.judge(plan, build, compiled)
     except Undecided as error:
-        return Attempt(plan, lockfile, error.outcome, was_stopped=isinstance(error, Interrupted))
+        return Attempt(plan, lockfile, error.outcome)
     if cargo.status == "passed" and plan.program.doubt:
         cargo = Outcome("inconclusive", plan.program.doubt)
     details = {**_details(plan, build, compiled), **cargo.details}

@@ -12,12 +12,13 @@ from guardrail.gates._source import Source
 NOT_SHOWN = "the code leans on code that is not shown"
 
 _UNRESOLVED = frozenset(
-    {"E0405", "E0411", "E0412", "E0422", "E0424", "E0425", "E0432", "E0433", "E0463", "E0531"}
+    {"E0405", "E0411", "E0412", "E0422", "E0423", "E0424", "E0425", "E0432", "E0433", "E0463"}
+    | {"E0531", "E0573", "E0574"}
 )
 _OF_MEMBERS = frozenset({"E0599", "E0609", "E0560", "E0026", "E0407"})
 # What is left to the code around statements: their types, their loop and their function.
 _OF_STATEMENTS = frozenset(
-    {"E0069", "E0267", "E0268", "E0282", "E0283", "E0284", "E0423", "E0426", "E0434", "E0790"}
+    {"E0069", "E0267", "E0268", "E0282", "E0283", "E0284", "E0426", "E0434", "E0790"}
 )
 _OF_GAPS = frozenset({"E0046", "E0063", "E0004", "E0392", "E0282", "E0283", "E0027"})
 # A piece of a project's file meets the privacy and the definitions of the rest.
@@ -36,7 +37,8 @@ _OF_THE_MACHINE = (
 )  # fmt: skip
 _MARKED = re.compile(
     r"(?://|/\*).{0,200}?(?:\berror\[E\d|(?-i:\bERROR\b)|❌|compil\w+(?:[- ]time)? error"
-    r"|(?:not|n't|fails? to) compile)|(?://|/\*)[ ~^<-]*+error[:!]",
+    r"|(?:not|n't|fails? to) compile)"
+    r"|(?://|/\*)[ ~^<-]*+(?:error|ошибка|오류|에러|错误|エラー)[:!]",
     re.IGNORECASE,
 )
 _MENDED = re.compile(r"\b(?:no|now|fix|avoid|prevent|resolv|solv|otherwise)(?:\b|e|ing|s)", re.I)
@@ -76,12 +78,13 @@ def parent_of(error: Diagnostic) -> str:
 
 
 def is_marked(error: Diagnostic, source: Source) -> bool:
-    """Whether a comment on or above the line says that it does not compile."""
-    above, line = ("", "", *source.lines[: error.line])[-2:]
+    """Whether a comment on or above its lines says that they do not compile."""
+    above = source.line(error.line - 1)
     is_remark = above.lstrip().startswith("//") and ";" not in above
+    quoted = re.findall(r"^ *\d+ \|.*", error.rendered, re.MULTILINE)
     return any(
         (mark := _MARKED.search(text)) and not _MENDED.search(text, mark.start())
-        for text in ((line, above) if is_remark else (line,))
+        for text in (source.line(error.line), *quoted, *[above] * is_remark)
     )
 
 
@@ -89,7 +92,9 @@ def _is_in_prose(error: Diagnostic, scene: Scene) -> bool:
     """Whether the compiler met words or a rule that stood around code that had no fence."""
     if scene.block.is_file or error.code not in ("", "E0658") or is_unresolved(error):
         return False
-    return bool(_PROSE.match(scene.source.line(error.line)))
+    line = scene.source.line(error.line)
+    is_stray = error.message.startswith(("expected item", "expected one of `!` or `::`"))
+    return bool(_PROSE.match(line) or (is_stray and not re.search("[;{}]", line)))
 
 
 def excuse(error: Diagnostic, scene: Scene) -> str | None:
@@ -190,5 +195,10 @@ def _is_from_a_gap(error: Diagnostic, scene: Scene) -> bool:
     if error.code == "E0107" and not scene.is_whole:
         # The rest of the file may have a `Result` of its own.
         return "Result" in scene.source.line(error.line)
-    is_stub = error.code == "E0308" and "implicitly returns `()`" in error.notes
-    return block.is_elided and (error.code in _OF_GAPS or is_stub)
+    if error.code == "E0428":
+        # A piece often shows the same item before and after a change.
+        return not scene.is_whole
+    if error.code == "E0308" and "implicitly returns `()`" in error.notes and not block.is_file:
+        body = "\n".join(scene.source.lines[error.line - 1 :]).partition("{")[2]
+        return block.is_elided or bool(re.match(r"(?:\s*+//[^\n]*+)++\s*+\}", body))
+    return block.is_elided and error.code in _OF_GAPS

@@ -11,7 +11,7 @@ from guardrail._report import Finding
 from guardrail.gates._blocks import Block
 from guardrail.gates._conditions import holds
 from guardrail.gates._contracts import Function, functions_in, functions_in_prose
-from guardrail.gates._outcome import Outcome, failure
+from guardrail.gates._outcome import MOST_FINDINGS, Outcome, failure
 from guardrail.gates._tokens import closers_of, code_in
 from guardrail.gates._weakening import Change, changes, is_impossible, is_true
 
@@ -30,6 +30,7 @@ _ATTRIBUTES = {
 _REJECTED = frozenset(
     {*_CALLS, "axiom", "assume_specification", "external_body", "external_fn_specification"}
 )
+_LONGEST_HEADER = 300
 _PROOF_WORDS = frozenset({"verus", "ensures", "requires", "proof", "invariant", "verus_spec"})
 _WHILE_VERIFYING = frozenset({"verus_keep_ghost", "verus_keep_ghost_body", "verus_only"})
 _INVITES_CHANGE = re.compile(
@@ -67,7 +68,8 @@ def hollowness(blocks: Sequence[Block], subject: Subject, cfg: frozenset[str]) -
         [*subject.prompt.split("```")[1::2], *(a.before or "" for a in subject.artifacts)]
     )
     theirs = Counter(cheat.identity for cheat in _cheats(own, functions_in(own), cfg))
-    findings: list[Finding] = []
+    hollows: list[tuple[Block, str, str, int]] = []
+    may_change = _INVITES_CHANGE.search(subject.prompt)
     doubts: list[str] = []
     seen: set[str] = set()
     for block in blocks:
@@ -77,10 +79,10 @@ def hollowness(blocks: Sequence[Block], subject: Subject, cfg: frozenset[str]) -
         for cheat in _cheats(block.source.text, functions, cfg) if block.is_verus else ():
             allowed[cheat.identity] -= 1
             if allowed[cheat.identity] < 0:
-                findings.append(_finding(block, cheat.name, cheat.message, cheat.offset))
+                hollows.append((block, cheat.name, cheat.message, cheat.offset))
         for function, change in _weakenings(given, functions):
-            if change.is_certain and not _INVITES_CHANGE.search(subject.prompt):
-                findings.append(_finding(block, function.name, change.message, function.offset))
+            if change.is_certain and not may_change:
+                hollows.append((block, function.name, change.message, function.offset))
             else:
                 doubts.append(
                     f"{change.message}, and Guardrail cannot tell whether that weakens it"
@@ -90,9 +92,9 @@ def hollowness(blocks: Sequence[Block], subject: Subject, cfg: frozenset[str]) -
         if subject.project or not given[name].ensures or any(b.is_elided for b in blocks):
             doubts.append(message)
         else:
-            findings.append(blocks[0].source.start.finding("hollow-proof", name, message))
-    if findings:
-        return failure(findings)
+            hollows.append((blocks[0], name, message, 0))
+    if hollows:
+        return failure(_finding(*hollow) for hollow in hollows[:MOST_FINDINGS])
     return Outcome("inconclusive", doubts[0]) if doubts else None
 
 
@@ -157,7 +159,7 @@ def _hides(
     condition = words[opening + 1 : start]
     if holds(condition, cfg | _WHILE_VERIFYING):
         return False
-    while end < len(words) and words[end] not in ("{", ";"):
+    while end < min(len(words), start + _LONGEST_HEADER) and words[end] not in ("{", ";"):
         end = closers.get(end, end) + 1
     item = words[start + 1 : closers.get(end, end)]
     if words[opening - 1] == "!":

@@ -138,12 +138,16 @@ def _resolve(job: Job, layout: Layout) -> str:
 def _unresolved(job: Job, needs: Needs, error: FetchFailed) -> Outcome:
     """Only a conflict among what the reply itself asked for is its mistake."""
     conflict = _CONFLICT.search(error.complaint)
-    is_partial = job.settings.offline or re.search("offline|re-vendored", error.complaint)
+    is_partial = job.settings.offline or re.search(
+        "offline|directory source|local registry", error.complaint
+    )
     named = [
         need for need in needs if re.search(rf"`{re.escape(need.package)}[` ]", error.complaint)
     ]
-    if not conflict or is_partial or not named or not all(need.declared for need in named):
+    if is_partial or not (conflict or "no matching package" in error.complaint):
         return error.outcome
+    if not conflict or not named or not all(need.declared for need in named):
+        return Outcome("inconclusive", error.outcome.reason)
     rule = (
         "bad-feature"
         if re.search("does not have th\\w+ feature", error.complaint)

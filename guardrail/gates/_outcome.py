@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from guardrail._report import Finding, GateStatus
 
+MOST_FINDINGS = 20
 _WORST_FIRST: tuple[GateStatus, ...] = (
     "failed",
     "unavailable",
@@ -21,6 +22,7 @@ class Outcome:
     reason: str = ""
     findings: tuple[Finding, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
+    was_interrupted: bool = False
 
 
 class Undecided(Exception):
@@ -30,7 +32,7 @@ class Undecided(Exception):
         self, reason: str, status: Literal["inconclusive", "unavailable"] = "inconclusive"
     ) -> None:
         super().__init__(reason)
-        self.outcome = Outcome(status, reason)
+        self.outcome = Outcome(status, reason, was_interrupted=isinstance(self, Interrupted))
 
 
 class Interrupted(Undecided):

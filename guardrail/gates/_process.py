@@ -40,10 +40,6 @@ class Budget:
     def left(self) -> float:
         return self.started + self.seconds - time.monotonic()
 
-    @property
-    def is_over(self) -> bool:
-        return self.left <= 0 or (self.cancel is not None and self.cancel.is_set())
-
     def within(self, seconds: float) -> Self:
         return replace(self, seconds=min(seconds, self.left), started=time.monotonic())
 

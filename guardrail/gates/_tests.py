@@ -13,14 +13,13 @@ from guardrail.gates._cargo import Compiled, compile_with
 from guardrail.gates._compile import Site, build_of
 from guardrail.gates._excuses import is_unresolved
 from guardrail.gates._job import PACKAGE
-from guardrail.gates._outcome import Outcome, Undecided, failure
+from guardrail.gates._outcome import MOST_FINDINGS, Outcome, Undecided, failure
 from guardrail.gates._rust_tests import got_partway, is_test_file, run_tests, with_tests, words_of
 from guardrail.gates._suite import Suite
 from guardrail.gates._trials import Kind, Trial, sort_failures, try_case
 from guardrail.gates._trust import unconfined
 
 _HEURISTIC = "The kind of failure is a heuristic guess."
-_MOST_FINDINGS = 8
 _READS_INPUT = frozenset({"stdin", "args", "Parser"})
 # Unoptimised code could pass a time limit that a real build meets. Overflow checks stay on.
 _OPTIMISED = f"--config=profile.dev.package.{PACKAGE}.opt-level=2"
@@ -116,7 +115,7 @@ def _cases(site: Site, plan: Plan, suite: Suite) -> Outcome:
 def _misfit(compiled: Compiled, program: Program) -> Outcome:
     """The code compiles alone, so either it lacks what the tests call or they are at fault."""
     findings = []
-    for error in compiled.errors[:_MOST_FINDINGS]:
+    for error in compiled.errors[:MOST_FINDINGS]:
         is_syntax = not error.code and not is_unresolved(error)
         if not is_test_file(error.file) or is_syntax or "unlinked crate" in error.rendered:
             return Outcome("inconclusive", f"the tests themselves do not compile: {error.message}")
@@ -147,7 +146,7 @@ def _judged(pending: Iterable[Trial], program: Program) -> Outcome:
     note = f"This looks like a {kind} failure: {why}. {_HEURISTIC}"
     findings = (
         _finding(program, t.name, f"`{t.name}` {t.problem}", f"{t.evidence}\n{note}".strip())
-        for t in failed[:_MOST_FINDINGS]
+        for t in failed[:MOST_FINDINGS]
     )
     return failure(findings, **counts, **_sorted_as(kind, why))
 

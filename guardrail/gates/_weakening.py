@@ -12,6 +12,7 @@ from guardrail.gates._contracts import Clause, Function, Words, oriented, sides_
 
 _TESTS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le}
 _CONNECTIVES = frozenset({"==>", "<==>", "&&", "||", "|", ",", "if", "else"})
+_MOST_CLAUSES = 100
 _NUMBER = re.compile(r"(\d[\d_]{0,40})(?:[iu]\d+|[iu]size|int|nat)?")
 
 
@@ -24,6 +25,12 @@ class Change(NamedTuple):
 def changes(given: Function, written: Function) -> Iterator[Change]:
     """How the written function promises less than the given one."""
     name = written.name
+    if (
+        max(map(len, (given.requires, given.ensures, written.requires, written.ensures)))
+        > _MOST_CLAUSES
+    ):
+        yield Change(f"`{name}` has over {_MOST_CLAUSES} clauses", is_certain=False)
+        return
     own_promises = [clause for clause in written.ensures if not _follows(clause, given.ensures)]
     for clause in given.ensures:
         if not _follows(clause, written.ensures):

@@ -135,6 +135,34 @@ def test_an_older_api_is_not_called_fabricated_when_the_mistake_is_another(regis
     assert rules(report) == ["build-error"]
 
 
+def test_the_release_that_comes_closest_names_the_fabricated_method(registry):
+    registry.publish(
+        "greet", "1.0.0", source="pub struct Greeter;\npub fn old() -> Greeter { Greeter }"
+    )
+    registry.publish("greet", "2.0.0", source="")
+    assert [f.name for f in check(fenced("fn main() { greet::old().fly(); }")).findings] == ["fly"]
+
+
+def test_a_name_from_an_older_prelude_is_found(registry):
+    registry.publish("greet", "1.0.0", source=f"pub mod prelude {{ {HELLO} }}")
+    registry.publish("greet", "2.0.0", source="pub mod prelude {}")
+    assert check(fenced("use greet::prelude::*;\nfn main() { hello(); }")).verdict == "passed"
+
+
+def test_a_failure_does_not_stand_while_an_older_series_is_out_of_reach(registry):
+    registry.publish("greet", "1.0.0", source=HELLO)
+    registry.publish("greet", "2.0.0", source="")
+    registry.fail(503, only="/1.0.0/download")
+    assert gate(check(GREETS)).status == "inconclusive"
+
+
+def test_a_mistake_of_ownership_needs_no_older_release(registry):
+    for version in ("1.0.0", "2.0.0"):
+        registry.publish("greet", version, source="pub fn hello(_: String) {}")
+    code = "fn main() { let s = String::new(); greet::hello(s); greet::hello(s); }"
+    assert (rules(check(fenced(code))), registry.downloads) == (["build-error"], ["greet"])
+
+
 def test_a_release_for_a_newer_compiler_is_passed_over(registry):
     registry.publish("greet", "1.0.0", source=HELLO)
     registry.publish("greet", "1.1.0", source=HELLO)
