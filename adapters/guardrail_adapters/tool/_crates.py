@@ -9,7 +9,7 @@ from pydantic import Field
 
 from guardrail import GuardrailError, Report
 from guardrail.edge import Artifact, Subject
-from guardrail.inventory import CrateInfo
+from guardrail.inventory import CrateInfo, key_of
 from guardrail_adapters.tool._tool import Answer, Names, Scope, Tool, shortened, without_blanks
 
 _SPEC = re.compile(r"([A-Za-z_][\w-]{0,63})(?:@[\w.*^~<>=, +-]{1,64})?", re.ASCII)
@@ -74,10 +74,10 @@ def _adding(specs: list[str], scope: Scope) -> Subject:
 def _as_packages(specs: list[str], scope: Scope) -> list[str]:
     """Puts a package for the name of its library, where no package has that name."""
     crates = scope.engine.judge(_adding(specs, scope), gates=False).crates
-    absent = {_key(crate.name) for crate in crates if crate.status == "hallucinated"}
+    absent = {key_of(crate.name) for crate in crates if crate.status == "hallucinated"}
     packages = []
     for name, at, version in (spec.partition("@") for spec in specs):
-        provider = scope.engine.inventory.describe(name) if _key(name) in absent else None
+        provider = scope.engine.inventory.describe(name) if key_of(name) in absent else None
         packages.append((provider.package if provider else name) + at + version)
     return packages
 
@@ -87,7 +87,7 @@ def _entry(name: str, line: int, report: Report, scope: Scope) -> Answer:
 
     if is_built_in(name):
         return {"status": "std"}
-    crate = next((each for each in report.crates if _key(each.name) == _key(name)), None)
+    crate = next((each for each in report.crates if key_of(each.name) == key_of(name)), None)
     status = crate.status if crate else "unknown"
     findings = [each for each in report.findings if each.line == line]
     entry: Answer = {"status": status}
@@ -109,10 +109,6 @@ def _facts(crate: CrateInfo) -> Answer:
         "version": crate.latest and crate.latest.version,
         "description": shortened(" ".join(crate.description.split()), _LONGEST_DESCRIPTION),
     }
-
-
-def _key(name: str) -> str:
-    return name.lower().replace("-", "_")
 
 
 def _next_step(crates: list[Answer]) -> str:
