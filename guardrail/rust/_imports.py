@@ -5,16 +5,17 @@ import re
 from guardrail import _limits
 from guardrail.rust._outline import Binding, Glob, Mention, Outline, RustPath, Scope
 
-_PLAIN = re.compile(r"(\w++(?:::\w++)*+)(?:::\{((?:\s*+\w++,?)*+)\s*+\})?;?")
+_PLAIN = re.compile(r"(\w++(?:::\w++)*+)(?:::\{((?:\s*+\w++(?:,|(?=\s*+\})))*+)\s*+\})?(?=;)")
 _TOKEN = re.compile(r"r#\w++|[$#]?\w++|::|\S")
 _RELATIVE = frozenset({"crate", "self", "super", "Self", "$crate"})
 
 
-def read_use(scope: Scope, code: str, at: int, *, is_public: bool) -> int:
-    """Records the tree that `code` starts with, and gives its length. It has no comments."""
-    plain = _PLAIN.fullmatch(code)
-    if not plain or " as " in code:
-        return _read_tree(scope, code, at, is_public)
+def read_use(scope: Scope, code: str, start: int, offset: int, *, is_public: bool) -> int:
+    """Records the tree at `start`, and gives its end. `code` is masked, and begins at `offset`."""
+    plain = _PLAIN.match(code, start)
+    if not plain:
+        return _read_tree(scope, code, start, offset, is_public)
+    at = offset + start
     path = tuple(plain[1].split("::"))
     if plain[2] is None:
         _bind(scope, path, path[-1], at, is_public)
@@ -27,7 +28,7 @@ def read_use(scope: Scope, code: str, at: int, *, is_public: bool) -> int:
         members = path[1:2] or leaves
     if path[0] not in _RELATIVE:
         scope.outline.mentions.append(Mention(at, path[0], "use", False, members))
-    return len(code)
+    return plain.end()
 
 
 def read_extern(scope: Scope, name: str, alias: str | None, at: int) -> None:
@@ -37,13 +38,13 @@ def read_extern(scope: Scope, name: str, alias: str | None, at: int) -> None:
     scope.bind(alias or name, Binding("extern", True, at, target))
 
 
-def _read_tree(scope: Scope, code: str, at: int, is_public: bool) -> int:
+def _read_tree(scope: Scope, code: str, start: int, offset: int, is_public: bool) -> int:
     roots: dict[int, tuple[RustPath, list[str]]] = {}
     groups: list[RustPath] = []
     path: RustPath = ()
     members: list[str] = []
-    name, last, length = "", ",", len(code)
-    for match in _TOKEN.finditer(code):
+    name, last, at, end = "", ",", offset + start, len(code)
+    for match in _TOKEN.finditer(code, start):
         token = match[0].removeprefix("r#")
         is_word = token[-1].isalnum() or token[-1] == "_"
         if is_word and last == "as":
@@ -53,7 +54,7 @@ def _read_tree(scope: Scope, code: str, at: int, is_public: bool) -> int:
             depth = len(path) - (path[:1] == ("",))
             if depth == 0:
                 members = []
-                roots[at + match.end() - len(token)] = ((*path, token), members)
+                roots[offset + match.end() - len(token)] = ((*path, token), members)
             elif depth == 1:
                 members.append(token)
             path = path if token == "self" and depth else (*path, token)
@@ -68,12 +69,12 @@ def _read_tree(scope: Scope, code: str, at: int, is_public: bool) -> int:
             _bind(scope, path, name, at, is_public)
             path, name = groups[-1] if token == "," else groups.pop(), ""
         elif token != "as":
-            length = match.start()
+            end = match.start()
             break
         last = token
     _bind(scope, path, name, at, is_public)
     _mention(scope.outline, roots)
-    return length
+    return end
 
 
 def _mention(outline: Outline, roots: dict[int, tuple[RustPath, list[str]]]) -> None:

@@ -1,19 +1,19 @@
 """Checks every crate name in a subject, with one round of questions to the inventory."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
 
-from functools import lru_cache
 from guardrail import _limits
 from guardrail._answers import Answer, Ask, Question
 from guardrail._artifacts import Dependency, Inspection, Subject
 from guardrail._report import Crate, CrateStatus, Finding
-from guardrail.rust import _blocks, _knowledge
+from guardrail.rust import _knowledge
 from guardrail.rust._declarations import Declarations, Listing
 from guardrail.rust._listed import questions_about, rule_on
 from guardrail.rust._manifest import Entry
 from guardrail.rust._positions import Positions
 from guardrail.rust._providers import Provider, Providers
-from guardrail.rust._references import Home, Reference, references_in, sources_in
+from guardrail.rust._references import Home, Reference, Source, references_in, sources_in
 from guardrail.rust._rulings import EXPLAINED, Ruling, ambiguous, by_answer
 from guardrail.rust._undeclared import Root, Surroundings
 
@@ -91,6 +91,10 @@ class _Inspector:
         self._record_unused(answers)
         return self._inspection(asked)
 
+    @cached_property
+    def _first_program(self) -> Source | None:
+        return next((source for source in self._sources if source.outline.is_program), None)
+
     def _sort(self, name: str, providers: Providers, references: list[Reference]) -> None:
         """Files a name by who can say what it is: the text, a manifest or the inventory."""
         provider = providers.by_library.get(name)
@@ -138,7 +142,7 @@ class _Inspector:
         return [
             each
             for each in references
-            if not each.source.is_block or _blocks.is_program(each.source.outline)
+            if not each.source.is_block or each.source.outline.is_program
         ]
 
     def _questions_about(self, provider: Provider) -> list[Question]:
@@ -206,7 +210,7 @@ class _Inspector:
     def _record_in_code(self, name: str, ruling: Ruling, references: Sequence[Reference]) -> None:
         self._record_crate(name, ruling)
         if ruling.rule and name not in self._findings:
-            is_certain = any(_is_final(each, ruling) for each in references)
+            is_certain = any(_is_final(each, ruling, self._first_program) for each in references)
             finding = self._positions.in_code(name, ruling, references, is_certain=is_certain)
             if self._subject.unfinished and ruling.rule in ("invented-crate", "near-miss"):
                 advice = f"If it is a module of your own, declare it first with `mod {name};`."
@@ -266,11 +270,11 @@ def _crate(name: str, status: CrateStatus, package: str | None, reason: str) -> 
     return Crate(name=name, status=status, package=package, reason=reason)
 
 
-def _is_final(reference: Reference, ruling: Ruling) -> bool:
+def _is_final(reference: Reference, ruling: Ruling, first_program: Source | None) -> bool:
     """Whether no code that follows could declare the name."""
     source, mention, _ = reference
     if ruling.status == "ambiguous":
         return False
     if mention.form == "extern":
         return not source.artifact.cut_off or ";" in source.outline.text[mention.at :]
-    return ruling.is_telling and not source.artifact.cut_off and _blocks.is_program(source.outline)
+    return ruling.is_telling and not source.artifact.cut_off and source is first_program

@@ -6,11 +6,10 @@ from itertools import accumulate
 
 from guardrail import _limits
 
-_OPAQUE = re.compile(
-    r"""//[^\n]*+ | /\* | "(?:[^"\\]++|\\.)*+" | '(?:[^\\'\n]|\\.[^'\n]{0,8})'
-      | r(?<!\w[a-z]r)(?<![^\Wbc]r)(\#{0,255}+)" """,
-    re.VERBOSE | re.DOTALL,
-)
+_OPAQUE = r"""//[^\n]*+ | /\* | "(?:%s)*+("?) | '(?:[^\\'\n]|\\.[^'\n]{0,8})'
+    | r(?<!\w[a-z]r)(?<![^\Wbc]r)(\#{0,255}+)" """
+_ANY_LITERAL = re.compile(_OPAQUE % r'[^"\\]++|\\.', re.VERBOSE | re.DOTALL)
+_ONE_LINE_LITERAL = re.compile(_OPAQUE % r'[^"\\\n]++|\\.', re.VERBOSE)
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 _STEPS = bytes(1 if byte in b"([{" else 255 for byte in range(256))
 _NOT_BRACKETS = bytes(set(range(256)).difference(b"([{}])"))
@@ -70,14 +69,19 @@ def _depth(code: str, *, quickly: bool) -> int:
 
 
 def _opaque_spans(code: str) -> Iterator[tuple[int, int]]:
-    position = 0
-    while match := _OPAQUE.search(code, position):
+    position, pattern = 0, _ANY_LITERAL
+    while match := pattern.search(code, position):
+        closing_quote, hashes = match.groups()
+        if closing_quote == "" and pattern is _ANY_LITERAL:
+            # A quote that is never closed hides no more than the rest of its line.
+            pattern = _ONE_LINE_LITERAL
+            continue
         position = match.end()
         if match[0] == "/*":
             position = _comment_end(code, position)
-        elif match[1] is not None:
-            closing = code.find('"' + match[1], position)
-            position = len(code) if closing < 0 else closing + 1 + len(match[1])
+        elif hashes is not None:
+            closing = code.find('"' + hashes, position)
+            position = len(code) if closing < 0 else closing + 1 + len(hashes)
         yield match.start(), position
 
 

@@ -43,7 +43,7 @@ class Macros:
         makes_items = {}
         for macro in dict.fromkeys(call.name for call in scope.calls):
             bodies = self._bodies(macro)
-            expansion.scopes.extend(body for body in bodies if body.names or body.globs)
+            expansion.scopes.extend(bodies)
             texts = (body.outline.text[body.start : body.end] for body in bodies)
             makes_items[macro] = any(map(_NAMES_AN_ITEM.search, texts))
         for call in scope.calls:
@@ -61,18 +61,13 @@ class Macros:
         return expansion
 
     def _bodies(self, macro: str) -> list[Scope]:
-        """The macro's definitions in the files read so far, and those of the macros it invokes."""
+        """The macro's definitions in the files read so far."""
         outlines = self._modules.outlines(self._indexed)
         self._indexed += len(outlines)
         for outline in outlines:
             for name, body in outline.macros:
                 self._definitions.setdefault(name, []).append(body)
-        names, bodies = [macro], []
-        for name in names:
-            for body in self._definitions.get(name, ()):
-                bodies.append(body)
-                names += {call.name: None for call in body.calls if call.name not in names}
-        return bodies
+        return self._definitions.get(macro, [])
 
 
 def _bare_words(scope: Scope, call: Call) -> list[str]:

@@ -101,9 +101,6 @@ class Modules:
             self._find_parent(path)
         return self._included_in.get(path)
 
-    def is_in(self, scope: Scope, module: Scope) -> bool:
-        return module in self.lineage(scope)
-
     def parent(self, module: Scope) -> Scope | None:
         module.outline.scope_at(0)
         if module.parent:

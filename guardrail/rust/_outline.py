@@ -1,7 +1,11 @@
 """What one file says about names: the path roots that it mentions, and what each scope binds."""
 
+import re
 from bisect import bisect_right
+from functools import cached_property
 from typing import Literal, NamedTuple
+
+_MAIN = re.compile(r"fn\s++main\s*+\(")
 
 Form = Literal["path", "use", "extern"]
 RustPath = tuple[str, ...]
@@ -61,11 +65,15 @@ class Scope:
     def bind(self, name: str, binding: Binding) -> None:
         self.names.setdefault(name, []).append(binding)
 
+    def outwards(self) -> list["Scope"]:
+        """This scope and those around it, as far as its module."""
+        scopes = [self]
+        while scopes[-1].module is None and scopes[-1].parent:
+            scopes.append(scopes[-1].parent)
+        return scopes
+
     def enclosing_module(self) -> "Scope":
-        scope = self
-        while scope.module is None and scope.parent:
-            scope = scope.parent
-        return scope
+        return self.outwards()[-1]
 
 
 class Outline:
@@ -84,6 +92,11 @@ class Outline:
         self.imports_in_macros: set[int] = set()
         self._scopes = {-1: self.top}
         self._starts: list[int] = []
+
+    @cached_property
+    def is_program(self) -> bool:
+        """Whether it has a `main` and imports of its own, and so claims to be whole."""
+        return any(each.form != "path" for each in self.mentions) and bool(_MAIN.search(self.text))
 
     def scope(self, start: int, end: int, module: str | None = None) -> Scope:
         if start not in self._scopes:

@@ -65,7 +65,7 @@ def _start(texts: list[str], stack: ExitStack) -> "tuple[Popen[bytes], IO[bytes]
     from tempfile import TemporaryFile
 
     try:
-        work, results = stack.enter_context(TemporaryFile()), stack.enter_context(TemporaryFile())
+        work, results = (stack.enter_context(TemporaryFile()) for _ in range(2))  # noqa: SIM115
         pickle.dump(texts, work)
         work.seek(0)
         # With -I, nothing is imported from the folder under check.

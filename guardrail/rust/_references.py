@@ -14,7 +14,8 @@ from guardrail.rust._modules import NOWHERE, Modules
 from guardrail.rust._outline import Mention, Outline, Scope
 from guardrail.rust._parallel import outlines_of
 from guardrail.rust._project import Package, absolute
-from guardrail.rust._scopes import Doubt, Found, Lookup, Scopes
+from guardrail.rust._scopes import Scopes
+from guardrail.rust._supply import Doubt, Found, Lookup
 from guardrail.rust._syntax import outline_of
 
 _VERUS_TYPES = ("int", "nat")
@@ -59,9 +60,9 @@ class Home:
         self.package = package
         self.edition = package.edition if package else None
         self.edition = self.edition or next(filter(None, (m.edition for m in declared.own)), None)
-        library = package.manifest.library if package else own and own.library
+        self._library = package.manifest.library if package else own.library if own else None
         self.modules = Modules(package, reads_disk=on_disk or package is not None)
-        self.scopes = Scopes(self.modules, self.edition, library)
+        self.scopes = Scopes(self.modules, self.edition, self._library)
         self.definitions = Definitions()
 
     def may_have_module(self, name: str) -> bool:
@@ -76,6 +77,11 @@ class Home:
                 above = self.modules.lineage(module)[::-1]
                 names = [self.modules.name_of(each) for each in above[1:]]
                 return LocalModule("::".join(("crate", *names, name)), self._fit(reference, bodies))
+        library = self.modules.library() if self._library else None
+        for binding in library.top.names.get(name, ()) if library else ():
+            if library and binding.kind == "module":
+                bodies = self.modules.bodies(library.top, name, binding)
+                return LocalModule(f"{self._library}::{name}", self._fit(reference, bodies))
         if file := self.modules.file_for(outline, name):
             return LocalModule(f"mod {name};", self._fit(reference, [file.top]))
         return None
@@ -134,9 +140,9 @@ def sources_in(subject: Subject, declared: Declarations) -> list[Source]:
             homes[folder] = Home(package, declared, on_disk=artifact.on_disk)
         home = homes[folder]
         # A block or a fragment may show only the lines that change in one of the user's files.
-        if package and path and (artifact.fragment or not file):
-            if (whole := home.modules.load(path)) and not _blocks.is_program(outline):
-                home.modules.hosts[outline] = whole.top
+        is_part = (artifact.fragment or not file) and package and not outline.is_program
+        if is_part and path and (whole := home.modules.load(path)):
+            home.modules.hosts[outline] = whole.top
         home.modules.add(outline, path, in_place=outline not in home.modules.hosts)
         sources.append(Source(index, artifact, outline, home, is_block=file is None))
     if len(sources) > 1:

@@ -1,80 +1,59 @@
-"""Decides whether scope explains a path's root, so that it is no crate."""
+"""Decides whether scope explains a path's root, so that it is no crate.
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+A glob's own path may go through another glob. Rustc iterates until nothing changes; here a second
+resolver, which follows only what is declared outright, answers that one question for the first.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
 
 from guardrail.rust import _knowledge
 from guardrail.rust._macros import Macros
 from guardrail.rust._modules import Modules
 from guardrail.rust._outline import Binding, Mention, Outline, RustPath, Scope
+from guardrail.rust._supply import MOST_RIVALS, Found, Lookup, Supply, best
 
-_MOST_HOPS = 40
-_MOST_RIVALS = 64
-_CLOSED_GLOBS = {("vstd", "prelude")} | {
-    (name,) for name in (*_knowledge.VERUS, *_knowledge.OLD_VERUS) if name != "vstd"
-}
-"""Verus's own globs, which bring in types, macros and lemmas, but no module."""
+_MOST_HOPS = 60
+_MOST_SHARED = 4
 
-
-class Found(NamedTuple):
-    bindings: tuple[tuple[Scope, Binding], ...] = ()
-    """Several under `cfg`; none for a name that a table or a macro supplies."""
-
-
-class Doubt(NamedTuple):
-    """Something that we cannot see into may supply the name."""
-
-    supplier: str
-    is_known: bool = False
-    """It is a well-known prelude, and as far as we know it does not."""
-
-
-Lookup = Found | Doubt | None
 _Place = Scope | RustPath | None
 """A module of ours, a path into another crate, or one that cannot be followed."""
-
-
-class _Reach(NamedTuple):
-    """All that a scope takes in by globs and macros, however indirectly."""
-
-    scopes: list[tuple[Scope, bool]]
-    """Each with whether its private names are visible."""
-    others: list[tuple[RustPath | None, RustPath]]
-    """Each module that is not ours, with the glob that leads to it."""
+_View = tuple[Scope, Scope, bool]
+"""A scope, the scope that its paths start from, and whether its private names are visible."""
 
 
 class Scopes:
-    def __init__(self, modules: Modules, edition: str | None, own_library: str | None) -> None:
+    def __init__(
+        self, modules: Modules, edition: str | None, library: str | None, *, is_second: bool = False
+    ) -> None:
         self._modules = modules
-        self._macros = Macros(modules)
-        self._is_2015 = edition == "2015"
-        self._own_library = own_library
-        self._lookups: dict[tuple[Scope, str], Lookup] = {}
+        self._edition = edition
+        self._own_library = library
+        self._is_second = is_second
         self._places: dict[tuple[Scope, RustPath], list[_Place]] = {}
-        self._reaches: dict[Scope, _Reach] = {}
-        self._following: list[tuple[Scope, RustPath]] = []
+        self._supplies: dict[Scope, list[Supply]] = {}
+        self._closures: dict[_View, Supply] = {}
+        self._hops = 0
 
     def explain(self, outline: Outline, mention: Mention) -> Lookup:
         if mention.form == "extern":
             return None
         scope, name = outline.scope_at(mention.at), mention.name
-        if self._is_2015 and (mention.is_global or mention.form == "use"):
-            return _best([self.in_root(scope, name), self.lexical(scope, name)])
+        if self._edition == "2015" and (mention.is_global or mention.form == "use"):
+            return best([self.in_root(scope, name), self.lexical(scope, name)])
         return None if mention.is_global else self.lexical(scope, name)
 
     def lexical(self, scope: Scope, name: str) -> Lookup:
         doubt: Lookup = None
-        while True:
-            found = self.within(scope, name)
+        for outer in scope.outwards():
+            found = self.within(outer, name)
             if isinstance(found, Found):
                 return found
-            doubt = _best([doubt, found]) if doubt else found
-            if scope.module is not None or scope.parent is None:
-                return doubt
-            scope = scope.parent
+            doubt = best([doubt, found]) if doubt else found
+        return doubt
 
     def in_root(self, scope: Scope, name: str) -> Lookup:
-        return _best([self.within(root, name) for root in self._modules.roots(scope)])
+        return best([self.within(root, name) for root in self._modules.roots(scope)])
 
     def alias_in_root(self, scope: Scope, name: str) -> Binding | None:
         """An `extern crate` at the root makes its name known in every module."""
@@ -86,88 +65,73 @@ class Scopes:
 
     def within(self, scope: Scope, name: str) -> Lookup:
         """What one scope has under a name, by itself or by its globs and macros."""
-        if bindings := scope.names.get(name):
-            return Found(tuple((scope, binding) for binding in bindings[:_MOST_RIVALS]))
+        if found := _declared(scope, name):
+            return found
         if not (scope.globs or scope.calls or self._modules.host(scope)):
             return None
-        if self._following:  # What is known while a glob is being followed is only part.
-            return _best(self._supplied(scope, name))
-        if (scope, name) not in self._lookups:
-            self._lookups[scope, name] = _best(self._supplied(scope, name))
-        return self._lookups[scope, name]
+        if scope not in self._supplies:
+            self._supplies[scope] = self._gather(scope)
+        return best(result for supply in self._supplies[scope] for result in supply.lookups(name))
 
-    def _supplied(self, scope: Scope, name: str) -> Iterator[Lookup]:
-        reach = self._reach(scope)
-        for source, sees_all in reach.scopes:
-            if name in source.names:
-                visible = [(source, b) for b in source.names[name] if sees_all or b.is_public]
-                yield Found(tuple(visible[:_MOST_RIVALS])) if visible else None
-            if source.calls:
-                yield self._from_macros(source, name)
-        for place, glob in reach.others:
-            # A glob's own path does not go through that glob.
-            if glob[:1] != (name,):
-                yield _in_other_crate(place, name, glob)
+    @cached_property
+    def _second(self) -> "Scopes":
+        return Scopes(self._modules, self._edition, self._own_library, is_second=True)
 
-    def _from_macros(self, scope: Scope, name: str) -> Lookup:
-        _, declared, given, unseen = self._macros.expansion(scope)
-        if name in declared:
-            return Found()
-        macro = given.get(name) or (unseen[0] if unseen else None)
-        return Doubt(f"`{macro}!`") if macro else None
+    @cached_property
+    def _macros(self) -> Macros:
+        return Macros(self._modules)
 
-    def _reach(self, start: Scope) -> _Reach:
-        if start in self._reaches:
-            return self._reaches[start]
-        scopes, others = [], {}
-        # A macro's body is read as if it stood where the macro is invoked.
-        pending = [(start, start, True)]
-        seen = {(start, True)}
-        for scope, site, sees_all in pending:
-            scopes.append((scope, sees_all))
-            inner = [(each, site, sees_all) for each in self._spliced(scope)]
-            for glob in scope.globs:
-                for place in (
-                    self._glob_places(site, glob.path) if sees_all or glob.is_public else ()
-                ):
-                    if isinstance(place, Scope):
-                        inner.append((place, place, sees_all and self._modules.is_in(site, place)))
-                    else:
-                        others[place] = glob.path
-            for each in inner:
-                if (each[0], each[2]) not in seen:
-                    seen.add((each[0], each[2]))
-                    pending.append(each)
-        reach = _Reach(scopes, list(others.items()))
-        if not self._following:
-            self._reaches[start] = reach
-        return reach
+    def _gather(self, scope: Scope) -> list[Supply]:
+        """Many modules take in the same few, so what those supply is gathered once for all."""
+        own = Supply()
+        views = list(self._beyond((scope, scope, True), own))
+        if len(views) > _MOST_SHARED:
+            return [own, self._closure(views)]
+        for view in views:
+            if view not in self._closures:
+                self._closures[view] = self._closure([view])
+        return [own, *(self._closures[view] for view in views)]
 
-    def _spliced(self, scope: Scope) -> list[Scope]:
-        """The scopes whose items stand in this one too."""
-        spliced = self._macros.expansion(scope).scopes if scope.calls else []
-        host = self._modules.host(scope)
-        while host:
-            spliced = [*spliced, host]
-            host = host.parent if host.module is None else None
-        return spliced
+    def _closure(self, views: list[_View]) -> Supply:
+        supply, pending = Supply(), list(views)
+        seen = {(scope, sees_all) for scope, _, sees_all in views}
+        for view in pending:
+            supply.add_scope(view[0], sees_all=view[2])
+            for inner in self._beyond(view, supply):
+                if (inner[0], inner[2]) not in seen:
+                    seen.add((inner[0], inner[2]))
+                    pending.append(inner)
+        return supply
 
-    def _glob_places(self, scope: Scope, path: RustPath) -> list[_Place]:
-        is_enum = path and path[-1][:1].isupper() and not (len(path) > 2 and path[1][0].isupper())
-        return [] if is_enum else self._places_of(scope, path)
+    def _beyond(self, view: _View, supply: Supply) -> Iterator[_View]:
+        """The scopes of ours that one takes in. What it takes from elsewhere joins the supply."""
+        scope, site, sees_all = view
+        if scope.calls:
+            expansion = self._macros.expansion(scope)
+            supply.add_macros(expansion)
+            # A macro's body is read as if it stood where the macro is invoked.
+            yield from ((body, site, sees_all) for body in expansion.scopes)
+        if host := self._modules.host(scope):
+            yield from ((outer, outer, sees_all) for outer in host.outwards())
+        for path in (glob.path for glob in scope.globs if sees_all or glob.is_public):
+            for place in () if _is_enum(path) else self._places_of(site, path):
+                if isinstance(place, Scope):
+                    yield place, place, sees_all and place in self._modules.lineage(site)
+                else:
+                    supply.add_glob(path, place)
 
     def _places_of(self, scope: Scope, path: RustPath) -> list[_Place]:
         key = (scope, path)
         if key not in self._places:
-            if len(self._following) >= _MOST_HOPS:
+            if self._hops >= _MOST_HOPS:
                 return [None]
             self._places[key] = []  # Imports may lead back to each other.
-            self._following.append(key)
+            self._hops += 1
             places = self._start(scope, path)
             for segment in path[1 + (path[:1] == ("",)) :]:
                 steps = (inner for place in places for inner in self._step(place, segment))
                 places = list(dict.fromkeys(steps))
-            self._following.pop()
+            self._hops -= 1
             self._places[key] = places
         return self._places[key]
 
@@ -183,11 +147,10 @@ class Scopes:
             return [None]
         if name in _knowledge.STANDARD and name not in scope.names:
             return [(name,)]
-        found = self.in_root(scope, name) if self._is_2015 else None
-        if not isinstance(found, Found) and not is_global:
-            found = self.lexical(scope, name)
-        if isinstance(found, Found):
-            return self._follow(found, name)
+        roots = self._modules.roots(scope) if self._edition == "2015" else []
+        for outer in (*roots, *(() if is_global else scope.outwards())):
+            if found := self._on_the_way(outer, name):
+                return self._follow(found, name)
         alias = self.alias_in_root(scope, name)
         return self._follow(Found(((scope, alias),)), name) if alias else [self._crate(name)]
 
@@ -196,8 +159,12 @@ class Scopes:
             return [place and (*place, name)]
         if name in ("self", "super"):
             return [place if name == "self" else self._modules.parent(place)]
-        found = self.within(place, name)
-        return self._follow(found, name) if isinstance(found, Found) else [None]
+        found = self._on_the_way(place, name)
+        return self._follow(found, name) if found else [None]
+
+    def _on_the_way(self, scope: Scope, name: str) -> Found | None:
+        found = _declared(scope, name) if self._is_second else self._second.within(scope, name)
+        return found if isinstance(found, Found) else None
 
     def _follow(self, found: Found, name: str) -> list[_Place]:
         places: list[_Place] = [] if found.bindings else [None]
@@ -215,27 +182,12 @@ class Scopes:
         return library.top if library else (name,)
 
 
-def _in_other_crate(path: RustPath | None, name: str, glob: RustPath) -> Lookup:
-    if path and path[0] in ("std", "core", "alloc", "core_simd"):
-        module = _knowledge.std_module("::".join(("std", *path[1:])))
-        return Found() if module and name in module.types else None
-    if path and (path[0] in _knowledge.STANDARD or path in _CLOSED_GLOBS) and name.islower():
-        return None
-    known = _knowledge.modules_in("::".join(path)) if path else None
-    if known is not None and name in known:
-        return Found()
-    is_known = known is not None and glob[-1] == "prelude" and name.islower()
-    return Doubt(f"`use {'::'.join((*glob, '*'))}`", is_known)
+def _declared(scope: Scope, name: str) -> Found | None:
+    bindings = scope.names.get(name)
+    return Found(tuple((scope, each) for each in bindings[:MOST_RIVALS])) if bindings else None
 
 
-def _best(results: Iterable[Lookup]) -> Lookup:
-    """All that was found, or else the gravest doubt."""
-    found, doubt = [], None
-    for result in results:
-        if isinstance(result, Found):
-            found.append(result)
-        elif result and (doubt is None or doubt.is_known):
-            doubt = result
-    if found:
-        return Found(tuple(each for result in found for each in result.bindings)[:_MOST_RIVALS])
-    return doubt
+def _is_enum(path: RustPath) -> bool:
+    """Its variants start no path. The Windows bindings have modules in capitals, though."""
+    is_windows = len(path) > 2 and path[0].startswith("windows")
+    return bool(path) and path[-1][:1].isupper() and not is_windows

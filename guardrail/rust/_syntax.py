@@ -1,6 +1,7 @@
 """Outlines a file from its tree-sitter parse."""
 
 import re
+from bisect import bisect_right
 from functools import cache
 
 from tree_sitter import Node, Query, QueryCursor
@@ -13,33 +14,34 @@ from guardrail.rust._outline import Binding, Mention, Outline, Scope
 from guardrail.rust._tokens import read_tokens
 
 _PATTERNS = """
-(scoped_identifier) @path
-(scoped_type_identifier) @path
+[(scoped_identifier) (scoped_type_identifier)] @path
 (use_declaration) @use
 (extern_crate_declaration) @extern
 (mod_item) @module
+(block) @block
 [(struct_item) (enum_item) (union_item) (trait_item) (type_item)] @type
 (type_parameter) @parameter
-[(macro_invocation) (macro_definition)] @macro
-[(attribute_item) (inner_attribute_item)] @attribute
+[(macro_invocation) (macro_definition) (attribute_item) (inner_attribute_item)] @tokens
 """
-_ROOT = re.compile(r"(::\s*+)?(?:r#)?(_*+[a-z]\w*+)(?:\s*+(?:::(?!\s*+<)|/))")
+_ROOT = re.compile(r"(::\s*+)?(?:r#)?(_*+[a-z]\w*+)\s*+(?:::(?!\s*+<)|/)")
 _CAPITALISED_TYPE = re.compile(r"(?:pub )?\w++ [A-Z]")
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
 _NOTHING_NAMED = re.compile(
-    rf"(?:[^\w:\"'#/]++|{_STRING}|[A-Z]\w*+(?:::\w++)*+|:(?!:)|#(?=!?\[)"
-    r"|(?!(?:use|mod|extern|serde|serde_as|struct|type|enum|union|trait|b?c?r)\b)\w++)*+"
+    r"""(?:[^\w:"'\#/]++ | "(?:[^"\\]++|\\.)*+" | [A-Z]\w*+(?:::\w++)*+ | :(?!:) | \#(?=!?\[)
+      | (?!(?:use|mod|extern|struct|type|enum|union|trait|b?c?r)\b|serde(?:_as)?\s*+\()\w++)*+""",
+    re.VERBOSE,
 )
 # A query loses what lies deeper than 65,535 nodes, and a longer text may well have that many.
 _MOST_NODES = 60_000
 _LONGEST_PARSED = 400_000
+# For each raw string that never ends, the parser reads on to the end of the text.
+_MOST_OPEN_STRINGS = 50
 
 
 def outline_of(text: str) -> Outline:
     enforce_nesting(text)
     outline = Outline(text)
     if root := _sound_tree(text):
-        _read_tree(outline, QueryCursor(_query()).captures(root))
+        _Reader(outline, QueryCursor(_query()).captures(root)).read()
     else:
         read_tokens(outline.top, 0, len(text))
     return outline
@@ -47,117 +49,131 @@ def outline_of(text: str) -> Outline:
 
 def _sound_tree(text: str) -> Node | None:
     """None for broken code, since error recovery drops names and takes strings for code."""
-    if len(text) > _LONGEST_PARSED:
+    if len(text) > _LONGEST_PARSED or text.count('#"') > text.count('"#') + _MOST_OPEN_STRINGS:
         return None
     # One byte for each character makes the tree's positions those of the text.
     root = parse(text if text.isascii() else text.encode("ascii", "replace").decode()).root_node
     return None if root.has_error or root.descendant_count > _MOST_NODES else root
 
 
-def _read_tree(outline: Outline, nodes: dict[str, list[Node]]) -> None:
-    text = outline.text
-    for node in nodes.get("module", ()):
-        _read_module(outline, node)
-    for node in nodes.get("type", ()):
-        _read_type(outline, node)
-    for node in nodes.get("parameter", ()):
-        _read_parameter(outline, node)
-    for node in nodes.get("extern", ()):
-        name, at = _field(text, node, "name")
-        read_extern(_scope_around(outline, node), name, _field(text, node, "alias")[0], at)
-    read = [_read_use(outline, node) for node in nodes.get("use", ())]
-    for node in (*nodes.get("macro", ()), *nodes.get("attribute", ())):
-        read += _read_macro(outline, node)
-    _read_paths(outline, nodes.get("path", []), sorted(read, reverse=True))
-
-
-def _read_paths(outline: Outline, nodes: list[Node], read: list[tuple[int, int]]) -> None:
-    """`read` holds the stretches that have been dealt with, the last first."""
-    text = outline.text
-    for start in sorted({node.start_byte for node in nodes}):
-        while read and read[-1][1] <= start:
-            read.pop()
-        if read and read[-1][0] <= start:
-            continue
-        match = _ROOT.match(text, start)
-        if match and match[2] not in ("crate", "self", "super"):
-            outline.mentions.append(Mention(match.start(2), match[2], "path", bool(match[1])))
-        elif text[start] == ":" and (match := _ROOT.match(masked(text[start : start + 400]))):
-            outline.mentions.append(Mention(start + match.start(2), match[2], "path", True))
-
-
-def _read_use(outline: Outline, node: Node) -> tuple[int, int]:
-    text, end = outline.text, node.end_byte
-    start = at = node.start_byte
-    if text.startswith("use ", start) and text[start + 4].isalpha():
-        at += 4
-    elif argument := node.child_by_field_name("argument"):
-        at = argument.start_byte
-    code = text[at:end]
-    scope = _scope_around(outline, node)
-    read_use(scope, masked(code) if "/" in code else code, at, is_public=text[start] == "p")
-    return start, end
-
-
-def _read_macro(outline: Outline, node: Node) -> list[tuple[int, int]]:
-    start, end = node.start_byte, node.end_byte
-    text = outline.text
-    may_declare = text[start] != "#" and text[start : text.find("!", start)] not in PLAIN_MACROS
-    if may_declare or not _NOTHING_NAMED.fullmatch(text, start, end):
-        read_tokens(_scope_around(outline, node), start, end)
-        return [(start, end)]
-    return []
-
-
-def _read_module(outline: Outline, node: Node) -> None:
-    name, at = _field(outline.text, node, "name")
-    is_public = outline.text.startswith("pub", node.start_byte)
-    _scope_around(outline, node).bind(name, Binding("module", is_public, at))
-    if body := node.child_by_field_name("body"):
-        outline.bodies[at] = outline.scope(body.start_byte, body.end_byte, name)
-    else:
-        outline.files.append((at, name))
-
-
-def _read_type(outline: Outline, node: Node) -> None:
-    if not _CAPITALISED_TYPE.match(outline.text, node.start_byte):
-        name, at = _field(outline.text, node, "name")
-        is_public = outline.text.startswith("pub", node.start_byte)
-        _scope_around(outline, node).bind(name, Binding("type", is_public, at))
-
-
-def _read_parameter(outline: Outline, node: Node) -> None:
-    if outline.text[node.start_byte].isupper() or not node.parent:
-        return
-    if item := node.parent.parent:
-        name, at = _field(outline.text, node, "name")
-        outline.scope(item.start_byte, item.end_byte).bind(name, Binding("type", False, at))
-
-
-def _scope_around(outline: Outline, node: Node) -> Scope:
-    inner, outer = node, node.parent
-    while outer is not None:
-        kind = outer.type
-        if kind == "source_file":
-            break
-        if kind == "block":
-            return outline.scope(outer.start_byte, outer.end_byte)
-        if kind == "mod_item":
-            name = _field(outline.text, outer, "name")[0]
-            return outline.scope(inner.start_byte, inner.end_byte, name)
-        inner, outer = outer, outer.parent
-    return outline.top
-
-
-def _field(text: str, node: Node, field: str) -> tuple[str, int]:
-    """A child's text and position, without the mark of a raw identifier."""
-    child = node.child_by_field_name(field)
-    if child is None:
-        return "", 0
-    name = text[child.start_byte : child.end_byte].removeprefix("r#")
-    return name, child.end_byte - len(name)
-
-
 @cache
 def _query() -> Query:
     return Query(language(), _PATTERNS)
+
+
+class _Reader:
+    def __init__(self, outline: Outline, nodes: dict[str, list[Node]]) -> None:
+        self._outline = outline
+        self._text = outline.text
+        self._nodes = nodes
+        self._bodies = [node.byte_range for node in nodes.get("block", ())]
+        self._outer: list[int] = []
+        self._done: list[tuple[int, int]] = []
+        """The stretches whose paths have been read already."""
+
+    def read(self) -> None:
+        nodes = self._nodes
+        for node in nodes.get("module", ()):
+            self._module_body(node)
+        self._bodies.sort()
+        for kind, read in _READERS:
+            for node in nodes.get(kind, ()):
+                read(self, node)
+        self._paths(sorted({node.start_byte for node in nodes.get("path", ())}))
+
+    def _paths(self, starts: list[int]) -> None:
+        text, done = self._text, sorted(self._done, reverse=True)
+        for start in starts:
+            while done and done[-1][1] <= start:
+                done.pop()
+            if done and done[-1][0] <= start:
+                continue
+            if match := _ROOT.match(text, start):
+                at = match.start(2)
+            elif text[start] == ":" and (match := _ROOT.match(masked(text[start : start + 400]))):
+                at = start + match.start(2)
+            if match and match[2] not in ("crate", "self", "super"):
+                self._outline.mentions.append(Mention(at, match[2], "path", bool(match[1])))
+
+    def _use(self, node: Node) -> None:
+        text = self._text
+        start, end = span = node.byte_range
+        at = start + len("use ")
+        if not (text.startswith("use ", start) and text[at].isalpha()):
+            at = (node.child_by_field_name("argument") or node).start_byte
+        code = masked(text[at:end]) if text.find("/", at, end) > 0 else text[at:end]
+        read_use(self._scope_at(start), code, 0, at, is_public=text[start] == "p")
+        self._done.append(span)
+
+    def _extern(self, node: Node) -> None:
+        name, at = self._field(node, "name")
+        read_extern(self._scope_at(at), name, self._field(node, "alias")[0], at)
+
+    def _tokens(self, node: Node) -> None:
+        """Tree-sitter leaves the arguments of macros and attributes as bare tokens."""
+        text = self._text
+        start, end = span = node.byte_range
+        may_declare = text[start] != "#" and text[start : text.find("!", start)] not in PLAIN_MACROS
+        if may_declare or not _NOTHING_NAMED.fullmatch(text, start, end):
+            read_tokens(self._scope_at(start), start, end)
+            self._done.append(span)
+
+    def _module_body(self, node: Node) -> None:
+        name, at = self._field(node, "name")
+        if body := node.child_by_field_name("body"):
+            self._outline.bodies[at] = self._outline.scope(*body.byte_range, name)
+            self._bodies.append(body.byte_range)
+        else:
+            self._outline.files.append((at, name))
+
+    def _module(self, node: Node) -> None:
+        name, at = self._field(node, "name")
+        is_public = self._text.startswith("pub", node.start_byte)
+        self._scope_at(at).bind(name, Binding("module", is_public, at))
+
+    def _type(self, node: Node) -> None:
+        if not _CAPITALISED_TYPE.match(self._text, node.start_byte):
+            name, at = self._field(node, "name")
+            is_public = self._text.startswith("pub", node.start_byte)
+            self._scope_at(at).bind(name, Binding("type", is_public, at))
+
+    def _parameter(self, node: Node) -> None:
+        if not self._text[node.start_byte].isupper() and node.parent and node.parent.parent:
+            name, at = self._field(node, "name")
+            scope = self._outline.scope(*node.parent.parent.byte_range)
+            scope.bind(name, Binding("type", False, at))
+
+    def _scope_at(self, at: int) -> Scope:
+        """Asking a node for its parent would cost a walk from the root."""
+        bodies = self._bodies
+        index = bisect_right(bodies, (at, at)) - 1
+        while index >= 0 and bodies[index][1] <= at:
+            index = (self._outer or self._nest())[index]
+        return self._outline.scope(*bodies[index]) if index >= 0 else self._outline.top
+
+    def _nest(self) -> list[int]:
+        """For each body, the index of the one around it."""
+        for index, (start, _) in enumerate(self._bodies):
+            outer = index - 1
+            while outer >= 0 and self._bodies[outer][1] <= start:
+                outer = self._outer[outer]
+            self._outer.append(outer)
+        return self._outer
+
+    def _field(self, node: Node, field: str) -> tuple[str, int]:
+        """A child's text and position, without the mark of a raw identifier."""
+        child = node.child_by_field_name(field)
+        if child is None:
+            return "", 0
+        name = self._text[child.start_byte : child.end_byte].removeprefix("r#")
+        return name, child.end_byte - len(name)
+
+
+_READERS = (
+    ("module", _Reader._module),
+    ("type", _Reader._type),
+    ("parameter", _Reader._parameter),
+    ("extern", _Reader._extern),
+    ("use", _Reader._use),
+    ("tokens", _Reader._tokens),
+)

@@ -34,7 +34,7 @@ _REST = re.compile(
 _GLOBAL = re.compile(rf"\s*+{_NAME % 'root'}\s*+::\s*+\w")
 _LAST_TOKEN = re.compile(r"\s*+(\w++|[*+?]\s*+\)|\]\s*+>|\S)?")
 _PATH_ENDS = (")*", ")+", ")?", ">]", ")")
-_TREE = re.compile(r"[^;]{0,100000}+;?")
+_ONE_LINE = re.compile(r"[^;\n]{0,400}+;")
 _SEPARATOR = re.compile(r"(?:r#)?\w*+\s*+(?:::|;|as\b|[{*$])")
 _PARAMETER = re.compile(r"[<,]\s*+(?:r#)?([a-z_]\w*+)(?=\s*+(?:[,>=]|:(?!:)))|->|[<>{;]")
 _PATH_IN_STRING = re.compile(r'(?<![\w:>])(::)?(?:r#)?([a-z_]\w*+)\s*+(::(?!<)|"#*+$)')
@@ -112,13 +112,12 @@ class _Reader:
         # Verus's `broadcast use` names lemmas, and a sentence may have the word in its midst.
         if before == "broadcast" or not _SEPARATOR.match(self._code, start):
             return start
-        tree = _TREE.match(self._code, start)
-        if tree is None or (before.isalpha() and not tree[0].partition("\n")[0].endswith(";")):
+        if before.isalpha() and not _ONE_LINE.match(self._code, start):
             return start
-        at = self._offset + start
         if self._brackets.top.is_in_macro:
-            self._outline.imports_in_macros.add(at)
-        return start + read_use(self._brackets.scope(), tree[0], at, is_public=is_public)
+            self._outline.imports_in_macros.add(self._offset + start)
+        scope = self._brackets.scope()
+        return read_use(scope, self._code, start, self._offset, is_public=is_public)
 
     def _module(self, event: re.Match[str], is_public: bool) -> None:
         name, at = event["module"], self._offset + event.start("module")

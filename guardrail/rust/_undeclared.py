@@ -6,7 +6,7 @@ from functools import cached_property
 from guardrail._answers import Answer, Question
 from guardrail._artifacts import Subject
 from guardrail.inventory import is_starter
-from guardrail.rust import _blocks, _knowledge
+from guardrail.rust import _knowledge
 from guardrail.rust._declarations import Declarations
 from guardrail.rust._pasted import Pasted
 from guardrail.rust._references import LocalModule, Reference, Source
@@ -138,19 +138,20 @@ class Root:
     def _as_module(self, paths: Sequence[str], *, can_fix: bool = False) -> Ruling:
         if self._doubt and not self._in_sight:
             return ambiguous(self.name, f"may come from {self._doubt.supplier}", paths)
+        if self._is_part() and self._around.pasted.uses(self.name):
+            return ambiguous(self.name, "is in the code that you gave, with no import shown", paths)
         return module_as_crate(self.name, paths, can_fix=can_fix)
 
     def _as_local_module(self) -> Ruling | None:
         name, local, (source, mention, _) = self.name, self._local, self.references[0]
         if local is None or (local.fit != "has the item" and is_starter(name)):
             return None
-        is_part = source.is_block and not _blocks.is_program(source.outline)
-        if not local.is_declared and (self._around.is_unfinished or is_part):
+        if not local.is_declared and (self._around.is_unfinished or self._is_part()):
             return ambiguous(name, "is a file that no `mod` is seen to declare", [local.remedy])
-        if local.is_declared and source.is_block and source.home.package:
-            # A block that names no file may be meant for the root, where the module is in scope.
-            if not source.artifact.path and local.fit != "lacks the item":
-                return EXPLAINED
+        # A block that names no file may be meant for the root, where the module is in scope.
+        is_unplaced = source.is_block and source.home.package and not source.artifact.path
+        if local.is_declared and is_unplaced and local.fit != "lacks the item":
+            return EXPLAINED
         if local.fit != "has the item" or (mention.is_global and is_starter(name)):
             return None
         if is_starter(name):
@@ -204,10 +205,9 @@ class Root:
             return "looks like a placeholder"
         if self._around.pasted.uses(name):
             return "is in the code that you gave, so it may be a private crate"
-        if name[0].isupper() and not self._is_extern and not ruling.is_telling:
-            is_part = not any(_blocks.is_program(e.source.outline) for e in self.references)
-            if not self._members or (is_part and self.references[0].source.is_block):
-                return "may be a type that is declared elsewhere"
+        may_be_type = name[0].isupper() and not self._is_extern and not ruling.is_telling
+        if may_be_type and (not self._members or self._is_part()):
+            return "may be a type that is declared elsewhere"
         if ruling.is_telling and self._is_imported:
             return None
         return self._from_doubt()
@@ -227,6 +227,10 @@ class Root:
     def _homes_in_use(self) -> list[str]:
         homes = _knowledge.homes_of_module(self.name)
         return [home for home in homes if home.partition("::")[0] in self._around.crates]
+
+    def _is_part(self) -> bool:
+        """Whether it is used only in snippets, which need not show all that they rely on."""
+        return all(e.source.is_block and not e.source.outline.is_program for e in self.references)
 
     def _has_std(self) -> bool:
         return not any("no_std" in source.outline.text for source in _distinct(self.references))

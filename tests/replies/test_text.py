@@ -103,7 +103,8 @@ WHOLE = "use std::io;\nfn main() { thread::spawn(f); }"
         (["use helpers::g;\nfn main() {}", "mod helpers { pub fn g() {} }"], {}),
         (["// src/a.rs\nuse std::thread;", f"// src/a.rs\n{THREAD}"], {}),
         (["// main.rs\nmod a;\nuse std::thread;", f"// a.rs\nuse super::*;\n{THREAD}"], {}),
-        (["use std::thread;\nfn main() {}", WHOLE], {"thread": "module-as-crate"}),
+        (["use std::thread;\nfn main() {}", WHOLE], {}),
+        ([WHOLE, "use std::thread;\nfn main() {}"], {"thread": "module-as-crate"}),
         (["use std::thread;", f"mod inner {{ {THREAD} }}"], {"thread": "module-as-crate"}),
         (
             ["// src/a.rs\nuse std::thread;", f"// src/b.rs\n{THREAD}"],

@@ -121,8 +121,8 @@ def test_an_outage_is_unknown_but_a_std_module_needs_no_registry():
     code = "use hyperflux::A;\nuse pandas::B;\nuse serde::C;\nfn f() { thread::spawn(g); }"
     found = inspect(Subject(artifacts_in(Reply(code))), engine_of(Guard(audit=False)).inventory.ask)
     assert statuses(found) == {
-        **{"hyperflux": "unknown", "pandas": "unknown"},
-        **{"serde": "registry", "thread": "hallucinated"},
+        "hyperflux": "unknown", "pandas": "unknown",
+        "serde": "registry", "thread": "hallucinated",
     }
     assert rules(found) == {"thread": "module-as-crate"}
 
@@ -150,6 +150,7 @@ PASTED = fenced("use acme_billing::Invoice;\nuse std::fs;\nmod helpers;\nfn main
         (PASTED, "use acme_billing::Total;", {"acme_billing": "ambiguous-name"}),
         (PASTED, "fn f() { fs::read(helpers::path()); }", {}),
         (PASTED, "use std::io;\nfn main() { fs::read(p); }", {"fs": "module-as-crate"}),
+        (fenced("fn f() -> io::Result<()> {}"), "fn g(_: io::Error) {}", {"io": "ambiguous-name"}),
         (PASTED, "Run `cargo add acme_billing`.", {"acme_billing": "invented-crate"}),
         ("Use the acme_billing crate.", "use acme_billing::A;", {"acme_billing": "invented-crate"}),
         (
@@ -172,8 +173,8 @@ def test_a_name_that_the_prompt_has_from_a_path_is_neither_sent_nor_fetched():
 def test_a_fragment_may_have_its_imports_elsewhere():
     code = "use zork::A;\nlet text = fs::read(helpers::path());"
     assert rules(of_artifacts(Artifact("source", code, fragment=True))) == {
-        **{"zork": "invented-crate"},
-        **{"fs": "ambiguous-name", "helpers": "ambiguous-name"},
+        "zork": "invented-crate",
+        "fs": "ambiguous-name", "helpers": "ambiguous-name",
     }
 
 
