@@ -12,6 +12,7 @@ from guardrail.gates._cargo import Build
 from guardrail.gates._diagnostics import Diagnostic
 from guardrail.gates._excuses import is_unresolved, parent_of
 from guardrail.gates._lockfile import Package
+from guardrail.gates._vendor import is_macro
 
 _MEMBER = re.compile(
     r"no .{1,40}?`(\w+)` (?:found for|on type) [a-z ]*`(?:&(?:mut )?|dyn |impl )*([^`<]+)"
@@ -42,6 +43,7 @@ class _Definition(NamedTuple):
     owner: str
     """The header of its `impl`, `trait` for a trait's method, or empty."""
     file: str
+    is_outermost: bool
 
 
 def missing_item(error: Diagnostic) -> Missing | None:
@@ -127,7 +129,8 @@ def _homes(missing: Missing, error: Diagnostic, build: Build) -> list[Package]:
         if re.search(rf"`{package.name.replace('-', '_')}[`:]", error.message)
         or defines(build, package, owner)
     ]
-    return _with_relatives(direct, build.lock.fetched)
+    relatives = _with_relatives(direct, build.lock.fetched)
+    return [each for each in relatives if not is_macro(build.vendored.manifest_of(each))]
 
 
 def _with_relatives(packages: list[Package], among: Iterable[Package]) -> list[Package]:
@@ -140,7 +143,7 @@ def _offers(folder: Path, missing: Missing, owner: str) -> list[str]:
     if not missing.is_member:
         free = [each for each in definitions if not each.owner]
         inside = [each.name for each in free if owner in re.split(r"[/.]", each.file)]
-        return inside or [each.name for each in free if each.file == "lib.rs"]
+        return inside or [each.name for each in free if each.file == "lib.rs" and each.is_outermost]
     header = re.compile(rf"\b{re.escape(owner)}\b")
     inherent = [each.name for each in definitions if header.search(each.owner)]
     # A type with hardly any methods of its own gets them from traits.
@@ -163,7 +166,7 @@ def _definitions(folder: Path) -> list[_Definition]:
             if len(indent) <= depth:
                 owner = ""
             if public or (owner == "trait" and kind == "fn"):
-                found.append(_Definition(name, owner, file))
+                found.append(_Definition(name, owner, file, not indent))
             if is_impl or kind == "trait":
                 owner, depth = header or ("trait" if public else "private"), len(indent)
     return found

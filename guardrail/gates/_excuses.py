@@ -94,7 +94,7 @@ def _is_in_prose(error: Diagnostic, scene: Scene) -> bool:
         return False
     line = scene.source.line(error.line)
     is_stray = error.message.startswith(("expected item", "expected one of `!` or `::`"))
-    return bool(_PROSE.match(line) or (is_stray and not re.search("[;{}]", line)))
+    return bool(is_stray or _PROSE.match(line)) and not re.search(r"[;{}]\s*+(?://.*)?$", line)
 
 
 def excuse(error: Diagnostic, scene: Scene) -> str | None:
@@ -110,7 +110,7 @@ def excuse(error: Diagnostic, scene: Scene) -> str | None:
         return "the reply does not say where in the project the code belongs"
     if is_unresolved(error):
         return _for_a_name(error, scene)
-    if not error.code:
+    if not error.code or error.message.startswith("unterminated"):
         return _for_syntax(error, scene)
     return NOT_SHOWN if _is_from_a_gap(error, scene) else None
 

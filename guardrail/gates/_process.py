@@ -94,10 +94,11 @@ def run(
     budget.stop_if_cancelled()
     if budget.left <= 0:
         return Finished(-1, "", "", "time")
+    older = _process_ids()
     process = _start(argv, env, cwd or _ROOT, stdin)
     out, err = _Reader(process.stdout), _Reader(process.stderr)
     try:
-        limit = _watch(process, out, err, budget, doing)
+        limit = _watch(process, (out, err), older, budget, doing)
     finally:
         _kill_group(process)
         process.wait()
@@ -134,8 +135,13 @@ def _start(
 
 
 def _watch(
-    process: subprocess.Popen[bytes], out: _Reader, err: _Reader, budget: Budget, doing: str
+    process: subprocess.Popen[bytes],
+    readers: tuple[_Reader, _Reader],
+    older: set[str],
+    budget: Budget,
+    doing: str,
 ) -> Limit | None:
+    out, err = readers
     next_word, said = time.monotonic() + _QUIET_SECONDS, ""
     while True:
         out.join(TICK_SECONDS)
@@ -148,7 +154,7 @@ def _watch(
         budget.stop_if_cancelled()
         if budget.left <= 0:
             return "time"
-        if limit := _overuse(process.pid, budget):
+        if limit := _overuse(process.pid, older, budget):
             return limit
         if doing and budget.progress and time.monotonic() > next_word:
             if said != (said := f"{doing}{_cargo_status(err.data)}"):
@@ -164,12 +170,21 @@ def _cargo_status(stderr: bytearray) -> str:
     return ""
 
 
-def _overuse(leader: int, budget: Budget) -> Limit | None:
-    """Resource limits hold for one process each, and not at all for root's process count."""
+def _process_ids() -> set[str]:
+    return set(filter(str.isdigit, os.listdir("/proc"))) if sys.platform == "linux" else set()  # noqa: PTH208
+
+
+def _overuse(leader: int, older: set[str], budget: Budget) -> Limit | None:
+    """Resource limits hold for one process each, and not at all for root's process count.
+
+    `older` are the processes from before the start, which need not be read.
+    """
     if sys.platform != "linux":
         return None
+    running = _process_ids()
+    older &= running
     family, children, pages = [leader], defaultdict(list), {}
-    for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+    for name in running - older:
         with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb", 0) as stat:  # noqa: PTH123
             fields = stat.read(1024).rpartition(b")")[2].split(maxsplit=22)
             pages[int(name)] = int(fields[21])

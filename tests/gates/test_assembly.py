@@ -79,6 +79,7 @@ INCONCLUSIVE = {
     "before and after": (fenced("// old\nfn f(_: u8) {}\n// new\nfn f(_: u16) {}"), "not shown"),
     "a stub": (fenced("fn f() -> u8 {\n    // тело\n}"), "not shown"),
     "a name that is also a macro": (fenced("let a = matches.len();"), "not shown"),
+    "an end inside a string": (fenced('fn main() {\n    let a = "te'), "cut off"),
     "nightly": (fenced("#![feature(never_type)]\nfn main() {}"), "nightly"),
     "another platform": (fenced("use std::os::wasi::fs::FileExt;\nfn main() {}"), "platform"),
     "a hidden file": (fenced("#![cfg(any())]\nfn f() -> u8 {}"), "`cfg`"),
