@@ -6,51 +6,59 @@ import random
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from signal import SIGKILL
 
 from guardrail.audit import AuditLog
 from guardrail.edge import load_settings
 from tests.audit import runs
 
-WRITERS, KILLS, RUNS_EACH = 8, 16, 25
+WRITERS, KILLS, MOST_RUNS = 8, 16, 5_000
 PROCESSES = multiprocessing.get_context("fork")
 
 
-def write_runs(log, acknowledge):
+def write_runs(log, acknowledge, stop):
     warnings.simplefilter("ignore")  # On a busy machine, a writer may have to spool.
-    for number in range(RUNS_EACH):
-        run = runs.record(log, f"fake_{os.getpid()}_{number}", "chrono")
-        os.write(acknowledge, f"{run}\n".encode())
+    for number in range(MOST_RUNS):
+        acknowledge.send(runs.record(log, f"fake_{os.getpid()}_{number}", "chrono"))
+        if stop.value:
+            return
 
 
 def test_every_acknowledged_event_outlives_its_killed_writer(either):
     def start():
         log = AuditLog(load_settings(audit=either.address))
-        writer = PROCESSES.Process(target=write_runs, args=(log, acknowledge), daemon=True)
+        writer = PROCESSES.Process(target=write_runs, args=(log, acknowledge, stop), daemon=True)
         writer.start()
         return writer
 
-    chance = random.Random(8)
-    heard, acknowledge = os.pipe()
-    writers, killed = [start() for _ in range(WRITERS)], []
-    with os.fdopen(heard) as lines:
-        acknowledged = []
+    def next_acknowledged():
+        assert heard.poll(120), "the writers have stalled"
+        return heard.recv()
+
+    chance, stop = random.Random(8), PROCESSES.RawValue("b")
+    heard, acknowledge = PROCESSES.Pipe(duplex=False)
+    writers, killed, acknowledged = [start() for _ in range(WRITERS)], [], []
+    try:
         for _ in range(KILLS):
-            acknowledged += [lines.readline() for _ in range(chance.randint(1, 6))]
+            acknowledged += [next_acknowledged() for _ in range(chance.randint(1, 9))]
             time.sleep(chance.random() / 200)
             killed.append(writers.pop(chance.randrange(WRITERS)))
             killed[-1].kill()
             writers.append(start())
-        os.close(acknowledge)
-        acknowledged += lines
+    finally:
+        stop.value = 1
+        acknowledge.close()
+    with suppress(EOFError):
+        while True:
+            acknowledged.append(next_acknowledged())
     for writer in (*writers, *killed):
         writer.join()
 
-    assert [writer.exitcode for writer in writers] == [0] * WRITERS
-    assert sum(writer.exitcode < 0 for writer in killed) >= WRITERS
-    assert len(acknowledged) >= WRITERS * RUNS_EACH
+    assert [each.exitcode for each in (*writers, *killed)] == [0] * WRITERS + [-SIGKILL] * KILLS
     stored = {run["run"]: run for run in either.json("list", "--limit", 0)}
     for run in acknowledged:
-        assert (stored[run.strip()]["verdict"], stored[run.strip()]["attempts"]) == ("passed", 2)
+        assert (stored[run]["verdict"], stored[run]["attempts"]) == ("passed", 2)
     assert "intact" in either.run("verify")
 
 
