@@ -2,13 +2,14 @@
 
 import weakref
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from guardrail._errors import GuardrailError
 from guardrail._report import Report
 
 # An attribute would show up in an SDK object's fields, so its report is kept beside it.
-_by_identity: dict[int, Report] = {}
+_by_identity: dict[int, tuple[Report, weakref.ref[Any]]] = {}
 # Where the SDKs' streams, stream helpers and raw responses keep the HTTP response that they read.
 _HTTP_RESPONSE = ("response", "http_response", "_response")
 
@@ -29,9 +30,8 @@ def attach(response: Any, report: Report) -> Any:
         return carrier
     # None, numbers and plain lists cannot be followed, and go back without a report.
     with suppress(TypeError):
-        if id(response) not in _by_identity:
-            weakref.finalize(response, _by_identity.pop, id(response), None).atexit = False
-        _by_identity[id(response)] = report
+        forget = partial(_by_identity.pop, id(response))
+        _by_identity[id(response)] = report, weakref.ref(response, forget)
     return response
 
 
@@ -39,9 +39,11 @@ def report_of(response: object) -> Report:
     """The report of a response that a guarded call returned. A stream has one once it ends."""
     if isinstance(response, _Text | _Mapping):
         return response.report
-    for holder in (response, *(getattr(response, name, None) for name in _HTTP_RESPONSE)):
-        if report := _by_identity.get(id(holder)):
-            return report
+    if kept := _by_identity.get(id(response)):
+        return kept[0]
+    for name in _HTTP_RESPONSE:
+        if kept := _by_identity.get(id(getattr(response, name, None))):
+            return kept[0]
     raise GuardrailError(
         f"this {type(response).__name__} has no report: it is a copy, a stream that has not "
         "ended, or did not come from a guarded call"

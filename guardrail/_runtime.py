@@ -8,7 +8,7 @@ import os
 import threading
 import time
 import types
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import Callable, Coroutine, Generator, Sequence
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -18,11 +18,13 @@ if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
 _Result = TypeVar("_Result")
-_inside_guard = ContextVar("inside_guard", default=False)
+# A task that the provider starts inherits this. It is emptied when the provider returns, so that
+# such a task's later calls are guarded.
+_provider_call: ContextVar[Sequence[bool]] = ContextVar("provider_call", default=())
 
 
 def inside_guard() -> bool:
-    return _inside_guard.get()
+    return bool(_provider_call.get())
 
 
 class Abandoned(BaseException):
@@ -45,23 +47,23 @@ class Runtime:
 
     async def call(self, provider: Callable[[], Any]) -> Any:
         """Calls the provider, and awaits its result if that is awaitable."""
-        token = _inside_guard.set(True)
+        under_way = [True]
+        token = _provider_call.set(under_way)
         try:
             result = provider()
-        finally:
-            _inside_guard.reset(token)
-        if not hasattr(type(result), "__await__"):
-            return result
-        if not self.asynchronous:
-            self.asynchronous = True
-            await _hand_over()
-        token = _inside_guard.set(True)
-        try:
+            if not hasattr(type(result), "__await__"):
+                return result
+            if not self.asynchronous:
+                self.asynchronous = True
+                _provider_call.reset(token)
+                await _hand_over()
+                token = _provider_call.set(under_way)
             return await result
         finally:
-            # The collector may close a dropped call from another context.
-            with suppress(ValueError):
-                _inside_guard.reset(token)
+            under_way.clear()
+            # A call that is dropped gets closed from another context, or in the hand-over.
+            with suppress(ValueError, RuntimeError):
+                _provider_call.reset(token)
 
     async def work(self, job: Callable[[], _Result]) -> _Result:
         """Does blocking work of our own, off the event loop if there is one."""

@@ -2,7 +2,9 @@
 
 import asyncio
 import inspect
+import sqlite3
 import threading
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
@@ -147,15 +149,17 @@ def test_prose_is_given_before_the_next_piece_is_asked_for(settings, guard):
 
 
 @pytest.mark.parametrize("end", ["close", "drop"])
-def test_a_stream_that_the_caller_leaves_hangs_up(end, guard):
-    source = pieces(PROSE + LONG_TAIL)
-    stream = guard(stream="live").wrap(lambda messages: source)(messages=[ASKED])
+def test_a_stream_that_the_caller_leaves_hangs_up_and_is_logged(end, guard, tmp_path):
+    source, log = pieces(PROSE + LONG_TAIL), tmp_path / "audit.db"
+    stream = guard(stream="live", audit=log).wrap(lambda messages: source)(messages=[ASKED])
     next(stream)
     if end == "close":
         stream.close()
         assert list(stream) == []
     del stream
     assert inspect.getgeneratorstate(source) == inspect.GEN_CLOSED
+    with closing(sqlite3.connect(log)) as database:
+        assert database.execute("select kind from events").fetchall()[-1] == ("failure",)
 
 
 @pytest.mark.parametrize(("limit", "piece"), [("REPLY_CHARACTERS", "word "), ("STREAM_EVENTS", "")])
@@ -208,6 +212,25 @@ def test_gates_leave_the_loop_free_and_are_cancelled_with_the_call(stream, guard
     engine_of(gated).gates = SimpleNamespace(run=gates)
     run(main())
     assert eventually(lambda: was_cancelled) == [True]
+
+
+def test_a_task_that_outlives_its_guarded_call_is_guarded_again(guard):
+    inner, tasks = guard(max_regenerations=0).wrap(lambda messages: using("zorblax")), []
+
+    async def later():
+        await asyncio.sleep(0)
+        inner(messages=[ASKED])
+
+    async def outer(messages):
+        tasks.append(asyncio.create_task(later()))
+        return PROSE
+
+    async def main():
+        await guard().wrap(outer)(messages=[ASKED])
+        await tasks[0]
+
+    with pytest.raises(Blocked):
+        run(main())
 
 
 def test_each_reprompt_is_announced(guard):

@@ -1,6 +1,9 @@
 """What the OpenAI and Anthropic SDKs offer besides `create`."""
 
 import json
+import socket
+import threading
+from types import SimpleNamespace
 
 import openai
 import pytest
@@ -9,7 +12,8 @@ from pydantic import BaseModel
 from guardrail import Blocked, GuardrailError, UnverifiedWarning, report_of
 from guardrail_adapters.testing import Fail, Raw, Say
 from tests.clients.callers import anthropic_client, items, openai_client, resolved, run
-from tests.clients.replies import ASKED, CLEAN, using, writing
+from tests.clients.replies import ASKED, CLEAN, LONG_TAIL, PROSE, using, writing
+from tests.clients.serving import eventually
 
 both = pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"])
 each_api = pytest.mark.parametrize("api", ["chat", "responses", "messages"])
@@ -247,6 +251,42 @@ def test_a_stored_conversation_is_not_sent_its_own_items_again(guard, model):
     create = guard().wrap(openai_client(model.url)).responses.create
     create(**ARGUMENTS["responses"], conversation="conv_1")
     assert [item["role"] for item in model.requests[1]["input"]] == ["user"]
+
+
+@both
+@each_api
+def test_closing_a_stream_hangs_up_on_the_provider(api, is_async, guard, model):
+    model.add(Say(PROSE + LONG_TAIL, delay=0.005))
+    create = resource(api, guard(stream="live").wrap(client_for(api, model, is_async))).create
+
+    async def main():
+        stream = await resolved(create(**ARGUMENTS[api], stream=True))
+        await resolved((anext if is_async else next)(stream))
+        await resolved(stream.close())
+        eventually(lambda: model.abandoned)
+
+    run(main())
+
+
+@each_api
+def test_a_connection_lost_in_a_stream_raises_what_it_always_did(api, guard):
+    def answer_twice():
+        for _ in range(2):
+            with listener.accept()[0] as connection:
+                connection.sendall(b"HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n: so far\n\n")
+                connection.shutdown(socket.SHUT_WR)
+                while connection.recv(65536):
+                    pass
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer_twice, daemon=True).start()
+        provider = SimpleNamespace(url=f"http://127.0.0.1:{listener.getsockname()[1]}")
+        client, raised = client_for(api, provider), []
+        for each in (client, guard().wrap(client)):
+            with pytest.raises(Exception, match=r"(?i)connect") as caught:
+                list(resource(api, each).create(**ARGUMENTS[api], stream=True))
+            raised.append(caught.type)
+    assert raised[0] is raised[1]
 
 
 def test_a_call_inside_a_guard_is_not_guarded_again(guard, model):

@@ -1,5 +1,6 @@
 """The channel to a provider that is a Python function, which returns objects, dicts or text."""
 
+import asyncio
 import inspect
 from collections import deque
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping, Sequence
@@ -152,9 +153,10 @@ class _Stream:
         return events is not None
 
     def close(self) -> Any:
-        """Awaitable after an async call, as the SDKs' own `close` is."""
-        closing = self.aclose()
-        return closing if self._guarded_events.runtime.asynchronous else start(closing)
+        """After an async call the SDKs' `close` is awaited and LiteLLM's is not. Both work."""
+        if self._guarded_events.runtime.asynchronous:
+            return asyncio.ensure_future(self.aclose())
+        return start(self.aclose())
 
     async def aclose(self) -> None:
         self._guarded_ready.clear()

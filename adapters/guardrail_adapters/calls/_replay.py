@@ -10,7 +10,8 @@ def after_prose(wire: Format, shown: list[Event], events: list[Event]) -> list[E
     texts = list(map(streams.text_in, events))
     is_repeated = "".join(texts).startswith(said)
     skipped = len(said) if is_repeated else 0
-    gap = "" if is_repeated else "\n" * (2 - said[-2:].count("\n") * said.endswith("\n"))
+    line_ends = len(said) - len(said.rstrip("\n"))
+    gap = "" if is_repeated else "\n" * (2 - line_ends)
     edited = []
     for event, text in zip(events, texts, strict=True):
         if text and (skipped or gap):

@@ -60,6 +60,8 @@ class SdkChannel:
         return Whole(json_in(content), result)
 
     def _changed(self, changes: Json) -> Any:
+        if not (changes or self._is_raw):
+            return self._options
         options = copy.copy(self._options)
         if self._is_raw:
             options.post_parser = self._parsed

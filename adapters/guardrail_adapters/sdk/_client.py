@@ -30,10 +30,10 @@ def wrap_client(package: str, engine: Engine, target: Any, tags: Mapping[str, st
     if _is_client(target, package):
         _check_design(sdk, target)
         return _guarded(sdk, engine, target.copy(), tags)
-    resource = getattr(target, "__self__", None)
+    resource: Any = getattr(target, "__self__", None)
     if _is_client(client := getattr(resource, "_client", None), package):
         twin = wrap_client(package, engine, client, tags)
-        return getattr(type(resource)(twin), target.__name__)  # type: ignore[misc]
+        return getattr(type(resource)(twin), target.__name__)
     return None
 
 

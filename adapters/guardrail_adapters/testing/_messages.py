@@ -80,7 +80,11 @@ def _read(arguments: str) -> Any:
 
 def events(response: dict[str, Any], request: dict[str, Any]) -> Iterator[Any]:
     usage = response["usage"]
-    opening = {"content": [], "stop_reason": None, "usage": {**usage, "output_tokens": 1}}
+    opening: dict[str, Any] = {
+        "content": [],
+        "stop_reason": None,
+        "usage": {**usage, "output_tokens": 1},
+    }
     yield {"type": "message_start", "message": {**response, **opening}}
     yield {"type": "ping"}
     for index, block in enumerate(response["content"]):

@@ -6,6 +6,10 @@ from typing import Any
 from guardrail_adapters.testing._script import Say, calls_of, pieces, require
 
 _STATUSES = {"cut_off": "incomplete", "broken_off": "in_progress"}
+_EMPTIED: dict[str, dict[str, Any]] = {
+    "message": {"content": []},
+    "function_call": {"arguments": ""},
+}
 
 
 def vet(request: dict[str, Any], earlier: dict[str, Any]) -> None:
@@ -82,12 +86,12 @@ def events(response: dict[str, Any], request: dict[str, Any]) -> Iterator[Any]:
 
 
 def _events(response: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    opening = {**response, "status": "in_progress", "output": [], "usage": None}
+    opening: dict[str, Any] = {**response, "status": "in_progress", "output": [], "usage": None}
     yield "created", {"response": opening}
     for index, item in enumerate(response["output"]):
         place = {"output_index": index, "item_id": item["id"]}
-        empty = {"message": {"content": []}, "function_call": {"arguments": ""}}.get(item["type"])
-        yield "output_item.added", {"output_index": index, "item": {**item, **(empty or {})}}
+        empty = _EMPTIED.get(item["type"], {})
+        yield "output_item.added", {"output_index": index, "item": {**item, **empty}}
         if item["type"] == "message":
             yield from _part_events(item["content"][0], {**place, "content_index": 0})
         if item["type"] == "function_call":

@@ -33,7 +33,7 @@ class _Choice:
     finish_reason: str | None = None
 
     def add(self, delta: Json) -> tuple[Kind, str]:
-        kind, said = Kind.FRAME, ""
+        kind, said = Kind.THOUGHT if delta.get("thinking_blocks") else Kind.FRAME, ""
         for key in ("reasoning", "reasoning_content", "refusal"):
             if delta.get(key):
                 self.texts.setdefault(key, []).append(string(delta[key]))
