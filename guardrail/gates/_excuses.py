@@ -99,6 +99,9 @@ def _is_in_prose(error: Diagnostic, scene: Scene) -> bool:
 
 def excuse(error: Diagnostic, scene: Scene) -> str | None:
     """Why the error may not be the code's fault."""
+    if error.code == "E0583" and scene.block.is_file and scene.inspection.subject.project:
+        # A project shows all of its modules.
+        return None
     for pattern, reason in _OF_THE_MACHINE:
         if re.search(pattern, error.message):
             return reason
@@ -162,6 +165,8 @@ def _is_lost_variable(error: Diagnostic, scene: Scene) -> bool:
 
 def _for_syntax(error: Diagnostic, scene: Scene) -> str | None:
     block = scene.block
+    if block.is_file and block.shape != "statements":
+        return None
     if "unclosed delimiter" in error.message or "unterminated" in error.message:
         if not block.source.text.rstrip().endswith("}"):
             return "the code seems to be cut off"

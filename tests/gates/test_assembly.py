@@ -80,6 +80,7 @@ INCONCLUSIVE = {
     "a stub": (fenced("fn f() -> u8 {\n    // тело\n}"), "not shown"),
     "a name that is also a macro": (fenced("let a = matches.len();"), "not shown"),
     "an end inside a string": (fenced('fn main() {\n    let a = "te'), "cut off"),
+    "an endless constant": (fenced("const X: u8 = loop {};\nfn main() {}"), "gave up"),
     "nightly": (fenced("#![feature(never_type)]\nfn main() {}"), "nightly"),
     "another platform": (fenced("use std::os::wasi::fs::FileExt;\nfn main() {}"), "platform"),
     "a hidden file": (fenced("#![cfg(any())]\nfn f() -> u8 {}"), "`cfg`"),

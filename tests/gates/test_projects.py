@@ -176,6 +176,12 @@ def test_a_folder_is_checked_as_it_is(project):
     assert (finding["file"], finding["line"]) == (str(project / "src/prices.rs"), 4)
 
 
+@pytest.mark.parametrize("text", ["mod gone;", "fn unfinished() {"])
+def test_a_file_on_disk_has_none_of_a_fragments_excuses(project, text):
+    write(project, {"src/prices.rs": PRICES + text})
+    assert guardrail("check", project).returncode == 1
+
+
 def test_a_manifest_under_judgement_cannot_send_the_fetch_elsewhere(project, registry):
     address = registry.url.replace("index", "repository")
     write(project, {"Cargo.toml": PACKAGE + f'greet = {{ git = "{address}" }}'})

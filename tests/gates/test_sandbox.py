@@ -4,6 +4,7 @@ import os
 import secrets
 import socket
 import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -206,6 +207,20 @@ def test_a_program_is_stopped_at_each_limit(tmp_path, monkeypatch, body, seconds
     result = run_case(tmp_path, body, seconds, gate_memory_mb=800)
     assert (result.details["failure"], cause in result.reason) == ("resource-limit", True), result
     assert left_running() == []
+
+
+@pytest.mark.usefixtures("sandbox")
+def test_memory_is_counted_over_all_processes():
+    holder = f"{sys.executable} -c 'import time; held = b\"x\" * (25 << 20); time.sleep(20)'"
+    command = ["/bin/sh", "-c", f"{holder} & {holder} & wait"]
+    assert _process.run(command, _process.Budget(20, memory_mb=55), env={}).limit == "memory"
+
+
+@pytest.mark.usefixtures("sandbox")
+def test_a_build_that_takes_too_much_memory_is_inconclusive():
+    hoards = "fn main() { std::hint::black_box(vec![1u8; 900 << 20]); }"
+    result = gate(check(named("build.rs", hoards) + MAIN, gate_memory_mb=800))
+    assert (result.status, "gate_memory_mb" in result.reason) == ("inconclusive", True)
 
 
 @pytest.mark.usefixtures("sandbox")

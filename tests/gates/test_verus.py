@@ -106,6 +106,15 @@ def test_a_proof_that_leans_on_code_not_shown_is_inconclusive(stand_in):
     assert gate(check(fenced(PROOF)), "verus").status == "inconclusive"
 
 
+def test_what_the_user_takes_on_trust_turns_no_cheating_off(stand_in, first_on_path):
+    stand_in(results())
+    script(first_on_path / "verus", f'[ -z "$5" ] && cat {first_on_path}/stdout')
+    trusted = "#[verifier::external_body]\nfn clock() -> u8 { 0 }\n"
+    reply = fenced(PROOF.replace("fn next", trusted + "fn next"))
+    result = gate(check(reply, fenced(trusted)), "verus")
+    assert (result.status, result.details["no_cheating"]) == ("passed", False)
+
+
 def test_plain_rust_skips_verus_and_verus_code_needs_it():
     assert gate(check(fenced("fn ensures(requires: u8) {}")), "verus").status == "skipped"
     if not shutil.which("verus"):
