@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from guardrail._answers import Answer, Question
+from guardrail._report import CrateStatus
 from guardrail.rust import _knowledge
 from guardrail.rust._declarations import Listing
 from guardrail.rust._rulings import Ruling, ambiguous, by_answer, std_modules_with
@@ -52,8 +53,11 @@ def rule_on(listing: Listing, answers: Sequence[Answer], around: Surroundings) -
     for other in others:
         if not ruling.rule and other.concerns and other.concerns[0].rule.startswith("bad-"):
             ruling = by_answer(name, other)
-    is_users = listing.package or (first.question.vouched and not others)
-    return ruling._replace(status="project") if is_users and ruling.status == "registry" else ruling
+    if ruling.status != "registry":
+        return ruling
+    is_there = first.question.vouched and not others
+    status: CrateStatus = "project" if listing.package or is_there else "registry"
+    return ruling._replace(status=status, is_addition=not is_there)
 
 
 def _rule_on_private(listing: Listing, around: Surroundings) -> Ruling:

@@ -62,7 +62,7 @@ class Macros:
 
     def _bodies(self, macro: str) -> list[Scope]:
         """The macro's definitions in the files read so far."""
-        outlines = self._modules.outlines(self._indexed)
+        outlines = self._modules.files.outlines[self._indexed :]
         self._indexed += len(outlines)
         for outline in outlines:
             for name, body in outline.macros:

@@ -10,7 +10,8 @@ from guardrail._limits import REPLY_CHARACTERS
 from guardrail._reply import Reply
 from guardrail.replies import artifacts_in
 from guardrail.rust._declarations import Declarations
-from guardrail.rust._references import references_in, sources_in
+from guardrail.rust._references import references_in
+from guardrail.rust._sources import sources_in
 
 
 class _Names(NamedTuple):

@@ -35,8 +35,8 @@ class Providers:
             self.own.add(member.manifest.library)
             for written, entry in zip(member.manifest.entries, member.entries, strict=True):
                 lister = member.workspace if written.source == "workspace" else member
-                listing = by_folder.get((lister.folder, entry.key))
-                self.by_library[member.library_of(entry)] = Provider(entry, listing)
+                provider = Provider(entry, by_folder.get((lister.folder, entry.key)))
+                self.by_library[member.library_of(entry)] = provider
 
     def public(self) -> Iterator[Provider]:
         """Those whose library may bear another name than their package."""

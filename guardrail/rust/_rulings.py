@@ -20,6 +20,8 @@ class Ruling(NamedTuple):
     reason: str = ""
     prefix: str = ""
     """What certainly mends each use, put in front of it."""
+    is_addition: bool = False
+    """It is a listed package that exists, and that the project does not have yet."""
     is_telling: bool = False
     """Nobody would go on to give this name to a module or package of their own."""
 
@@ -55,7 +57,9 @@ def by_answer(name: str, answer: Answer, modules: Sequence[str] = ()) -> Ruling:
     if answer.concerns:
         rule, message, suggestions = (c := answer.concerns[0]).rule, c.message, c.suggestions
         is_unsafe = rule == "unsafe-crate"
-        return Ruling(status, rule, message, suggestions, answer.package, reason, "", is_unsafe)
+        return Ruling(
+            status, rule, message, suggestions, answer.package, reason, is_telling=is_unsafe
+        )
     if status == "hallucinated":
         return _absent(name, answer, modules)
     return Ruling(status, package=answer.package, reason=reason)

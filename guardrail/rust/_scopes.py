@@ -36,8 +36,6 @@ class Scopes:
         self._hops = 0
 
     def explain(self, outline: Outline, mention: Mention) -> Lookup:
-        if mention.form == "extern":
-            return None
         scope, name = outline.scope_at(mention.at), mention.name
         if self._edition == "2015" and (mention.is_global or mention.form == "use"):
             return best([self.in_root(scope, name), self.lexical(scope, name)])
@@ -178,7 +176,7 @@ class Scopes:
         return places
 
     def _crate(self, name: str) -> _Place:
-        library = self._modules.library() if name == self._own_library else None
+        library = self._modules.files.library() if name == self._own_library else None
         return library.top if library else (name,)
 
 

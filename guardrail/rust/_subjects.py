@@ -99,8 +99,9 @@ def _artifact(file: Path, whole: Path, is_rust: bool) -> Artifact:
         return Artifact("unreadable", str(error), str(file))
     if not is_rust and (fault := read_manifest(text).fault):
         raise GuardrailError(f"{file} is not valid TOML: {fault}")
-    kind = "source" if is_rust else "manifest"
-    return Artifact(kind, text, str(file), path=str(whole), on_disk=True)
+    return Artifact(
+        "source" if is_rust else "manifest", text, str(file), path=str(whole), on_disk=True
+    )
 
 
 def _reply(file: Path, project: Path | None) -> Subject:

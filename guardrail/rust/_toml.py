@@ -95,7 +95,8 @@ def _table_at(tables: dict[str, Any], header: str) -> dict[str, Any] | None:
         if isinstance(keys, list):
             if not isinstance(table.get(key), list):
                 table[key] = []
-            table[key].append(last := {})
+            last: dict[str, Any] = {}
+            table[key].append(last)
             return last
         if not isinstance(table.get(key), dict):
             table[key] = {}

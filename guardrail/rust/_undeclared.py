@@ -8,8 +8,9 @@ from guardrail._artifacts import Subject
 from guardrail.inventory import is_starter
 from guardrail.rust import _knowledge
 from guardrail.rust._declarations import Declarations
+from guardrail.rust._home import LocalModule
 from guardrail.rust._pasted import Pasted
-from guardrail.rust._references import LocalModule, Reference, Source
+from guardrail.rust._references import Reference
 from guardrail.rust._rulings import (
     EXPLAINED,
     Ruling,
@@ -20,6 +21,7 @@ from guardrail.rust._rulings import (
     undeclared,
     wrong_spelling,
 )
+from guardrail.rust._sources import Source
 
 _CHOSEN_SOURCES = ("list", "allow", "project")
 """Someone has put the name there, so it is no chance match with a stranger's crate."""
@@ -75,9 +77,7 @@ class Root:
         name = self.name
         if package := self._around.declared.private.get(name):
             return undeclared(name, "project", package)
-        home = self.references[0].source.home
-        if not self._is_extern and home.may_have_module(name):
-            self._local = home.local_module(self.references[0])
+        self._local = None if self._is_extern else self.references[0].local_module()
         return (
             self._as_local_module()
             or self.as_std_module()
@@ -229,12 +229,11 @@ class Root:
         return [home for home in homes if home.partition("::")[0] in self._around.crates]
 
     def _is_part(self) -> bool:
-        """Whether it is used only in snippets, which need not show all that they rely on."""
-        return all(e.source.is_block and not e.source.outline.is_program for e in self.references)
+        return all(each.source.is_snippet for each in self.references)
 
     def _has_std(self) -> bool:
         return not any("no_std" in source.outline.text for source in _distinct(self.references))
 
 
 def _distinct(references: Sequence[Reference]) -> Collection[Source]:
-    return {each.source.index: each.source for each in references}.values()
+    return {each.source.number: each.source for each in references}.values()

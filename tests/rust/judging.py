@@ -9,8 +9,8 @@ from guardrail.edge import Reply, Subject, engine_of
 from guardrail.replies import artifacts_in
 from guardrail.rust import inspect, subjects_at
 
-REAL = """alpha beta gamma derives anyhow bevy chrono config fs futures hex libc log md-5 numpy parser
-rand rayon regex reqwest ripgrep serde serde_json time tokio utils"""
+REAL = """alpha beta gamma derives anyhow bevy chrono config fs futures hex libc log md-5
+numpy parser rand rayon regex reqwest ripgrep serde serde_json time tokio utils"""
 _FOLDER = tempfile.TemporaryDirectory()
 
 

@@ -1,5 +1,6 @@
-"""Large, deep and senseless input gives an answer or a clear refusal, and never a pass by default."""
+"""Large, deep and senseless input gives an answer or a clear refusal."""
 
+# ruff: noqa: SIM905
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,30 +58,11 @@ def test_a_large_project_is_shared_out_and_survives_a_failing_helper(tmp_path, m
 
 
 PIECES = [
-    *(
-        "use",
-        "mod",
-        "fn f",
-        "extern crate",
-        "pub",
-        "as",
-        "self",
-        "super",
-        "crate",
-        "struct",
-        "impl",
-    ),
-    *("macro_rules! m", "m!", "include!", "zork", "std", "Up", "r#", "$a", "#", "serde", "with="),
-    *["{", "}", "(", ")", "[", "]", "<", ">", ";", ",", "*", "=", "!", '"', "'", "/*", "*/", "//", "::", "::", "é", "\\", "�", "\x00"],
-    *(
-        "\n",
-        "\n```\n",
-        "\n```toml\n[dependencies]\n",
-        "\n```rust\n",
-        "\n// src/a.rs\n",
-        "cargo add",
-    ),
-]
+    *"use mod fn impl pub as self super crate struct m! include! zork std Up r# $a # serde".split(),
+    *"{ } ( ) [ ] < > ; , * = ! \" ' /* */ // :: :: é \\ \ud800 \0 with= \n".split(" "),
+    *("extern crate", "macro_rules! m", "cargo add", "\n// src/a.rs\n"),
+    *("\n```\n", "\n```toml\n[dependencies]\n", "\n```rust\n"),
+]  # fmt: skip
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=30), min_size=10, max_size=10))

@@ -85,7 +85,7 @@ def edit(app, name, text, **more):
 def test_every_kind_of_dependency_is_the_projects(workspace, place):
     found = of_paths(workspace / place)
     assert statuses(found) == dict.fromkeys(DECLARED, "project")
-    assert not (found.findings or found.dependencies or found.unchecked)
+    assert (found.findings, found.dependencies, found.unchecked) == ((), (), ())
     assert not [name for name in sent(found) if "acme" in name or name == "kernel"]
 
 

@@ -1,5 +1,6 @@
 """Each kind of mistake gets its own rule, and what the text cannot decide is left open."""
 
+# ruff: noqa: E501
 import pytest
 
 from guardrail import Guard, report_of
@@ -121,8 +122,10 @@ def test_an_outage_is_unknown_but_a_std_module_needs_no_registry():
     code = "use hyperflux::A;\nuse pandas::B;\nuse serde::C;\nfn f() { thread::spawn(g); }"
     found = inspect(Subject(artifacts_in(Reply(code))), engine_of(Guard(audit=False)).inventory.ask)
     assert statuses(found) == {
-        "hyperflux": "unknown", "pandas": "unknown",
-        "serde": "registry", "thread": "hallucinated",
+        "hyperflux": "unknown",
+        "pandas": "unknown",
+        "serde": "registry",
+        "thread": "hallucinated",
     }
     assert rules(found) == {"thread": "module-as-crate"}
 
@@ -174,7 +177,8 @@ def test_a_fragment_may_have_its_imports_elsewhere():
     code = "use zork::A;\nlet text = fs::read(helpers::path());"
     assert rules(of_artifacts(Artifact("source", code, fragment=True))) == {
         "zork": "invented-crate",
-        "fs": "ambiguous-name", "helpers": "ambiguous-name",
+        "fs": "ambiguous-name",
+        "helpers": "ambiguous-name",
     }
 
 
