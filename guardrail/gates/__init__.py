@@ -3,6 +3,6 @@
 from guardrail.gates._doctor import Tool, diagnose
 from guardrail.gates._gates import Gates
 from guardrail.gates._warm import COMMON, warm
-from guardrail.gates._workspace import clean
+from guardrail.gates.machine import clean
 
 __all__ = ["COMMON", "Gates", "Tool", "clean", "diagnose", "warm"]

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from guardrail._artifacts import Dependency, Subject
 from guardrail.gates._api import defines, family_of, features_around, mentions, missing_item
-from guardrail.gates._assembly import Program
 from guardrail.gates._cargo import Build
 from guardrail.gates._diagnostics import Diagnostic
 from guardrail.gates._excuses import is_unresolved, lacks_a_name
@@ -14,6 +13,7 @@ from guardrail.gates._lockfile import Package
 from guardrail.gates._manifests import table_at
 from guardrail.gates._needs import Needs, before_series, is_unpinned, other_versions, with_features
 from guardrail.gates._outcome import Outcome
+from guardrail.gates.assembly import Program
 
 EARLIER_SERIES = 2
 _FEATURE_ROUNDS = 3

@@ -9,7 +9,7 @@ from guardrail.gates._cargo import Build
 from guardrail.gates._diagnostics import Diagnostic
 from guardrail.gates._excuses import Scene, excuse, is_marked, is_unresolved
 from guardrail.gates._outcome import MOST_FINDINGS, Outcome, failure
-from guardrail.gates._source import Source
+from guardrail.gates.assembly import Source
 
 # No missing definition causes these, so they stand even beside an excused error.
 _OF_OWNERSHIP = frozenset({"E0384", "E0499", "E0502", "E0506", "E0515", "E0596", "E0597"})

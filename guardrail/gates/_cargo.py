@@ -10,12 +10,10 @@ from guardrail.gates._diagnostics import Diagnostic, error_in, json_lines
 from guardrail.gates._job import PACKAGE, Job, Layout
 from guardrail.gates._lockfile import Lock
 from guardrail.gates._outcome import Undecided
-from guardrail.gates._process import Finished
-from guardrail.gates._sandbox import View
-from guardrail.gates._source import Source
 from guardrail.gates._trust import require_harmless, strangers
 from guardrail.gates._vendor import Vendored, vendor
-from guardrail.gates._workspace import digest, relative_to
+from guardrail.gates.assembly import Source
+from guardrail.gates.machine import Finished, View, digest, relative_to
 
 _SYSTEM_LIBRARY = re.compile(
     r"pkg[-_]config|system library|linker `\S+` not found|cannot find -l|unable to find library"

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
 
-from guardrail.gates._assembly import Program
 from guardrail.gates._attempts import Attempt, Plan, best_attempt
 from guardrail.gates._cargo import Build, Compiled, check, prepare
 from guardrail.gates._diagnostics import Diagnostic
@@ -15,7 +14,7 @@ from guardrail.gates._lockfile import lock
 from guardrail.gates._manifests import EDITIONS
 from guardrail.gates._needs import Needs, needs_of
 from guardrail.gates._outcome import Outcome, Undecided
-from guardrail.gates._source import Source
+from guardrail.gates.assembly import Program, Source
 
 
 class Site(Protocol):

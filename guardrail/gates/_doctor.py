@@ -9,10 +9,8 @@ from pathlib import Path
 
 from guardrail._settings import Settings
 from guardrail.gates._outcome import Undecided
-from guardrail.gates._process import Budget, run
-from guardrail.gates._sandbox import find_sandbox
-from guardrail.gates._toolchain import INSTALL_RUST, find_toolchain
-from guardrail.gates._verus import INSTALL_VERUS
+from guardrail.gates.machine import INSTALL_RUST, Budget, find_sandbox, find_toolchain, run
+from guardrail.gates.verus import INSTALL_VERUS
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from guardrail._artifacts import Inspection
-from guardrail.gates._blocks import Block
 from guardrail.gates._diagnostics import Diagnostic
-from guardrail.gates._source import Source
+from guardrail.gates.assembly import Block, Source
 
 NOT_SHOWN = "the code leans on code that is not shown"
 

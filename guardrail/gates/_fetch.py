@@ -9,7 +9,7 @@ import tomli_w
 
 from guardrail.gates._job import Job, Layout
 from guardrail.gates._outcome import Interrupted
-from guardrail.gates._process import run
+from guardrail.gates.machine import run
 
 _PASSWORD = re.compile(r"(?<=//)[^/\s]*@")
 _FOR_FETCHING = ("source", "registries")

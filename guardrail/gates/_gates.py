@@ -10,21 +10,16 @@ from guardrail._artifacts import Inspection
 from guardrail._policy import Gated
 from guardrail._report import Finding, GateName, GateResult
 from guardrail._settings import Settings
-from guardrail.gates._assembly import Program, blocks_of
 from guardrail.gates._attempts import Attempt
-from guardrail.gates._blocks import Block
 from guardrail.gates._compile import Site, compile_program, resolve_only
-from guardrail.gates._hollow import given_functions, hollowness
-from guardrail.gates._in_project import InProject
 from guardrail.gates._job import Job, open_job
 from guardrail.gates._outcome import Outcome, Undecided, worst
-from guardrail.gates._process import Budget
-from guardrail.gates._project import Project
 from guardrail.gates._standalone import Standalone
-from guardrail.gates._suite import Suite, read_suite
-from guardrail.gates._tests import run_suite
-from guardrail.gates._toolchain import host_conditions
-from guardrail.gates._verus import verify
+from guardrail.gates.assembly import Block, Program, blocks_of
+from guardrail.gates.execution import Suite, read_suite, run_suite
+from guardrail.gates.machine import Budget, host_conditions
+from guardrail.gates.project import InProject, Project
+from guardrail.gates.verus import given_functions, hollowness, verify
 from guardrail.inventory import Inventory
 
 _ORDER: tuple[GateName, ...] = get_args(GateName)

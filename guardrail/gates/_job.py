@@ -9,10 +9,17 @@ from typing import Any
 from guardrail._artifacts import Inspection
 from guardrail._settings import Settings
 from guardrail.gates._outcome import Undecided
-from guardrail.gates._process import Budget
-from guardrail.gates._sandbox import Sandbox, find_sandbox
-from guardrail.gates._toolchain import Toolchain, find_toolchain
-from guardrail.gates._workspace import Cache, Workspace, lease, state_folder
+from guardrail.gates.machine import (
+    Budget,
+    Cache,
+    Sandbox,
+    Toolchain,
+    Workspace,
+    find_sandbox,
+    find_toolchain,
+    lease,
+    state_folder,
+)
 from guardrail.inventory import Inventory
 
 PACKAGE = "guardrail-reply"

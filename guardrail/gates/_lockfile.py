@@ -14,8 +14,8 @@ from guardrail.gates._fetch import FetchFailed, registry_identity, run_cargo_out
 from guardrail.gates._job import PACKAGE, Job, Layout
 from guardrail.gates._needs import Needs, require_fetchable
 from guardrail.gates._outcome import Outcome, Undecided, failure
-from guardrail.gates._source import Origin
-from guardrail.gates._workspace import digest
+from guardrail.gates.assembly import Origin
+from guardrail.gates.machine import digest
 
 _FRESH_SECONDS = 24 * 3600
 _NO_DEPENDENCIES = f'version = 3\n\n[[package]]\nname = "{PACKAGE}"\nversion = "0.1.0"\n'

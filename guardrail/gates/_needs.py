@@ -8,9 +8,9 @@ from importlib.resources import files
 
 from guardrail._answers import Question
 from guardrail._artifacts import Dependency, Inspection, Subject
-from guardrail.gates._assembly import Program
 from guardrail.gates._manifests import as_table, dependency_tables, manifests_in
 from guardrail.gates._outcome import Undecided
+from guardrail.gates.assembly import Program
 from guardrail.inventory import Inventory
 
 Needs = tuple[Dependency, ...]

@@ -5,18 +5,26 @@ from dataclasses import dataclass
 
 import tomli_w
 
-from guardrail.gates._assembly import BUILD, LIBRARY, MAIN, Program, programs_of, with_context
 from guardrail.gates._attempts import Plan
 from guardrail.gates._blame import blame
-from guardrail.gates._blocks import Block, types_in
 from guardrail.gates._cargo import Build, Compiled
-from guardrail.gates._conditions import is_configured_out
 from guardrail.gates._diagnostics import Diagnostic
 from guardrail.gates._excuses import Scene
 from guardrail.gates._job import DEFAULT_EDITION, PACKAGE, Job, Layout
 from guardrail.gates._manifests import Table, entry_for, manifests_in, own_features
 from guardrail.gates._outcome import Outcome
-from guardrail.gates._workspace import digest, write_source
+from guardrail.gates.assembly import (
+    BUILD,
+    LIBRARY,
+    MAIN,
+    Block,
+    Program,
+    is_configured_out,
+    programs_of,
+    types_in,
+    with_context,
+)
+from guardrail.gates.machine import digest, write_source
 
 _MACRO_MARKS = ("proc_macro", "proc_macro_derive", "proc_macro_attribute")
 

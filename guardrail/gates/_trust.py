@@ -1,16 +1,12 @@
 """What may be built where there is no sandbox, and what may share a warm folder."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable
 
 from guardrail.gates._job import Job, Layout
 from guardrail.gates._lockfile import Lock, Package, read_lock
-from guardrail.gates._manifests import build_dependencies, table_at
 from guardrail.gates._outcome import Undecided
-from guardrail.gates._project import Project, text_at
-from guardrail.gates._source import Source
-from guardrail.gates._tokens import closers_of, code_in
-from guardrail.gates._vendor import Vendored, build_script_of, is_macro
+from guardrail.gates._vendor import Vendored
+from guardrail.gates.assembly import Source, closers_of, code_in
 from guardrail.inventory import is_starter
 
 # Even a bare mention counts, since a macro or an import can give these another name.
@@ -28,25 +24,6 @@ def strangers(layout: Layout, lock: Lock, vendored: Vendored) -> list[Package]:
     known = (p for p in lock.fetched if (str(p), p.source) in locked or _is_well_known(p))
     trusted = lock.closure(known)
     return [p for p in lock.fetched if p not in trusted and vendored.has_build_code(p)]
-
-
-def runs_in_build(project: Project, files: Sequence[Path]) -> bool:
-    """Whether any of the files is, or may be part of, a build script or a macro."""
-    folders = {table_at(m, "package").get("name"): f for f, m in project.manifests.items()}
-    running = [folder for folder, manifest in project.manifests.items() if is_macro(manifest)]
-    for folder, manifest in project.manifests.items():
-        script = build_script_of(manifest, folder) or folder / "build.rs"
-        text = text_at(script) if script in project.files else ""
-        for file in files:
-            module = (
-                file.relative_to(script.parent).parts[0] if script.parent in file.parents else ""
-            )
-            if file == script or file.name in text or f"mod {module.removesuffix('.rs')};" in text:
-                return True
-        running += [folders[name] for name in build_dependencies(manifest) if name in folders]
-    for folder in running:
-        running += {folders[name] for name in project.used_by(folder) & folders.keys()} - {*running}
-    return any(project.owner_of(file) in running for file in files)
 
 
 def require_harmless(

@@ -14,7 +14,7 @@ from guardrail.gates._fetch import run_cargo_outside
 from guardrail.gates._job import Job, Layout
 from guardrail.gates._lockfile import Lock, Package
 from guardrail.gates._manifests import table_at
-from guardrail.gates._workspace import digest, remove
+from guardrail.gates.machine import digest, remove
 
 
 @dataclass(frozen=True, slots=True)

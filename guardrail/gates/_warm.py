@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from guardrail._artifacts import Artifact, Dependency, Inspection, Subject
 from guardrail._settings import Settings
-from guardrail.gates._blocks import Block
 from guardrail.gates._compile import compile_program
 from guardrail.gates._job import Job, open_job
 from guardrail.gates._outcome import Undecided, worst
-from guardrail.gates._process import Budget
 from guardrail.gates._standalone import Standalone
-from guardrail.gates._workspace import WORKERS, Cache
+from guardrail.gates.assembly import Block
+from guardrail.gates.machine import WORKERS, Budget, Cache
 from guardrail.inventory import Inventory
 
 COMMON = ("serde", "serde_json", "tokio", "anyhow", "rand", "regex", "clap", "rayon")

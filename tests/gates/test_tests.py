@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from guardrail import GuardrailError
-from guardrail.gates._suite import Cases, matches, read_suite
+from guardrail.gates.execution._suite import Cases, matches, read_suite
 from tests.gates.checking import check, fenced, gate, named, rules, write
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -176,6 +176,7 @@ def test_each_form_of_cases_reads_the_same(tmp_path, path, files):
     [
         ("c.json", "[{", "not valid JSON"),
         ("c.json", '[{"input": "1"}]', "`cases` 1 `output`"),
+        ("c.jsonl", '{"output": "1"}\n{', "on line 2"),
         ("c.toml", "version = 2", "newer Guardrail"),
         ("c.toml", 'compare = "custom"', "go together"),
         ("c.toml", "", "holds no tests"),

@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 from guardrail._artifacts import Subject
 from guardrail._report import Finding
-from guardrail.gates._blocks import Block
-from guardrail.gates._conditions import holds
-from guardrail.gates._contracts import Function, functions_in, functions_in_prose
 from guardrail.gates._outcome import MOST_FINDINGS, Outcome, failure
-from guardrail.gates._tokens import closers_of, code_in
-from guardrail.gates._weakening import Change, changes, is_impossible, is_true
+from guardrail.gates.assembly import Block, closers_of, code_in, holds
+from guardrail.gates.verus._contracts import Function, functions_in, functions_in_prose
+from guardrail.gates.verus._weakening import Change, changes, is_impossible, is_true
 
 _CALLS = {
     "assume": "`assume` takes a fact for granted",

@@ -8,13 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from guardrail._artifacts import Artifact
-from guardrail.gates._assembly import Program
-from guardrail.gates._blocks import Block
 from guardrail.gates._job import Job
 from guardrail.gates._outcome import Undecided
-from guardrail.gates._source import Source
-from guardrail.gates._suite import Suite
-from guardrail.gates._trials import Trial, excerpt, execute, stopped
+from guardrail.gates.assembly import Block, Program, Source
+from guardrail.gates.execution._suite import Suite
+from guardrail.gates.execution._trials import Trial, excerpt, execute, stopped
 
 MODULE = "guardrail_tests"
 # Tests run in the order of their names, and this one comes after all of the user's.

@@ -17,7 +17,7 @@ from guardrail.gates._manifests import (
 )
 from guardrail.gates._needs import Needs
 from guardrail.gates._outcome import Undecided
-from guardrail.gates._project import MANIFEST, Project, dependency_entries, text_at
+from guardrail.gates.project._project import MANIFEST, Project, dependency_entries, text_at
 
 
 def amended(manifest: Table, needs: Needs, subject: Subject) -> Table:

@@ -9,25 +9,28 @@ from pathlib import Path
 import tomli_w
 
 from guardrail._artifacts import Artifact
-from guardrail.gates._amendments import amended, judged_manifests, unvetted_packages
-from guardrail.gates._assembly import Program
 from guardrail.gates._attempts import Plan
 from guardrail.gates._blame import blame
-from guardrail.gates._blocks import Block, types_in
 from guardrail.gates._cargo import Build, Compiled, check, prepare
-from guardrail.gates._conditions import is_configured_out
 from guardrail.gates._diagnostics import Diagnostic
 from guardrail.gates._excuses import Scene
 from guardrail.gates._job import Job, Layout
 from guardrail.gates._lockfile import lock
 from guardrail.gates._manifests import Table, table_at
-from guardrail.gates._mirror import mirror
 from guardrail.gates._outcome import Outcome, Undecided
-from guardrail.gates._overlay import GUEST, is_guest, is_guest_program, programs_in, readings_in
-from guardrail.gates._project import MANIFEST, Project, dependency_entries, text_at
-from guardrail.gates._source import Source
-from guardrail.gates._trust import runs_in_build
-from guardrail.gates._workspace import digest, relative_to
+from guardrail.gates.assembly import Block, Program, Source, is_configured_out, types_in
+from guardrail.gates.machine import digest, relative_to
+from guardrail.gates.project._amendments import amended, judged_manifests, unvetted_packages
+from guardrail.gates.project._build_code import runs_in_build
+from guardrail.gates.project._mirror import mirror
+from guardrail.gates.project._overlay import (
+    GUEST,
+    is_guest,
+    is_guest_program,
+    programs_in,
+    readings_in,
+)
+from guardrail.gates.project._project import MANIFEST, Project, dependency_entries, text_at
 
 
 @dataclass(frozen=True)

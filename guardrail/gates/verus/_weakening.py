@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from guardrail.gates._contracts import Clause, Function, Words, oriented, sides_of, top_level
+from guardrail.gates.verus._contracts import Clause, Function, Words, oriented, sides_of, top_level
 
 _TESTS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le}
 _CONNECTIVES = frozenset({"==>", "<==>", "&&", "||", "|", ",", "if", "else"})

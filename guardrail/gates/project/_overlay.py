@@ -5,12 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from guardrail.gates._assembly import Program, compilable, is_excerpt, joined, with_context
-from guardrail.gates._blocks import Block
 from guardrail.gates._outcome import Undecided
-from guardrail.gates._project import Project, text_at
-from guardrail.gates._source import Source
-from guardrail.gates._workspace import relative_to
+from guardrail.gates.assembly import (
+    Block,
+    Program,
+    Source,
+    compilable,
+    is_excerpt,
+    joined,
+    with_context,
+)
+from guardrail.gates.machine import relative_to
+from guardrail.gates.project._project import Project, text_at
 
 GUEST = "guardrail_reply"
 """The module or program that holds a block with no place of its own."""

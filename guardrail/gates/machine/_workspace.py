@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from guardrail._settings import Settings
-from guardrail.gates._process import TICK_SECONDS, Budget
+from guardrail.gates.machine._process import TICK_SECONDS, Budget
 
 WORKERS = min(16, max(4, os.cpu_count() or 1))
 _FORMAT = "v1"

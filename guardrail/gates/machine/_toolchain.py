@@ -11,7 +11,7 @@ from pathlib import Path
 from guardrail._config import read_toml
 from guardrail._errors import GuardrailError
 from guardrail.gates._outcome import Undecided
-from guardrail.gates._process import Budget, run
+from guardrail.gates.machine._process import Budget, run
 
 INSTALL_RUST = "install Rust from https://rustup.rs"
 

@@ -4,6 +4,7 @@ import json
 import math
 import shlex
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -113,7 +114,15 @@ def _parsed(file: Path) -> Any:
     text, kind = read_text(file), file.suffix.lower()
     try:
         if kind == ".jsonl":
-            return [json.loads(line) for line in text.split("\n") if line.strip()]
+            return list(_json_lines(text))
         return json.loads(text) if kind == ".json" else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise GuardrailError(f"{file} is not valid {kind[1:].upper()}: {error}") from None
+
+
+def _json_lines(text: str) -> Iterator[Any]:
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            yield from [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise ValueError(f"{error.msg} on line {number}") from None

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from guardrail._artifacts import Inspection, Subject
-from guardrail.gates._blocks import Block, Item
-from guardrail.gates._source import Source
+from guardrail.gates.assembly._blocks import Block, Item
+from guardrail.gates.assembly._source import Source
 
 MAIN, LIBRARY, TEST, BUILD = "src/main.rs", "src/lib.rs", "tests/reply.rs", "build.rs"
 

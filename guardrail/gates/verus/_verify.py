@@ -8,23 +8,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from guardrail.gates._assembly import Program
 from guardrail.gates._blame import with_reply_lines
 from guardrail.gates._cargo import files_read, local_artifacts, run_cargo
 from guardrail.gates._compile import Site, build_of, plan_for
-from guardrail.gates._contracts import functions_in
 from guardrail.gates._diagnostics import Diagnostic, json_lines
 from guardrail.gates._excuses import Scene, excuse, is_unresolved
-from guardrail.gates._hollow import takes_on_trust
 from guardrail.gates._job import Job
 from guardrail.gates._needs import VERUS_CRATES
 from guardrail.gates._outcome import Outcome, Undecided, failure
-from guardrail.gates._process import Finished
-from guardrail.gates._sandbox import View
-from guardrail.gates._source import Source
 from guardrail.gates._trust import require_harmless
-from guardrail.gates._verus_output import Reading, read_output
-from guardrail.gates._workspace import write_source
+from guardrail.gates.assembly import Program, Source
+from guardrail.gates.machine import Finished, View, write_source
+from guardrail.gates.verus._contracts import functions_in
+from guardrail.gates.verus._hollow import takes_on_trust
+from guardrail.gates.verus._output import Reading, read_output
 
 INSTALL_VERUS = "unpack a release from https://github.com/verus-lang/verus and put it on PATH"
 # Not the reply's choice: a file named vstd.rs is exempt from `--no-cheating`.

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from guardrail.gates._outcome import Undecided
-from guardrail.gates._process import Budget, Finished, run
+from guardrail.gates.machine._process import Budget, Finished, run
 
 # The linker, the C compiler and their libraries. Not all of /usr: images keep applications there.
 _SYSTEM = (

@@ -6,7 +6,6 @@ from itertools import chain
 from pathlib import Path
 
 from guardrail._report import Finding
-from guardrail.gates._assembly import Program
 from guardrail.gates._attempts import Attempt, Plan
 from guardrail.gates._blame import with_reply_lines
 from guardrail.gates._cargo import Compiled, compile_with
@@ -14,10 +13,17 @@ from guardrail.gates._compile import Site, build_of
 from guardrail.gates._excuses import is_unresolved
 from guardrail.gates._job import PACKAGE
 from guardrail.gates._outcome import MOST_FINDINGS, Outcome, Undecided, failure
-from guardrail.gates._rust_tests import got_partway, is_test_file, run_tests, with_tests, words_of
-from guardrail.gates._suite import Suite
-from guardrail.gates._trials import Kind, Trial, sort_failures, try_case
 from guardrail.gates._trust import unconfined
+from guardrail.gates.assembly import Program
+from guardrail.gates.execution._rust_tests import (
+    got_partway,
+    is_test_file,
+    run_tests,
+    with_tests,
+    words_of,
+)
+from guardrail.gates.execution._suite import Suite
+from guardrail.gates.execution._trials import Kind, Trial, sort_failures, try_case
 
 _HEURISTIC = "The kind of failure is a heuristic guess."
 _READS_INPUT = frozenset({"stdin", "args", "Parser"})

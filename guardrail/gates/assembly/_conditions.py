@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence, Set
 
-from guardrail.gates._blocks import Block, text_of
-from guardrail.gates._tokens import code_in
+from guardrail.gates.assembly._blocks import Block, text_of
+from guardrail.gates.assembly._tokens import code_in
 
 
 def is_configured_out(block: Block, facts: Set[str]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from guardrail.gates._tokens import closers_of, code_in
+from guardrail.gates.assembly import closers_of, code_in
 
 Words = tuple[str, ...]
 

@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from tree_sitter import Node
 
 from guardrail._artifacts import Artifact
-from guardrail.gates._source import Source
-from guardrail.gates._tokens import Token, tokens_in
+from guardrail.gates.assembly._source import Source
+from guardrail.gates.assembly._tokens import Token, tokens_in
 from guardrail.rust import parse
 
 Shape = Literal["program", "items", "statements"]

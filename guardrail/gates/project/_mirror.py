@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from guardrail.gates._project import Project
-from guardrail.gates._workspace import digest, remove, write_source
+from guardrail.gates.machine import digest, remove, write_source
+from guardrail.gates.project._project import Project
 
 
 class Mirror(NamedTuple):

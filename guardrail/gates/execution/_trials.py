@@ -10,9 +10,8 @@ from typing import Literal
 
 from guardrail.gates._job import Job
 from guardrail.gates._outcome import Undecided
-from guardrail.gates._process import Finished, run
-from guardrail.gates._sandbox import View
-from guardrail.gates._suite import Case, Suite, matches
+from guardrail.gates.execution._suite import Case, Suite, matches
+from guardrail.gates.machine import Finished, View, run
 
 Kind = Literal["knowledge", "mapping", "reasoning", "resource-limit"]
 

@@ -1,0 +1,39 @@
+"""Turns the Rust in a reply into programs that remember where each line came from."""
+
+from guardrail.gates.assembly._blocks import Block, types_in
+from guardrail.gates.assembly._conditions import holds, is_configured_out
+from guardrail.gates.assembly._programs import (
+    BUILD,
+    LIBRARY,
+    MAIN,
+    Program,
+    blocks_of,
+    compilable,
+    is_excerpt,
+    joined,
+    programs_of,
+    with_context,
+)
+from guardrail.gates.assembly._source import Origin, Source
+from guardrail.gates.assembly._tokens import closers_of, code_in
+
+__all__ = [
+    "BUILD",
+    "LIBRARY",
+    "MAIN",
+    "Block",
+    "Origin",
+    "Program",
+    "Source",
+    "blocks_of",
+    "closers_of",
+    "code_in",
+    "compilable",
+    "holds",
+    "is_configured_out",
+    "is_excerpt",
+    "joined",
+    "programs_of",
+    "types_in",
+    "with_context",
+]
