@@ -63,6 +63,7 @@ def first_answers(large: Settings, small: Settings) -> None:
         ours, baseline = paired(
             lambda name=name: _first_answer(large, name),
             lambda name=name: _first_answer(small, name),
+            clock=time.process_time,
         )
         show("  the same, with every module loaded", ours, baseline, against=against)
 
