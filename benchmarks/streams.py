@@ -98,9 +98,8 @@ def early_stop(home):
         stopped += [(len(starts), unread)] if unread else []
     saved = sum(unread for _, unread in stopped)
     print(f"early stop: {len(stopped)} of {len(flagged)} flagged replies, and {wrongly} others")
-    in_stopped = sum(total for total, _ in stopped)
-    show("tokens saved", saved, sum(flagged), against="in flagged replies", unit="tokens")
-    show("tokens saved", saved, in_stopped, against="in stopped replies", unit="tokens")
+    for which, total in (("flagged", sum(flagged)), ("stopped", sum(size for size, _ in stopped))):
+        print(f"tokens saved: {saved:,} of the {which} replies' {total:,} ({saved / total:.0%})")
 
 
 def main():

@@ -11,7 +11,16 @@ from guardrail import Blocked, Guard, GuardrailError
 from guardrail.edge import Runtime, engine_of
 from guardrail_adapters._litellm import LiteLLMChannel
 from guardrail_adapters.calls import Question, guarded_call
-from guardrail_adapters.wire import CHAT, MESSAGES, RESPONSES, Json, format_at
+from guardrail_adapters.wire import (
+    CHAT,
+    MESSAGES,
+    RESPONSES,
+    Event,
+    Format,
+    Json,
+    encoded,
+    format_at,
+)
 
 __all__ = ["CrateGuardrail"]
 
@@ -33,28 +42,29 @@ class CrateGuardrail(CustomGuardrail):  # type: ignore[misc]
     async def async_post_call_success_hook(
         self, data: Json, user_api_key_dict: Any, response: Any
     ) -> Any:
+        wire = _format_of(data, user_api_key_dict)
         try:
-            return await self._guarded(data, user_api_key_dict, response)
+            return await self._guarded(wire, data, response) if wire else response
         except Blocked as blocked:
-            raise _refusal(blocked) from None
+            raise HTTPException(422, _explained(blocked)) from None
 
     async def async_post_call_streaming_iterator_hook(
         self, user_api_key_dict: Any, response: Any, request_data: Json
     ) -> AsyncIterator[Any]:
-        stream = await self._guarded(request_data, user_api_key_dict, response)
-        try:
-            async for chunk in stream:
+        if (wire := _format_of(request_data, user_api_key_dict)) is None:
+            async for chunk in response:
                 yield chunk
-        except Blocked as blocked:
-            raise _refusal(blocked) from None
-        finally:
-            if stream is not response:
-                await stream.aclose()
+            return
+        async with await self._guarded(wire, request_data, response) as stream:
+            try:
+                async for chunk in stream:
+                    yield chunk
+            except Blocked as blocked:
+                # LiteLLM would turn an exception into events that some SDKs do not raise.
+                error = {"type": "guardrail_blocked", "code": "422", "message": _explained(blocked)}
+                yield encoded(Event(wire.streams.failure(error), is_edited=True))
 
-    async def _guarded(self, data: Json, caller: Any, response: Any) -> Any:
-        wire = format_at(caller.request_route or data["proxy_server_request"]["url"])
-        if wire is None:
-            return response
+    async def _guarded(self, wire: Format, data: Json, response: Any) -> Any:
         unread = [response]
 
         def call(changes: Json) -> Any:
@@ -74,5 +84,9 @@ def _for_another_call(data: Json) -> Json:
     return fresh | {key: dict(fresh[key]) for key in _METADATA if fresh.get(key)}
 
 
-def _refusal(blocked: Blocked) -> HTTPException:
-    return HTTPException(422, f"{blocked} (run {blocked.report.run_id})")
+def _format_of(data: Json, caller: Any) -> Format | None:
+    return format_at(caller.request_route or data["proxy_server_request"]["url"])
+
+
+def _explained(blocked: Blocked) -> str:
+    return f"{blocked} (run {blocked.report.run_id})"

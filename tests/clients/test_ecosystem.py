@@ -9,12 +9,14 @@ import sys
 from contextlib import suppress
 from functools import partial
 
+import anthropic
 import httpx
+import openai
 import pytest
 
 from guardrail import report_of
 from guardrail_adapters.testing import ScriptedModel
-from tests.clients.callers import Seen, Way, ask_unguarded, openai_client
+from tests.clients.callers import Refused, Seen, Way, ask_unguarded, openai_client
 from tests.clients.replies import ASKED, CLEAN, using, writing
 from tests.clients.serving import eventually, proxy_in_thread
 from tests.support.ecosystem import node_env, python_env
@@ -55,15 +57,15 @@ def test_a_frameworks_example_repairs_its_reply(example):
 
 @pytest.mark.ecosystem
 @pytest.mark.parametrize(
-    ("name", "anthropic", "ways"),
+    ("name", "requirement", "ways"),
     [
         ("sdks-1-back", "anthropic<2", "openai- or azure- or responses- or anthropic-"),
         ("sdks-2-back", "anthropic<1", "anthropic-"),
     ],
 )
-def test_the_suite_passes_on_the_sdks_previous_major_versions(name, anthropic, ways):
+def test_the_suite_passes_on_the_sdks_previous_major_versions(name, requirement, ways):
     tools = (".[proxy]", "pytest", "hypothesis", "filelock")
-    python = python_env(name, *tools, "openai<3", anthropic) / "python"
+    python = python_env(name, *tools, "openai<3", requirement) / "python"
     files = [f"tests/clients/test_{name}.py" for name in ("behaviours", "sdks")]
     chosen = f"test_sdks or (({ways}) and not proxy_)"
     assert " passed" in output_of(
@@ -134,9 +136,10 @@ def test_the_plug_in_works_in_litellms_proxy(client, is_stream, litellm_proxy):
     assert "use rand" in ask().arguments
     model.add(*(using(f"zorblax{number}") for number in range(3)))
     seen = Seen()
-    with pytest.raises(Exception, match="max_regenerations=2"):
+    with pytest.raises((Refused, openai.APIError, anthropic.APIError)) as caught:
         ask(seen=seen)
-    assert seen.text == ""
+    error = caught.value.__cause__ if caught.type is Refused else caught.value
+    assert (seen.text, "max_regenerations=2" in str(error.body)) == ("", True)
 
 
 @pytest.mark.skipif("OLLAMA_MODEL" not in os.environ, reason="OLLAMA_MODEL names no model")

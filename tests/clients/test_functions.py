@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 import sqlite3
 import threading
 from contextlib import closing
@@ -159,7 +160,8 @@ def test_a_stream_that_the_caller_leaves_hangs_up_and_is_logged(end, guard, tmp_
     del stream
     assert inspect.getgeneratorstate(source) == inspect.GEN_CLOSED
     with closing(sqlite3.connect(log)) as database:
-        assert database.execute("select kind from events").fetchall()[-1] == ("failure",)
+        *_, (last,) = database.execute("SELECT body FROM guardrail_events ORDER BY seq")
+    assert json.loads(last)["kind"] == "failure"
 
 
 @pytest.mark.parametrize(("limit", "piece"), [("REPLY_CHARACTERS", "word "), ("STREAM_EVENTS", "")])

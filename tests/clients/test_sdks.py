@@ -199,6 +199,15 @@ def test_a_response_of_unknown_shape_is_unverified(api, body, guard, model):
     assert report_of(response).verdict == "unverified"
 
 
+def test_a_stream_in_another_framing_is_passed_on_whole_and_unverified(guard, model):
+    model.add(Raw(body := bytes(range(256)) * 3, "application/vnd.amazon.eventstream"))
+    calls = guard().wrap(anthropic_client(model.url)).messages.with_streaming_response
+    with calls.create(**ARGUMENTS["messages"], stream=True) as response:
+        with pytest.warns(UnverifiedWarning):
+            assert response.read() == body
+        assert report_of(response).verdict == "unverified"
+
+
 def test_unknown_fields_of_a_repaired_response_survive(guard, model):
     def reply(text):
         usage = {"prompt_tokens": 3, "cost": 0.25, "prompt_tokens_details": {"cached_tokens": 2}}
