@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from guardrail._artifacts import Artifact, Subject
+from guardrail.inventory import is_starter
 from guardrail.rust._commands import read_command
 from guardrail.rust._manifest import Entry, Manifest, completed, read_manifest
 from guardrail.rust._project import Package, absolute, find_project
@@ -119,8 +120,19 @@ class Declarations:
         old = set(_entries(read_manifest(artifact.before), workspace)) if artifact.before else ()
         self.listings += (
             Listing(entry, artifact, package, is_new=entry not in old)
-            for entry in _entries(manifest, workspace if package else shared)
+            for entry in _entries(manifest, workspace)
         )
+        if package is None:
+            self.listings += (Listing(e, artifact, None) for e in self._adrift(manifest, shared))
+
+    def _adrift(self, manifest: Manifest, shared: Manifest) -> Iterator[Entry]:
+        """What a reply inherits from a workspace that it does not show."""
+        known = self.project.workspace.manifest if self.project else Manifest()
+        for entry in manifest.entries:
+            if entry.source == "workspace" and entry.key not in shared.shared:
+                entry = completed(entry, known)
+                is_public = entry.source == "workspace" and is_starter(entry.package)
+                yield entry._replace(source="public") if is_public else entry
 
     def _read_command(self, artifact: Artifact) -> None:
         added, installed, created = read_command(artifact.argv)

@@ -6,7 +6,8 @@ from guardrail import _limits
 from guardrail.rust._outline import Binding, Glob, Mention, Outline, RustPath, Scope
 
 _PLAIN = re.compile(r"(\w++(?:::\w++)*+)(?:::\{((?:\s*+\w++(?:,|(?=\s*+\})))*+)\s*+\})?(?=;)")
-_TOKEN = re.compile(r"r#\w++|[$#]?\w++|::|\S")
+# A package's name with its hyphens is no identifier, but models write it.
+_TOKEN = re.compile(r"r#\w++|[$#]?\w++(?:-\w++)*+|::|\S")
 _RELATIVE = frozenset({"crate", "self", "super", "Self", "$crate"})
 
 

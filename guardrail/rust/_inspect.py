@@ -139,7 +139,7 @@ class _Inspector:
         }
         for root, question in roots:
             provider, answer = by_library.get(root.name), answers[question]
-            if provider is None and answer.existence != "exists":
+            if provider is None and answer.existence != "exists" and "-" not in root.name:
                 provider = providers.resembling(root.name)
             if provider:
                 self._provided.append((root.name, provider, root.references))

@@ -11,7 +11,12 @@ from guardrail.rust._rulings import Ruling, ambiguous, by_answer, std_modules_wi
 from guardrail.rust._undeclared import Surroundings
 
 _PLAIN_VERSION = re.compile(r"[\s^~]*+((?:0\.)*+\d++)")
-_PLACES = {"path": "a path", "git": "git", "registry": "a private registry"}
+_PLACES = {
+    "path": "a path",
+    "git": "git",
+    "registry": "a private registry",
+    "workspace": "a workspace",
+}
 
 
 def questions_about(listing: Listing, around: Surroundings) -> list[Question]:

@@ -67,12 +67,23 @@ def _explain(source: Source, mention: Mention) -> Lookup:
     found = home.scopes.explain(outline, mention)
     if isinstance(found, Found):
         is_crate = {binding.target for _, binding in found.bindings} == {("", name)}
-        return None if is_crate else found
+        return None if is_crate or _is_std_function(found, mention) else found
     scope = outline.scope_at(mention.at) if home.may_have_aliases else None
     if alias := scope and home.scopes.alias_in_root(scope, name):
         return None if alias.target[-1] == name else Found()
     is_local = _is_no_crate(source, mention) or (scope and _reads_as_2015(source, mention))
     return Found() if is_local else found
+
+
+def _is_std_function(found: Found, mention: Mention) -> bool:
+    """An imported function hides no crate. Only the standard library's are known to be such."""
+    if len(found.bindings) != 1 or mention.members == ():
+        return False
+    [(scope, binding)] = found.bindings
+    *parent, name = binding.target or ("",)
+    is_alone = len(parent) > 1 and scope.module is not None and not scope.globs
+    module = _knowledge.std_module("::".join(parent)) if is_alone else None
+    return module is not None and name in module.items and name not in module.types
 
 
 def _doubt(source: Source, mention: Mention) -> Doubt | None:

@@ -24,6 +24,7 @@ _PATTERNS = """
 [(macro_invocation) (macro_definition) (attribute_item) (inner_attribute_item)] @tokens
 """
 _ROOT = re.compile(r"(::\s*+)?(?:r#)?(_*+[a-z]\w*+)\s*+(?:::(?!\s*+<)|/)")
+_DECLARES = re.compile(r"use|mod|extern|serde|macro_rules|include|struct|enum|union|trait|type")
 _CAPITALISED_TYPE = re.compile(r"(?:pub )?\w++ [A-Z]")
 _NOTHING_NAMED = re.compile(
     r"""(?:[^\w:"'\#/]++ | "(?:[^"\\]++|\\.)*+" | [A-Z]\w*+(?:::\w++)*+ | :(?!:) | \#(?=!?\[)
@@ -40,6 +41,8 @@ _MOST_OPEN_STRINGS = 50
 def outline_of(text: str) -> Outline:
     enforce_nesting(text)
     outline = Outline(text)
+    if "::" not in text and not _DECLARES.search(text):
+        return outline
     if root := _sound_tree(text):
         _Reader(outline, QueryCursor(_query()).captures(root)).read()
     else:

@@ -32,14 +32,15 @@ class Tally:
         self._add_crate(name, ruling)
         if ruling.status == "registry" and ruling.package:
             self._add_dependency(name, Entry(name, ruling.package), ruling, references, False)
-        if not ruling.rule or name in self._findings:
+        key = name.replace("-", "_")
+        if not ruling.rule or key in self._findings:
             return
         is_certain = any(self._is_final(each, ruling) for each in references)
         finding = self._positions.in_code(name, ruling, references, is_certain=is_certain)
         if self._subject.unfinished and ruling.rule in ("invented-crate", "near-miss"):
             advice = f"If it is a module of your own, declare it first with `mod {name};`."
             finding = finding.model_copy(update={"detail": advice})
-        self._findings[name] = finding
+        self._findings[key] = finding
 
     def add_listing(
         self, listing: Listing, ruling: Ruling, library: str, references: Sequence[Reference]

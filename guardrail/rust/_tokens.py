@@ -15,7 +15,7 @@ _EVENT = re.compile(
       | (?P<attribute>\#!?\s*+\[) | [$\#]\w++(?:\s*+::\s*+\w++)*+
       | (?P<public>pub\b\s*+(?:\([^()]{{0,200}}+\)\s*+)?)?(?:
             (?P<use>use\b\s*+)(?=[\w{{:$*])
-          | extern\s++crate\s++{_NAME % "crate"}(?:\s++as\s++{_NAME % "alias"})?
+          | extern\s++crate\s++(?:r\#)?(?P<crate>[\w-]++)(?:\s++as\s++{_NAME % "alias"})?
           | mod\s++(?:{_NAME % "module"}|\$\w++)\s*+(?P<body>[{{;])
           | (?:struct|enum|union|trait|type)\s++{_NAME % "type"}
         )
@@ -35,7 +35,7 @@ _GLOBAL = re.compile(rf"\s*+{_NAME % 'root'}\s*+::\s*+\w")
 _LAST_TOKEN = re.compile(r"\s*+(\w++|[*+?]\s*+\)|\]\s*+>|\S)?")
 _PATH_ENDS = (")*", ")+", ")?", ">]", ")")
 _ONE_LINE = re.compile(r"[^;\n]{0,400}+;")
-_SEPARATOR = re.compile(r"(?:r#)?\w*+\s*+(?:::|;|as\b|[{*$])")
+_SEPARATOR = re.compile(r"(?:r#)?[\w-]*+\s*+(?:::|;|as\b|[{*$])")
 _PARAMETER = re.compile(r"[<,]\s*+(?:r#)?([a-z_]\w*+)(?=\s*+(?:[,>=]|:(?!:)))|->|[<>{;]")
 _PATH_IN_STRING = re.compile(r'(?<![\w:>])(::)?(?:r#)?([a-z_]\w*+)\s*+(::(?!<)|"#*+$)')
 _SERDE_MODULES = frozenset({"with", "crate"})

@@ -88,6 +88,12 @@ def test_a_private_source_in_a_reply_is_neither_trusted_nor_sent(source):
     assert (statuses(found), sent(found), found.dependencies) == ({"zork": "ambiguous"}, set(), ())
 
 
+def test_what_is_inherited_from_an_unseen_workspace_may_be_private():
+    toml = fenced("[dependencies]\nlog.workspace = true\nzork.workspace = true", "toml")
+    found = of_reply(toml + fenced("use {log::A, zork::B};"))
+    assert (rules(found), sent(found)) == ({"zork": "ambiguous-name"}, {"log"})
+
+
 def test_a_std_module_stays_one_when_the_manifest_lists_its_namesake():
     toml = fenced('[dependencies]\nfs = "0.0.5"\ntime = "0.3"', "toml")
     found = of_reply(toml + fenced("fn f(_: time::Duration) { fs::read_to_string(p); }"))
