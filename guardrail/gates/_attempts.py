@@ -99,15 +99,26 @@ def _in_earlier_series(newest: Attempt, attempt: Try) -> Attempt:
         if not older:
             break
         steps |= {name: steps.get(name, 0) + 1 for name in older}
-        plan = replace(latest.plan, needs=tuple(older.get(n.name, n) for n in latest.plan.needs))
-        tried = attempt(plan, _could_help(latest, list(older.values())))
-        tried = _with_features(tried, attempt)
+        tried = _with_features(_with_older(latest, older, attempt), attempt)
         best = _closer(best, tried)
         if tried.interruption:
             break
         is_untried = not tried.errors and tried.cargo.status != "passed"
         latest = replace(tried, errors=latest.errors) if is_untried else tried
     return best
+
+
+def _with_older(latest: Attempt, older: dict[str, Dependency], attempt: Try) -> Attempt:
+    could_help = _could_help(latest, list(older.values()))
+    needs = tuple(older.get(need.name, need) for need in latest.plan.needs)
+    tried = attempt(replace(latest.plan, needs=needs), could_help)
+    # An older release may not have the features that were inferred for the newest.
+    plain = tuple(
+        replace(n, features=()) if n.name in older and not n.declared else n for n in needs
+    )
+    if tried.build is None and not tried.interruption and plain != needs:
+        return attempt(replace(latest.plan, needs=plain), could_help)
+    return tried
 
 
 def _suspects(latest: Attempt, unpinned: set[str]) -> list[Dependency]:
@@ -181,8 +192,10 @@ def _closer(best: Attempt, other: Attempt) -> Attempt:
 
 
 def _distance(attempt: Attempt) -> tuple[bool, bool, int, int]:
-    """Smaller is closer to what was meant. A missing path hides missing methods, and both hide
-    the remaining errors, so those do not count."""
+    """Smaller is closer to what was meant.
+
+    A missing path hides missing methods, and both hide the other errors, so those do not count.
+    """
     errors = attempt.errors
     was_compiled = bool(errors) or (attempt.build is not None and attempt.cargo.status != "skipped")
     missing = sum(map(is_unresolved, errors)), sum(map(lacks_a_name, errors))

@@ -51,12 +51,12 @@ def prepare(job: Job, layout: Layout, lock: Lock, sources: Iterable[Source]) -> 
     vendored = vendor(job, layout, lock)
     unknown = strangers(layout, lock, vendored)
     require_harmless(job, sources, unknown, runs=layout.model_code_runs)
-    name = f"target-{digest([(str(p), p.checksum) for p in unknown], job.toolchain.version)[:12]}"
-    if layout.model_code_runs:
-        target = job.workspace.emptied("throwaway")
-    else:
-        target = layout.area / name if layout.area else job.workspace.area(name)
-        target.mkdir(exist_ok=True)
+    is_isolated = layout.model_code_runs and not layout.is_unchanged
+    company = [(str(package), package.checksum) for package in unknown]
+    name = f"target-{digest(company, is_isolated and layout.contents, job.toolchain.version)[:12]}"
+    target = layout.area / name if layout.area and not is_isolated else job.workspace.area(name)
+    target.mkdir(exist_ok=True)
+    job.workspace.grew |= is_isolated
     return Build(layout, lock, vendored, target)
 
 

@@ -76,6 +76,8 @@ class Layout:
     """Its flags for the targets to check."""
     model_code_runs: bool = False
     """Whether building it runs a build script or a macro that is under judgement."""
+    is_unchanged: bool = False
+    """Whether its code is just what the user's project holds on disk."""
     unvetted: Sequence[str] = ()
     """The public packages that a manifest under judgement adds to the lockfile."""
     area: Path | None = None

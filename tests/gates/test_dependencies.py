@@ -143,6 +143,13 @@ def test_the_release_that_comes_closest_names_the_fabricated_method(registry):
     assert [f.name for f in check(fenced("fn main() { greet::old().fly(); }")).findings] == ["fly"]
 
 
+def test_an_older_release_is_tried_without_the_features_that_it_lacks(registry):
+    registry.publish("tokio", "0.1.0", source=HELLO)
+    registry.publish("tokio", "1.0.0", features={"full": []})
+    result = gate(check(fenced("fn main() { tokio::hello(); }")))
+    assert (result.status, result.details["compiled_with"]) == ("passed", ["tokio 0.1.0"])
+
+
 def test_a_name_from_an_older_prelude_is_found(registry):
     registry.publish("greet", "1.0.0", source=f"pub mod prelude {{ {HELLO} }}")
     registry.publish("greet", "2.0.0", source="pub mod prelude {}")

@@ -182,6 +182,14 @@ def test_a_file_on_disk_has_none_of_a_fragments_excuses(project, text):
     assert guardrail("check", project).returncode == 1
 
 
+@pytest.mark.usefixtures("sandbox")
+def test_a_folder_with_a_build_script_stays_warm(project, tmp_path):
+    for text in (PRICES, PRICES + "\npub fn more() {}"):
+        write(project, {"build.rs": "fn main() {}", "src/prices.rs": text})
+        assert guardrail("check", project, GUARDRAIL_HOME=tmp_path / "home").returncode == 0
+    assert len(list(tmp_path.glob("home/gates/*/workspaces/*/areas/**/target-*"))) == 1
+
+
 def test_a_manifest_under_judgement_cannot_send_the_fetch_elsewhere(project, registry):
     address = registry.url.replace("index", "repository")
     write(project, {"Cargo.toml": PACKAGE + f'greet = {{ git = "{address}" }}'})

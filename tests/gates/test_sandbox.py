@@ -142,7 +142,10 @@ def test_a_build_script_cannot_swap_the_code_or_spoil_later_checks():
     )
     report = check(named("build.rs", swap) + named("src/main.rs", "fn main() { 1 }"))
     assert rules(report) == ["build-error"]
-    assert list(Path(os.environ["GUARDRAIL_HOME"]).rglob("planted")) == []
+    assert check(named("build.rs", "fn main() {}") + MAIN).verdict == "passed"
+    assert check(MAIN).verdict == "passed"
+    [planted] = Path(os.environ["GUARDRAIL_HOME"]).rglob("planted")
+    assert len(list(planted.parent.parent.glob("target-*"))) == 3
 
 
 @pytest.mark.usefixtures("no_sandbox")

@@ -59,10 +59,7 @@ def lease(settings: Settings, budget: Budget) -> Iterator[Workspace]:
                 if not is_ours:
                     continue
                 workspace = Workspace(folder)
-                try:
-                    yield workspace
-                finally:
-                    remove(folder / "throwaway")
+                yield workspace
             if workspace.grew:
                 trim(settings, settings.workspace_cache_mb << 20)
             return

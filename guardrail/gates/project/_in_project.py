@@ -64,10 +64,13 @@ class InProject:
         owners = self._owners(program)
         manifests = {folder: self._manifest(folder, plan) for folder in owners}
         layout = self._layout(changes, manifests, owners)
-        return replace(
-            layout,
-            model_code_runs=runs_in_build(project, [project.root / p for p in program.blocks]),
+        if not runs_in_build(project, [project.root / path for path in program.blocks]):
+            return layout
+        is_unchanged = all(
+            file in project.files and text.rstrip() == text_at(file).rstrip()
+            for file, text in changes.items()
         )
+        return replace(layout, model_code_runs=True, is_unchanged=is_unchanged)
 
     def judge(
         self, plan: Plan, build: Build, compiled: Compiled
