@@ -10,10 +10,13 @@ from guardrail.gates._diagnostics import Diagnostic, error_in, json_lines
 
 _RESULTS = re.compile(r'"verification-results"\s*:\s*')
 _SUMMARY = re.compile(
-    r"^verification results::? (?:(\d+) verified, (\d+) errors|verified: (\d+) errors: (\d+))(.*)",
+    r"^verification results::? "
+    r"(?:(\d{1,9}) verified, (\d{1,9}) errors|verified: (\d{1,9}) errors: (\d{1,9}))(.*)",
     re.MULTILINE | re.IGNORECASE,
 )
-_TEXT_ERROR = re.compile(r"^error(?:\[(\w+)\])?: (.+)\n *--> (.+):(\d+):(\d+)$", re.MULTILINE)
+_TEXT_ERROR = re.compile(
+    r"^error(?:\[(\w+)\])?: (.+)\n *--> (.+):(\d{1,9}):(\d{1,9})$", re.MULTILINE
+)
 _GAVE_UP = re.compile(r"Resource limit|\brlimit\b|timed? ?out|internal (?:compiler )?error", re.I)
 _PANIC = re.compile(r"^thread .* panicked at", re.MULTILINE)
 
@@ -32,7 +35,8 @@ def read_output(code: int, stdout: str, stderr: str) -> Reading:
     if refuted := tuple(e for e in errors if e.file and not _GAVE_UP.search(e.message)):
         return Reading("failed", refuted[0].message, refuted)
     if errors:
-        return Reading("inconclusive", f"Verus stopped: {errors[0].message.splitlines()[0]}")
+        first_line = errors[0].message.partition("\n")[0]
+        return Reading("inconclusive", f"Verus stopped: {first_line}")
     if _PANIC.search(text):
         return Reading("inconclusive", "Verus crashed")
     if not results:
@@ -73,7 +77,15 @@ def _summary(text: str) -> dict[str, Any]:
 def _errors(text: str) -> Iterator[Diagnostic]:
     for record in json_lines(text):
         inner = record.get("message")
-        if error := error_in(inner if isinstance(inner, dict) else record):
+        if error := _error_however_shaped(inner if isinstance(inner, dict) else record):
             yield error
     for code, message, file, line, column in _TEXT_ERROR.findall(text):
         yield Diagnostic(message, code, file, int(line), int(column))
+
+
+def _error_however_shaped(record: dict[str, Any]) -> Diagnostic | None:
+    with suppress(AttributeError, LookupError, TypeError):
+        error = error_in(record)
+        if error is None or all(map(isinstance, error, map(type, Diagnostic("")))):
+            return error
+    return Diagnostic("it reported an error in a shape that Guardrail does not know")
