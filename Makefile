@@ -1,23 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# uv resolves and unpacks LiteLLM's many dependencies far faster than pip.
+UV_INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
 .PHONY: install demo test test-ecosystem lint bench
 
 install: .venv/installed
 
-# uv resolves and unpacks LiteLLM's many dependencies far faster than pip.
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"Guardrail needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable . \
-		|| $(BIN)/python -m pip install --quiet --editable .
+	$(UV_INSTALL) --editable . || $(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q guardrail adapters
 	@touch $@
 
 .venv/dev-installed: .venv/installed
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev]' \
-		|| $(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(UV_INSTALL) --editable '.[dev]' || $(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@
 
 demo: install

@@ -1,5 +1,6 @@
 """Puts the commands together, and turns an error into one message and an exit code."""
 
+import io
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -51,6 +52,9 @@ def build_app(command: str | None = None) -> typer.Typer:
 
 
 def run_app() -> None:
+    # A pipe on Windows may have an encoding that lacks a character of the code.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     for message in misspelt_variables():
         typer.echo(f"warning: {message}", err=True)
     try:

@@ -1,0 +1,54 @@
+"""What importing the library offers and costs."""
+
+import subprocess
+import sys
+
+import guardrail
+from guardrail._guard import _Keywords
+from guardrail.edge import Settings
+from tests.support.needs import ROOT
+
+EVERY_MODULE = """
+import importlib, pkgutil, sys, traceback
+import guardrail, guardrail_adapters
+
+for name in ("fcntl", "grp", "pty", "pwd", "resource", "termios"):
+    sys.modules[name] = None
+for package in (guardrail, guardrail_adapters):
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        try:
+            importlib.import_module(module.name)
+        except ImportError as error:
+            # Other projects choose their own imports by the platform's name.
+            *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+            assert "guardrail" not in frame.f_globals["__name__"], (module.name, error)
+"""
+
+
+def python(program):
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_public_names_are_the_documented_ones():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    assert [name for name in guardrail.__all__ if f"`{name}`" not in page] == []
+
+
+def test_an_editor_is_offered_every_setting():
+    assert {"version", *_Keywords.__annotations__} == set(Settings.model_fields)
+
+
+def test_every_setting_is_documented():
+    page = (ROOT / "docs" / "settings.md").read_text()
+    assert [name for name in Settings.model_fields if f"| `{name}` |" not in page] == []
+
+
+def test_making_a_guard_loads_no_client_and_no_server():
+    loaded = python("from guardrail import Guard; Guard(); import sys; print(*sys.modules)").split()
+    assert {"litellm", "openai", "anthropic", "httpx", "typer", "jinja2"}.isdisjoint(loaded)
+
+
+def test_no_module_needs_one_that_only_unix_has():
+    python(EVERY_MODULE)
