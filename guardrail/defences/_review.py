@@ -5,6 +5,7 @@ import re
 from guardrail._reply import Completion
 from guardrail._steps import Generate, Steps, Turn
 from guardrail.defences._draft import Draft, read_draft
+from guardrail.inventory import key_of
 
 _REGENERATIONS = 3
 _WHOLE_ANSWER = "Give the whole answer again, with all of its code, and do not mention this review."
@@ -56,15 +57,11 @@ def _rejected(names: list[str], opinion: str) -> list[str]:
     verdicts: dict[str, bool] = {}
     for line in re.split(r"[\n,;]", opinion):
         if verdict := _VERDICT.search(line):
-            words = {_key(word) for word in _WORD.findall(line)}
-            named = [name for name in names if _key(name) in words]
+            words = {key_of(word) for word in _WORD.findall(line)}
+            named = [name for name in names if key_of(name) in words]
             for name in names if len(names) == 1 else named:
                 verdicts.setdefault(name, verdict[0].lower() == "no")
     return [name for name in names if verdicts.get(name)]
-
-
-def _key(name: str) -> str:
-    return name.lower().replace("-", "_")
 
 
 def _listed(names: list[str]) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
+from guardrail.inventory import key_of
 from guardrail.study._anova import size_effect, temperature_effect
 from guardrail.study._metrics import Row, contrast, summarise
 from guardrail.study._overlap import overlap
 from guardrail.study._plan import NO_DEFENCE
-from guardrail.study._scoring import Score, key_of
+from guardrail.study._scoring import Score
 
 CONDITIONS = ("model", "temperature", "variant", "defence")
 CONTRASTED = ("chr", "affected", "useful", "build_passed", "tests_passed")

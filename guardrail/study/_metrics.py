@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import nan
 from typing import Any
 
+from guardrail.inventory import key_of
 from guardrail.study._bootstrap import Draws, Totals, estimate
 from guardrail.study._builds import PASSED, UNAVAILABLE
 from guardrail.study._literal import is_type
-from guardrail.study._scoring import FARTHEST, PATTERNS, Score, key_of
+from guardrail.study._scoring import FARTHEST, PATTERNS, Score
 
 Row = dict[str, Any]
 

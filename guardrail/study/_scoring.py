@@ -15,6 +15,7 @@ from guardrail._errors import LimitExceeded
 from guardrail._reply import Reply
 from guardrail._report import CrateStatus
 from guardrail._settings import Settings
+from guardrail.inventory import key_of
 from guardrail.rust import inspect
 from guardrail.study._corpus import Sample
 from guardrail.study._literal import literal_roots
@@ -50,10 +51,6 @@ class Score:
     @property
     def hallucinated(self) -> list[Name]:
         return [name for name in self.names if name.status == "hallucinated"]
-
-
-def key_of(name: str) -> str:
-    return name.lower().replace("-", "_")
 
 
 class Scorer:
