@@ -42,6 +42,8 @@ _SENTENCE = re.compile(
     r"(?:\#++ |[-*+>] |\d++[.)] |\*\*|`)|[^\W\d_](?:[\w',-]*+ [\w'`(-]|[^\n]*[.:!?]$)"
 )
 _LONGEST_GUESS = 20_000
+_CODE_START = re.compile(r"//|/\*|#!?\[|#!/|[)\]}]|\.\w|\w++(?:::[\w:<>]++[(!]|!?\()")
+_QUOTED = re.compile(r""""(?:[^"\\]++|\\.)*+"|'[{}"]'""")
 _OPENS_AS_CODE = re.compile(r"\s*+(?://|/\*|#!?\[)")
 
 
@@ -94,26 +96,33 @@ def _rust_paragraphs(text: str) -> str | None:
 
 def _without_sentences(text: str) -> str:
     lines = text.split("\n")
-    between_items, in_literal = True, False
+    between_items, in_literal, depth = True, False, 0
     for row, line in enumerate(lines):
         line = line.rstrip()
-        if between_items and not in_literal and _is_sentence(line):
+        if not in_literal and between_items and _is_sentence(line, is_outside=depth <= 0):
             lines[row] = ""
             continue
-        code = line.partition("//")[0] if '"' not in line else line
+        code = line.partition("//")[0] if '"' not in line else _QUOTED.sub("", line)
         if "/*" in code or "*/" in code:
             in_literal = code.rfind("/*") > code.rfind("*/") and '"' not in code
         elif (code.count('"') - code.count('\\"') - code.count("'\"'")) % 2:
             in_literal = not in_literal
-        between_items = not code or code.endswith(("}", ";"))
+        if not in_literal:
+            code = code.partition("//")[0].rstrip()
+            depth = max(depth + code.count("{") - code.count("}"), 0)
+        between_items = code.endswith(("}", ";")) or (not code and (between_items or not line))
     return "\n".join(lines)
 
 
-def _is_sentence(line: str) -> bool:
-    if line.endswith((";", "{", "}", "(", "[")) or "; //" in line:
+def _is_sentence(line: str, *, is_outside: bool) -> bool:
+    """Outside every item, a line is prose unless it looks like code. Inside, the reverse."""
+    if not line or line.endswith((";", "{", "}", "(", "[")) or "; //" in line:
         return False
-    if line.startswith((" ", "\t")):
-        return line.lstrip().startswith(("- ", "* ", "```"))
-    if _CODE_WORD.match(line) and not line.endswith((".", ":")):
+    start = line.lstrip()
+    if _CODE_WORD.match(start) and not line.endswith((".", ":")):
         return False
+    if is_outside:
+        return not _CODE_START.match(start)
+    if start != line:
+        return start.startswith(("- ", "* ", "```"))
     return _SENTENCE.match(line) is not None

@@ -103,6 +103,9 @@ class _Reader:
             yield from self._sources(block._replace(text=code))
 
     def _in_rust(self, block: Block) -> Iterator[Artifact]:
+        if ";" not in block.text and _embedded.lists_requirements(block.text):
+            yield Artifact("manifest", block.text, self._origin, block.line, block.indents)
+            return
         block, others = self._set_apart(block)
         yield from others
         if not others or any(mark in block.text for mark in (";", "{", "::")):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from guardrail.edge import Reply
 from guardrail.replies import artifacts_in
 from tests.rust.judging import fenced, of_reply, rules, statuses
+from tests.rust.test_scopes import CASES
 from tests.support.needs import shared_data
 
 CODE = "use zork::Client;\n\nfn main() {\n    Client::new();\n}"
@@ -47,6 +48,7 @@ def position_of(name, text):
         fenced("-use blorb::A;\n+use zork::A;", "diff"),
         fenced(LISTED),
         fenced(LISTED, ""),
+        fenced('zork = "1.5"'),
         fenced(f"// Cargo.toml\n{LISTED}\n\n// main.rs\nfn main() {{}}"),
         fenced(f"{indent(LISTED, '// ')}\nfn main() {{}}"),
         fenced(f"/*\n{LISTED}\n*/\nfn main() {{}}"),
@@ -86,6 +88,18 @@ def test_a_name_is_found_at_its_place_in_the_reply(text):
 )
 def test_prose_and_other_languages_are_not_rust(text):
     assert artifacts_in(Reply(text)) == ()
+
+
+@pytest.mark.parametrize("line", ["-----", "• Fast", "코드:", "January => 1", "  1 Run it", "✅"])
+def test_what_stands_around_unfenced_code_is_left_out(line):
+    [artifact] = artifacts_in(Reply(f"{line}\n{CODE}\n{line}\n"))
+    assert artifact.text == f"\n{CODE}\n\n"
+
+
+def test_plain_rust_loses_no_line():
+    for name, case in CASES.items():
+        [artifact] = artifacts_in(Reply(case["code"]))
+        assert artifact.text == case["code"], name
 
 
 THREAD = "fn work() { thread::spawn(f); }"
