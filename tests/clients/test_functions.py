@@ -292,7 +292,7 @@ def test_a_router_is_guarded_in_the_other_formats_too(call, stream, litellm, gua
     router = litellm.Router(model_list=[{"model_name": "m", "litellm_params": target}])
     twin = guard().wrap(router)
     assert isinstance(twin, litellm.Router)
-    assert twin.get_model_names() == ["m"]
+    assert twin.num_retries == router.num_retries
 
     async def main():
         arguments = {"input": "Rust?"} if is_responses else {"messages": [ASKED], "max_tokens": 9}
