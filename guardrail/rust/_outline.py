@@ -96,7 +96,8 @@ class Outline:
     @cached_property
     def is_program(self) -> bool:
         """Whether it has a `main` and imports of its own, and so claims to be whole."""
-        return any(each.form != "path" for each in self.mentions) and bool(_MAIN.search(self.text))
+        has_main = "main" in self.text and _MAIN.search(self.text) is not None
+        return has_main and any(each.form != "path" for each in self.mentions)
 
     def scope(self, start: int, end: int, module: str | None = None) -> Scope:
         if start not in self._scopes:

@@ -24,13 +24,10 @@ _PATTERNS = """
 [(macro_invocation) (macro_definition) (attribute_item) (inner_attribute_item)] @tokens
 """
 _ROOT = re.compile(r"(::\s*+)?(?:r#)?(_*+[a-z]\w*+)\s*+(?:::(?!\s*+<)|/)")
-_DECLARES = re.compile(r"use|mod|extern|serde|macro_rules|include|struct|enum|union|trait|type")
-_CAPITALISED_TYPE = re.compile(r"(?:pub )?\w++ [A-Z]")
-_NOTHING_NAMED = re.compile(
-    r"""(?:[^\w:"'\#/]++ | "(?:[^"\\]++|\\.)*+" | [A-Z]\w*+(?:::\w++)*+ | :(?!:) | \#(?=!?\[)
-      | (?!(?:use|mod|extern|struct|type|enum|union|trait|b?c?r)\b|serde(?:_as)?\s*+\()\w++)*+""",
-    re.VERBOSE,
+_DECLARES = re.compile(
+    r"(?:use|mod|extern|serde(?:_as)?|macro_rules|include|struct|enum|union|trait|type)\b"
 )
+_CAPITALISED_TYPE = re.compile(r"(?:pub )?\w++ [A-Z]")
 # A query loses what lies deeper than 65,535 nodes, and a longer text may well have that many.
 _MOST_NODES = 60_000
 _LONGEST_PARSED = 400_000
@@ -41,13 +38,17 @@ _MOST_OPEN_STRINGS = 50
 def outline_of(text: str) -> Outline:
     enforce_nesting(text)
     outline = Outline(text)
-    if "::" not in text and not _DECLARES.search(text):
+    if not _may_hold_names(text):
         return outline
     if root := _sound_tree(text):
         _Reader(outline, QueryCursor(_query()).captures(root)).read()
     else:
         read_tokens(outline.top, 0, len(text))
     return outline
+
+
+def _may_hold_names(code: str) -> bool:
+    return "::" in code or _DECLARES.search(code) is not None
 
 
 def _sound_tree(text: str) -> Node | None:
@@ -114,10 +115,10 @@ class _Reader:
 
     def _tokens(self, node: Node) -> None:
         """Tree-sitter leaves the arguments of macros and attributes as bare tokens."""
-        text = self._text
         start, end = span = node.byte_range
-        may_declare = text[start] != "#" and text[start : text.find("!", start)] not in PLAIN_MACROS
-        if may_declare or not _NOTHING_NAMED.fullmatch(text, start, end):
+        code = self._text[start:end]
+        may_declare = code[0] != "#" and code.partition("!")[0] not in PLAIN_MACROS
+        if may_declare or _may_hold_names(code):
             read_tokens(self._scope_at(start), start, end)
             self._done.append(span)
 
