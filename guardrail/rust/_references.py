@@ -1,5 +1,6 @@
 """Finds the path roots that scope does not explain. Each is a crate, or a mistake."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from guardrail.rust._sources import Source, before_the_edit
 from guardrail.rust._supply import Doubt, Found, Lookup
 
 _VERUS_TYPES = ("int", "nat")
+_UNDER_KANI = re.compile(r"[(,]\s*+kani\s*+[,)]")
 
 
 class Reference(NamedTuple):
@@ -89,7 +91,8 @@ def _is_std_function(found: Found, mention: Mention) -> bool:
 def _doubt(source: Source, mention: Mention) -> Doubt | None:
     """What may supply a name, apart from globs and the macros around it."""
     outline = source.outline
-    if mention.form == "extern":
+    bindings = outline.top.names.get(mention.name, ())
+    if mention.form == "extern" or any(each.kind == "extern" for each in bindings):
         is_plug_in = any(each[:6] == "rustc_" for each in outline.top.names)
         return Doubt("the compiler's own dependencies") if is_plug_in else None
     if mention.form == "use":
@@ -107,11 +110,13 @@ def _is_no_crate(source: Source, mention: Mention) -> bool:
         return False
     if outline.macros and outline.is_in_template(mention.at) and name in home.bound_anywhere:
         return True
+    if name == "kani":  # The model checker supplies its crate under `cfg(kani)`.
+        return _UNDER_KANI.search(outline.text) is not None
     if mention.form == "use":
         return (not mention.members or name[0].isupper()) and _is_an_item(source, name)
     if name in _VERUS_TYPES:
         return "verus" in outline.text
-    return source.artifact.expected_to_fail or (name == "kani" and "(kani" in outline.text)
+    return source.artifact.expected_to_fail
 
 
 def _is_an_item(source: Source, name: str) -> bool:

@@ -69,6 +69,7 @@ MISTAKES = [
     ("mod unseen;\nuse unseen::*;\nfn f() { helpers::g(); }", "helpers", "ambiguous-name", None),
     ("diesel::table! { users (id) {} }\nuse users::dsl;", "users", "ambiguous-name", None),
     ('include!(concat!(env!("OUT_DIR"), "/a.rs"));\nfn f() { pb::g(); }', "pb", "ambiguous-name", None),
+    ("extern crate rustc_ast;\nextern crate thin_vec;\nuse thin_vec::V;", "thin_vec", "ambiguous-name", None),
     ("use Direction::*;", "Direction", "ambiguous-name", None),
 ]
 CORRECT = [
@@ -82,7 +83,7 @@ CORRECT = [
     ("fn f() { quote! { ::absent::Item #name::new() }; }", set()),
     ('#[rstest]\n#[case::empty("")]\nfn f() {}', set()),
     ("#![register_tool(mine)]\n#[mine::note]\nfn f() {}", set()),
-    ("#[cfg(kani)]\n#[kani::proof]\nfn f() { kani::any(); }", set()),
+    ("#[cfg(kani)]\n#[kani::proof]\nfn f() { use kani::Arbitrary; kani::any(); }", set()),
     ('struct S { #[serde(default = "zero", rename(serialize = "a::b"))] a: u8 }', set()),
     ("use builtin::*;\nuse builtin_macros::*;\nverus! { fn f() {} }", set()),
     ("use vstd::prelude::*;\nverus! {\nbroadcast use group_seq, vstd::seq::axioms;\n"
