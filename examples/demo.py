@@ -1,0 +1,51 @@
+"""Replays a real model's replies through a real guard. It needs no key and no model."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import indent
+
+from guardrail import Guard, report_of
+
+HERE = Path(__file__).parent
+COMMAND = Path(sys.executable).with_name("guardrail")
+
+
+def section(title, text):
+    print(f"\n{title}\n{indent(text.strip(), '    ')}", flush=True)
+
+
+def run(completion, model, task):
+    """Guards one call to `completion`, and shows each step. Gives the exit code."""
+
+    def watched(**request):
+        section("Sent to the model:", request["messages"][-1]["content"])
+        response = completion(**request)
+        section("The model wrote:", response["choices"][0]["message"]["content"])
+        return response
+
+    # A closed inventory: no registry is asked about the names that the model makes up.
+    guard = Guard(inventory=HERE / "crates.txt", on_blocked="return", tags={"example": "demo"})
+    response = guard.wrap(watched)(model=model, messages=[{"role": "user", "content": task}])
+
+    report = report_of(response)
+    lines = [f"{finding.rule}: {finding.message}" for finding in report.findings]
+    lines += [f"{gate.gate}: {gate.status}  {gate.reason}".strip() for gate in report.gates]
+    section(f"Verdict: {report.verdict}, after {report.model_calls} calls", "\n".join(lines))
+    listing = [COMMAND, "audit", "list", "--tag", "example=demo", "--limit", "1"]
+    section("In the audit log:", subprocess.run(listing, capture_output=True, text=True).stdout)
+    print(f"\nFor the whole record: {COMMAND} audit show {report.run_id}")
+    return {"passed": 0, "blocked": 1, "unverified": 3}[report.verdict]
+
+
+def main():
+    recording = json.loads((HERE / "recording.json").read_text(encoding="utf-8"))
+    responses = iter(recording["responses"])
+    print(f"This is a replay: the replies were recorded from {recording['model']}.")
+    print("The name check, the re-prompt, cargo and the audit log run now.")
+    return run(lambda **_: next(responses), recording["model"], recording["task"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
