@@ -108,6 +108,8 @@ def excuse(error: Diagnostic, scene: Scene) -> str | None:
         return "the code could not be told apart from the text around it"
     if scene.source.origin(error.line) is None:
         return "the code does not fit together with the rest of the reply"
+    if (error.code, error.name) == ("E0428", "main") and not scene.block.is_file:
+        return "several programs stand in one block"
     if scene.is_guest and error.code in _OF_PLACEMENT:
         return "the reply does not say where in the project the code belongs"
     if is_unresolved(error):

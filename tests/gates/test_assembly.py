@@ -81,6 +81,7 @@ INCONCLUSIVE = {
     "a name that is also a macro": (fenced("let a = matches.len();"), "not shown"),
     "an end inside a string": (fenced('fn main() {\n    let a = "te'), "cut off"),
     "an endless constant": (fenced("const X: u8 = loop {};\nfn main() {}"), "gave up"),
+    "two programs in one block": (fenced(f"{GOOD}\n// or\n{GOOD}"), "several programs"),
     "nightly": (fenced("#![feature(never_type)]\nfn main() {}"), "nightly"),
     "another platform": (fenced("use std::os::wasi::fs::FileExt;\nfn main() {}"), "platform"),
     "a hidden file": (fenced("#![cfg(any())]\nfn f() -> u8 {}"), "`cfg`"),
