@@ -104,7 +104,7 @@ def _caught(where: str, results: Iterable[Trial]) -> None:
     print(f"\nInvented names put into {where}: {total:,}")
     print(f"  caught: {(total - counts['missed']) / total:.2%} (target 99.9%)")
     print(f"  of which rejected: {counts['rejected']:,}; left unverified: {counts['ambiguous']:,}")
-    _list("missed", [f"{Path(*Path(e.place).parts[-4:])}: {e.detail}" for e in missed])
+    _list("missed", [f"{Path(*Path(e.place).parts[-3:])}: {e.detail}" for e in missed])
 
 
 def _cases(engine: Engine, folder: Path) -> None:
