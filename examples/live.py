@@ -8,7 +8,7 @@ from pathlib import Path
 import litellm
 from demo import run
 
-TASK = "Write a short Rust program that prints the number 1994 in Roman numerals. Use a crate."
+TASK = json.loads(Path(__file__).with_name("recording.json").read_text(encoding="utf-8"))["task"]
 
 
 def main():

@@ -1,0 +1,35 @@
+import os
+import subprocess
+import sys
+
+from guardrail_adapters.testing import ScriptedModel
+from tests.support.needs import ROOT, program
+
+
+def example(name, *arguments, **variables):
+    program("cargo")
+    done = subprocess.run(
+        [sys.executable, ROOT / "examples" / name, *arguments],
+        env={**os.environ, **variables},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_demo_says_that_it_is_a_replay_and_shows_each_step():
+    shown = example("demo.py")
+    steps = ["is a replay", "`str_reverse` is not in", "passed, after 2 calls", "cargo: passed"]
+    places = [shown.index(step) for step in steps]
+    assert places == sorted(places)
+    assert "str_reverse" in shown.partition("In the audit log")[2]
+
+
+def test_the_same_steps_run_against_a_live_model():
+    with ScriptedModel("```rust\nuse zorblax::A;\n```", "```rust\nfn main() {}\n```") as model:
+        shown = example(
+            "live.py", "openai/gpt-4o", OPENAI_BASE_URL=model.openai_url, OPENAI_API_KEY="none"
+        )
+    assert "`zorblax` is not in" in shown
+    assert "passed, after 2 calls" in shown
