@@ -147,13 +147,13 @@ class Draft:
     def fragment(self, name: str, new: str, old: str = "", line: int = 1, indent: int = 0) -> None:
         self.spend(len(new))
         if (kind := kind_of(name)) and new.strip():
-            piece = Artifact(kind, _clean(new), name, before=_clean(old) or None, fragment=True)
+            piece = Artifact(kind, readable(new), name, before=readable(old) or None, fragment=True)
             self._open(name).fragments.append(self._placed(piece, line, indent))
 
     def _result(self, path: str, file: _File) -> list[Artifact]:
         found = [replace(piece, path=path) for piece in file.fragments]
         if (kind := kind_of(path)) and file.changed and file.text and file.text != file.before:
-            whole = Artifact(kind, _clean(file.text), file.name, path=path, before=file.before)
+            whole = Artifact(kind, readable(file.text), file.name, path=path, before=file.before)
             found.insert(0, self._placed(whole, *file.written_at) if file.written_at else whole)
         return found
 
@@ -191,7 +191,7 @@ class Draft:
             return None
 
 
-def _clean(text: str) -> str:
+def readable(text: str) -> str:
     """JSON can spell half a surrogate pair, which no parser can be given."""
     text = unix_lines(text).removeprefix("\ufeff")
     return text if text.isascii() else text.encode(errors="replace").decode()

@@ -7,6 +7,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from guardrail._errors import LimitExceeded
 from guardrail._reply import ToolCall
 from guardrail._text import unix_lines
 from guardrail.replies._diffs import read_diffs, read_hunks
-from guardrail.replies._edits import Draft, kind_of
+from guardrail.replies._edits import Draft, kind_of, readable
+from guardrail.replies._markdown import artifacts_in_text
 from guardrail.replies._search_replace import read_search_replace
 from guardrail.replies._shell import read_script
 
@@ -24,6 +26,7 @@ CHECK_TOOL = "guardrail_check_rust"
 
 # Keys are compared in lower case, without `_` and `-`.
 _PATH = ("filepath", "path", "filename", "targetfile", "absolutepath", "relativepath", "file")
+_MAY_BE_PATH = ("name", "dest", "destination", "target", "output", "outputpath", "outputfile")
 _FOLDER = ("workdir", "cwd", "dirpath", "workingdirectory", "directory")
 _CONTENT = (
     *("content", "contents", "filetext", "filecontent", "newcontent"),
@@ -33,13 +36,17 @@ _OLD = ("oldstring", "oldstr", "oldtext", "search", "find", "old")
 _NEW = ("newstring", "newstr", "newtext", "replacement", "replace", "new")
 _EVERY = ("replaceall", "allowmultiple")
 _COMMAND = ("command", "cmd", "commands", "script")
+_OPERANDS = ("args", "arguments", "argv")
 _REMARKS = ("description", "instruction", "instructions", "explanation", "justification")
 # What is looked for is not being written.
 _NOT_WRITTEN = frozenset({*_OLD, "pattern", "query", "regex", "searchterm"})
 
 _MAY_HOLD_CODE = re.compile(r"\.rs\b|[Cc]argo\b|\w::[\w{*]|\bfn \w|\bextern crate |```r")
 _STARTS_WITH_CARGO = re.compile(r"(?:^|[;&|])[ \t]*+(?:\$ |sudo )?cargo[ \t]", re.MULTILINE)
-_STARTS_AN_ITEM = re.compile(r"^[ \t]*+(?:pub )?(?:use \w+::|fn \w+\(|extern crate )", re.MULTILINE)
+_SENTENCE_ON_CARGO = re.compile(
+    r"^[ \t]*+cargo [\w ,.@-]*? (?:is|are|was|has|does|did|the|to|and|for|with|that) [^\n;&|]*+",
+    re.MULTILINE,
+)
 _JSON_WITHIN_JSON = 4
 
 
@@ -105,9 +112,8 @@ class _Reader:
         fields = {_plain(key): value for key, value in given.items()}
         if folder := _take(fields, _FOLDER):
             self.draft.folder = self.draft.locate(folder)
-        if isinstance(name := fields.get("name"), str) and kind_of(name):
-            path = name
-        path = _take(fields, _PATH) or path
+        names = (name for name in map(fields.get, _MAY_BE_PATH) if isinstance(name, str))
+        path = _take(fields, _PATH) or next(filter(kind_of, names), path)
         if path is not None:
             self._read_edit(path, fields)
         elif _take(dict(fields), _OLD) is not None and (new := _take(fields, _NEW)):
@@ -116,7 +122,7 @@ class _Reader:
             fields = {key: value for key, value in fields.items() if key not in _REMARKS}
         for key in _COMMAND:
             if isinstance(command := fields.get(key), str | list):
-                scripts = _scripts(key, command)
+                scripts = _scripts(key, command, fields)
                 for script in scripts:
                     self._read_command(script)
                 if scripts and key != "script":
@@ -163,10 +169,13 @@ class _Reader:
             self._read_unnamed(text)
 
     def _read_unnamed(self, text: str, *, fragment: bool = False) -> None:
-        if _STARTS_WITH_CARGO.search(text):
+        """Text that goes to no named file is a script, or else is read as a reply would be."""
+        text = _SENTENCE_ON_CARGO.sub("", readable(text))
+        if "```" not in text and _STARTS_WITH_CARGO.search(text):
             read_script(text, self.draft)
-        elif _STARTS_AN_ITEM.search(text):
-            self.draft.add([Artifact("source", text, self.origin, fragment=fragment)])
+        else:
+            found = artifacts_in_text(text, origin=self.origin)
+            self.draft.add(replace(each, fragment=fragment or each.fragment) for each in found)
 
 
 def _plain(key: str) -> str:
@@ -183,9 +192,10 @@ def _has_extension(path: str) -> bool:
     return "." in path[-12:].rpartition("/")[2].rstrip(".")
 
 
-def _scripts(key: str, command: str | list[Any]) -> list[str]:
+def _scripts(key: str, command: str | list[Any], fields: dict[str, Any]) -> list[str]:
     if isinstance(command, str):
-        return [command]
+        given = next((each for each in map(fields.get, _OPERANDS) if isinstance(each, list)), ())
+        return [" ".join([command, *(shlex.quote(str(word)) for word in given)])]
     words = [word for word in command if isinstance(word, str)]
     is_argv = key != "commands" and words and " " not in words[0]
     return [shlex.join(words)] if is_argv else words

@@ -173,12 +173,38 @@ def test_no_file_outside_the_root_is_read(project, name):
         ("Grep", {"pattern": "use a::b;", "path": FILE}),
         ("Bash", {"command": "ls", "description": "cargo add a"}),
         ("weather", {"city": "Oslo"}),
+        ("send", {"body": "cargo install is slow today"}),
+        ("plan", {"steps": ["cargo add serde to the project"]}),
+        ("run", {"code": "use File::Spec;\nprint 1;"}),
+        ("run", {"code": "int main() { a::b(); }"}),
         ("weather", '{"city": "Os'),
         (f"mcp__guardrail__{CHECK_TOOL}", {"code": "use a::b;", "path": FILE}),
     ],
 )
 def test_a_call_that_writes_no_rust_has_no_artifact(project, name, arguments):
     assert read((name, arguments), root=project) == ()
+
+
+MANIFEST = '[dependencies]\na = "1"'
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kind", "text"),
+    [
+        ({"code": "async fn go() { a::b(); }"}, "source", "async fn go() { a::b(); }"),
+        ({"code": "pub(crate) fn go<T>() {}"}, "source", "pub(crate) fn go<T>() {}"),
+        ({"code": "let x = a::b();"}, "source", "let x = a::b();"),
+        ({"answer": "Try it:\n```rust\nuse a::b;\n```\nDone."}, "source", "use a::b;"),
+        ({"answer": f"Add:\n```toml\n{MANIFEST}\n```"}, "manifest", MANIFEST),
+        ({"cargo_toml": MANIFEST}, "manifest", MANIFEST),
+        ({"dest": "Cargo.toml", "content": 'a = "1"'}, "manifest", 'a = "1"'),
+        ({"command": "cargo", "args": ["add", "a"]}, "command", "cargo add a"),
+        ({"input": "cargo add a"}, "command", "cargo add a"),
+    ],
+)
+def test_code_is_found_under_any_key_of_a_call_or_of_structured_output(arguments, kind, text):
+    for found in (read(("tool", arguments), root=None), artifacts_in(Reply(json.dumps(arguments)))):
+        assert [(each.kind, each.text.strip()) for each in found] == [(kind, text)]
 
 
 def test_arguments_that_were_cut_off_are_unreadable():

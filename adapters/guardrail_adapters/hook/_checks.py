@@ -79,9 +79,9 @@ def _artifacts_of_call(event: Event, notes: Notes) -> list[Artifact]:
 
 def _changes_something(artifact: Artifact) -> bool:
     """Code with no file to go to is being quoted, in a comment on a pull request for instance."""
-    if artifact.kind == "command":
-        return bool(_INSTALLS.intersection(artifact.argv))
-    return artifact.kind == "unreadable" or artifact.path is not None
+    if artifact.path is None or not Path(artifact.path).is_absolute():
+        return artifact.kind == "unreadable"
+    return artifact.kind != "command" or bool(_INSTALLS.intersection(artifact.argv))
 
 
 def _changes(notes: Notes, files: Sequence[str]) -> list[Artifact]:
