@@ -3,6 +3,7 @@
 import weakref
 from contextlib import suppress
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 from guardrail._errors import GuardrailError
@@ -22,12 +23,18 @@ class _Mapping(dict[Any, Any]):
     report: Report
 
 
+class _Namespace(SimpleNamespace):
+    """Unlike its base, it can be referred to weakly."""
+
+
 def attach(response: Any, report: Report) -> Any:
     """The response, or an equal one, from which `report_of` gets this report."""
     if type(response) in (str, dict, _Text, _Mapping):
         carrier = _Text(response) if isinstance(response, str) else _Mapping(response)
         carrier.report = report
         return carrier
+    if type(response) is SimpleNamespace:
+        response = _Namespace(**vars(response))
     # None, numbers and plain lists cannot be followed, and go back without a report.
     with suppress(TypeError):
         forget = partial(_by_identity.pop, id(response))
@@ -46,5 +53,5 @@ def report_of(response: object) -> Report:
             return kept[0]
     raise GuardrailError(
         f"this {type(response).__name__} has no report: it is a copy, a stream that has not "
-        "ended, or did not come from a guarded call"
+        "ended, of a type that cannot carry one, or did not come from a guarded call"
     )

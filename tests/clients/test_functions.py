@@ -41,6 +41,7 @@ SHAPES = {
     "responses": lambda text: {
         "output": [{"type": "message", "content": [{"type": "output_text", "text": text}]}]
     },
+    "namespace": lambda text: SimpleNamespace(choices=[{"message": {"content": text}}]),
     "object": lambda text: Frozen([SimpleNamespace(message=SimpleNamespace(content=text))], {}),
 }
 

@@ -281,3 +281,15 @@ def test_wrong_use_gives_one_message(options, advice, model):
     taken = model.url.rpartition(":")[2]
     done = guardrail("serve", *(option.replace("TAKEN", taken) for option in options))
     assert (done.returncode, advice in done.stderr) == (2, True)
+
+
+def test_events_that_are_labelled_as_json_are_guarded_as_a_stream(url, model):
+    def events(text):
+        return (
+            f"data: {json.dumps({'choices': [{'delta': {'content': text}}]})}\n\ndata: [DONE]\n\n"
+        )
+
+    model.add(Raw(events(using("zorblax"))), Raw(events(CLEAN)))
+    response = http().post(url + ROUTE, json=STREAM)
+    assert "zorblax" not in response.text
+    assert "verdict=passed" in response.text

@@ -11,7 +11,7 @@ from guardrail import Blocked, report_of
 from guardrail.edge import Prose, Reply
 from guardrail.replies import artifacts_in
 from guardrail_adapters.wire import EventReader, encoded
-from tests.clients.replies import ASKED, CLEAN
+from tests.clients.replies import ASKED, CLEAN, using
 from tests.support.needs import shared_data
 
 pytestmark = pytest.mark.filterwarnings("ignore::guardrail.UnverifiedWarning")
@@ -176,3 +176,38 @@ def test_no_response_makes_the_guard_itself_fail(guard, chunks, mode):
     for document in chunks:
         assert wrap(lambda messages, document=document: document)(messages=[ASKED]) == document
     assert list(wrap(lambda messages: iter(chunks))(messages=[ASKED])) == chunks
+
+
+def text_delta(text):
+    return {"type": "response.output_text.delta", "delta": text}
+
+
+SPARSE_STREAMS = {
+    "no finish reason": lambda text: [chunk(content=text), "[DONE]"],
+    "no choices": lambda text: [chunk(content=text), {"id": "a"}, {"choices": None}, chunk("stop")],
+    "no index": lambda text: [text_delta(text), {"type": "response.completed", "response": {}}],
+}
+
+
+@pytest.mark.parametrize("events", SPARSE_STREAMS.values(), ids=SPARSE_STREAMS)
+def test_a_whole_stream_from_a_sparing_server_is_repaired(events, guard):
+    def sent(text):
+        lines = (each if isinstance(each, str) else json.dumps(each) for each in events(text))
+        return [f"data: {line}\n\n".encode() for line in lines]
+
+    replies = iter([using("zorblax"), CLEAN])
+    stream = guard().wrap(lambda messages: iter(sent(next(replies))))(messages=[ASKED])
+    assert (list(stream), report_of(stream).verdict) == (sent(CLEAN), "passed")
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        {"output": [], "output_text": using("zorblax")},
+        {"output": [{"type": "message", "content": [{"type": "output_text", "value": CLEAN}]}]},
+        {"choices": [{"message": {"content": [{"type": "text", "content": CLEAN}]}}]},
+    ],
+)
+def test_text_in_an_odd_place_is_not_taken_for_an_empty_reply(response, guard):
+    with pytest.raises(Blocked):
+        guard(on_unverified="block").wrap(lambda messages: response)(messages=[ASKED])

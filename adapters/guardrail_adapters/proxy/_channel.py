@@ -14,6 +14,7 @@ from guardrail_adapters.calls import (
     Released,
     Source,
     Whole,
+    headers_for_new_body,
     headers_for_new_request,
     json_in,
 )
@@ -67,6 +68,13 @@ class ProxyChannel:
             raise Failure(502, "upstream_redirects", f"{message}. Give --upstream its new address.")
         if not response.is_success:
             raise UpstreamError(response, content)
+        if self._body.get("stream") and content.lstrip().startswith((b"data:", b"event:", b":")):
+            # Some servers label every response as JSON, and clients read the events all the same.
+            labels = headers_for_new_body(response)
+            response = httpx.Response(
+                response.status_code, headers=labels, stream=httpx.ByteStream(content)
+            )
+            return HttpEvents(response, response, runtime)
         return Whole(json_in(content), (response, content))
 
     async def whole(self, given: Whole, document: Any, report: Report | None) -> Response:

@@ -10,11 +10,11 @@ from guardrail_adapters.wire._content import (
     count,
     extended,
     field,
-    joined,
     leaves_fence_open,
     listed,
     present,
     string,
+    text_in_parts,
     text_of,
     valid_arguments,
 )
@@ -115,7 +115,7 @@ def _reply(choice: Json) -> Reply:
 
 def content_text(content: Any) -> str:
     if isinstance(content, list):
-        return joined(part.get("text") for part in content)
+        return text_in_parts(content)
     return string(content)
 
 

@@ -9,6 +9,7 @@ from guardrail_adapters.wire._content import arguments_text, present, string
 from guardrail_adapters.wire._format import Assembler, Event, Json, Kind
 
 _DONE = "[DONE]"
+_FRAME = frozenset({"id", "object", "created", "model", "system_fingerprint", "usage", "choices"})
 
 
 @dataclass(slots=True)
@@ -73,7 +74,7 @@ class _Choice:
 
 class _Assembler:
     def __init__(self) -> None:
-        self._ends_with_usage = False
+        self._ends_with_usage = self._is_done = False
         self._head: Json = {}
         self._choices: dict[int, _Choice] = {}
 
@@ -81,16 +82,18 @@ class _Assembler:
     def finished(self) -> bool:
         reasons = [choice.finish_reason for choice in self._choices.values()]
         # LiteLLM passes on the first choice's finish alone, so the closing count stands in.
-        return any(reasons) and (all(reasons) or self._ends_with_usage)
+        return self._is_done or (any(reasons) and (all(reasons) or self._ends_with_usage))
 
     def add(self, data: Any) -> tuple[Kind, str]:
         if data == _DONE:
+            self._is_done = True
             return Kind.END, ""
         if data.get("error"):
             return Kind.ERROR, ""
         if data.get("usage") or not self._head.get("id"):
             self._head |= present(data, without=("choices",))
-        choices = data.get("choices") or () if data.get("usage") else data["choices"]
+        is_frame = data.get("usage") or data.keys() <= _FRAME
+        choices = data.get("choices") or () if is_frame else data["choices"]
         pieces = [self._add_choice(choice) for choice in choices]
         self._ends_with_usage = bool(data.get("usage")) and not any(said for _, said in pieces)
         if len(pieces) > 1:

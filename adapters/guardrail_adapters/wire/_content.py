@@ -57,6 +57,14 @@ def joined(texts: Iterable[Any]) -> str:
     return "".join(pieces)
 
 
+def text_in_parts(parts: Iterable[Json]) -> str:
+    """A part that calls itself text and has none is misshapen, not empty."""
+    return joined(
+        part["text"] if part.get("type") in ("text", "output_text") else part.get("text")
+        for part in parts
+    )
+
+
 def extended(content: Any, text: str) -> Any:
     if isinstance(content, list | tuple):
         return [*content, {"type": "text", "text": text}]

@@ -10,10 +10,10 @@ from guardrail_adapters.wire._content import (
     count,
     extended,
     field,
-    joined,
     listed,
     present,
     string,
+    text_in_parts,
     text_of,
     valid_arguments,
 )
@@ -103,7 +103,8 @@ def replies(document: Json) -> tuple[Reply, ...]:
         )
         for item in _calls(document)
     )
-    return (Reply(joined(part.get("text") for part in parts), calls, _finish(document, parts)),)
+    text = text_in_parts(parts) or string(document.get("output_text"))
+    return (Reply(text, calls, _finish(document, parts)),)
 
 
 def _finish(document: Json, parts: list[Json]) -> Finish:

@@ -28,7 +28,10 @@ class _Assembler:
     def add(self, data: Any) -> tuple[Kind, str]:
         name = data["type"]
         if name == _TEXT_DELTA or name in _ARGUMENT_DELTAS:
-            self._pieces.setdefault(int(data["output_index"]), []).append(string(data["delta"]))
+            index = int(
+                data.get("output_index", 0) if name == _TEXT_DELTA else data["output_index"]
+            )
+            self._pieces.setdefault(index, []).append(string(data["delta"]))
             return Kind.TEXT if name == _TEXT_DELTA else Kind.CALL, string(data["delta"])
         if name in (_ADDED, _DONE):
             return self._add_item(int(data["output_index"]), data["item"], name == _DONE), ""
