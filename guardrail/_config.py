@@ -154,6 +154,9 @@ def _require_paths(settings: Settings, sources: Mapping[str, str]) -> None:
         path = getattr(settings, name)
         if name != "home" and path is not None and not path.exists():
             raise GuardrailError(f"{sources[name]} names {path}, which does not exist")
+    if settings.project and not settings.project.is_dir():
+        folder = "give the folder that holds Cargo.toml"
+        raise GuardrailError(f"{sources['project']} names the file {settings.project}: {folder}")
 
 
 def _explain(error: ValidationError, sources: Mapping[str, str]) -> str:

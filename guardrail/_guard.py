@@ -92,6 +92,10 @@ class Guard:
         """Judges a reply or plain Rust, with no model. `prompt` is what was asked, if known."""
         if not isinstance(text, str):
             raise GuardrailError(f"`check` takes the text itself, not a {type(text).__name__}")
+        if not isinstance(prompt, str):
+            raise GuardrailError(
+                f"`prompt` is the text that was asked, not a {type(prompt).__name__}"
+            )
         subject = self._engine.subject_of(Reply(text), prompt)
         return self._engine.check([subject], Request("check", prompt=prompt, tags=tags or {}))
 

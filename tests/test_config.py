@@ -99,3 +99,14 @@ def test_every_setting_is_a_typed_keyword_and_is_documented():
     assert {*_Keywords.__annotations__, "version"} == set(Settings.model_fields)
     page = (ROOT / "docs" / "settings.md").read_text()
     assert set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)) == set(Settings.model_fields)
+
+
+def test_a_project_that_is_a_file_is_refused(folder):
+    (folder / "Cargo.toml").write_text("")
+    with pytest.raises(GuardrailError, match="give the folder"):
+        load_settings(project=folder / "Cargo.toml")
+
+
+def test_a_prompt_that_is_not_text_is_refused():
+    with pytest.raises(GuardrailError, match="not a list"):
+        Guard(gates=[], audit=False).check("fn main() {}", prompt=[{"role": "user"}])
