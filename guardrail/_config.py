@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from guardrail._errors import GuardrailError
-from guardrail._settings import FORMAT_VERSION, Settings
+from guardrail._settings import FORMAT_VERSION, Listed, Settings
 from guardrail._spelling import did_you_mean
+from guardrail._syntax import toml_fault
 from guardrail._text import read_text
 
 FILE_NAME = "guardrail.toml"
@@ -70,10 +71,11 @@ def misspelt_variables() -> list[str]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise GuardrailError(f"{path} is not valid TOML: {error}") from None
+        raise GuardrailError(toml_fault(path, text, str(error))) from None
 
 
 def _settings_from(given: Iterable[_Given]) -> Settings:
@@ -160,12 +162,18 @@ def _require_paths(settings: Settings, sources: Mapping[str, str]) -> None:
 
 
 def _explain(error: ValidationError, sources: Mapping[str, str]) -> str:
-    first = error.errors()[0]
+    # A misspelt key also makes one missing, and the misspelling is the cause.
+    first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     name, given = str(first["loc"][0]), first["input"]
     problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     if first["type"] == "value_error":
         return f"{sources[name]}: {problem}"
-    if first["type"] in ("extra_forbidden", "missing"):
-        return f"{sources[name]}: `{first['loc'][-1]}`: {problem.lower()}"
+    key = str(first["loc"][-1])
+    if first["type"] == "extra_forbidden":
+        return f"{sources[name]}: `{key}` is not known{did_you_mean(key, Listed.model_fields)}"
+    if first["type"] == "missing":
+        return f"{sources[name]}: `{key}` is missing"
+    if first["type"].startswith("date_"):
+        problem = "it should be a date such as 2027-03-31"
     hint = did_you_mean(str(given), re.findall("'([^']+)'", problem))
     return f"{sources[name]} cannot be {given!r}: {problem}{hint}"

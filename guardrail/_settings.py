@@ -1,5 +1,6 @@
 """Every setting, with its type and default. docs/settings.md says what each one does."""
 
+import re
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -41,6 +42,17 @@ class Listed(_Strict):
     @classmethod
     def _from_bare_name(cls, value: Any) -> Any:
         return {"name": value} if isinstance(value, str) else value
+
+    @field_validator("name")
+    @classmethod
+    def _one_crate(cls, name: str) -> str:
+        """Anything else would match no crate, and a deny list would silently deny nothing."""
+        if not re.fullmatch(r"[\w-]+", name.strip(), re.ASCII):
+            raise ValueError(
+                f"{name!r} is not a crate's name. Give each name as an entry of its own, with no "
+                "version, pattern or file."
+            )
+        return name.strip()
 
 
 def _default_home() -> Path:

@@ -56,7 +56,7 @@ def test_a_variable_spells_its_value_as_text(monkeypatch, name, text, value):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_of_the_first_format_opens_however_it_was_saved(folder, encoding):
-    text = 'version = 1\r\ndeny = ["a", { name = "b", reason = "café", expires = 2030-01-02 }]\r\n'
+    text = 'version = 1\r\ndeny = [" a", { name = "b", reason = "café", expires = 2030-01-02 }]\r\n'
     (folder / "guardrail.toml").write_bytes(text.encode(encoding))
     assert [(each.name, each.reason, each.expires) for each in load_settings().deny] == [
         ("a", "", None),
@@ -77,6 +77,16 @@ def test_a_file_of_the_first_format_opens_however_it_was_saved(folder, encoding)
         ('index_url = "registry.test"', "should start with http"),
         ("version = 2\nnovelty = 1", "written for a newer Guardrail"),
         ("gates = [", "is not valid TOML"),
+        ("```toml\ngates = []\n```", "Remove the Markdown fence"),
+        ("gates =\u00a0[]", "column 8). There is a no-break space"),
+        ("gates = [\u201ccargo\u201d]", "left double quotation mark"),
+        ('inventory = "C:\\Users\\crates.txt"', "Put single quotes"),
+        ('inventory = "lists\\crates.txt"', "Put single quotes"),
+        ('deny = "denied.txt"', "'denied.txt' is not a crate's name"),
+        ('deny = ["openssl, ring"]', "'openssl, ring' is not a crate's name"),
+        ('allow = ["acme-*"]', "'acme-*' is not a crate's name"),
+        ('deny = [{ nme = "a" }]', "did you mean `name`?"),
+        ('deny = [{ name = "a", expires = "31/03/2027" }]', "a date such as 2027-03-31"),
     ],
 )
 def test_a_bad_setting_is_explained_with_its_file(folder, text, message):

@@ -9,6 +9,7 @@ from guardrail import _limits
 from guardrail._artifacts import Artifact, Subject
 from guardrail._errors import GuardrailError, LimitExceeded
 from guardrail._reply import Reply
+from guardrail._syntax import toml_fault
 from guardrail.replies import artifacts_in
 from guardrail.rust._manifest import read_manifest
 from guardrail.rust._project import MANIFEST, Package, absolute, find_project, is_file, read_file
@@ -98,7 +99,7 @@ def _artifact(file: Path, whole: Path, is_rust: bool) -> Artifact:
     except LimitExceeded as error:
         return Artifact("unreadable", str(error), str(file))
     if not is_rust and (fault := read_manifest(text).fault):
-        raise GuardrailError(f"{file} is not valid TOML: {fault}")
+        raise GuardrailError(toml_fault(file, text, fault))
     return Artifact(
         "source" if is_rust else "manifest", text, str(file), path=str(whole), on_disk=True
     )

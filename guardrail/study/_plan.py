@@ -16,10 +16,10 @@ from pydantic import (
 
 from guardrail._config import read_toml
 from guardrail._errors import GuardrailError
+from guardrail._records import Strict, validated
 from guardrail._reply import Usage
 from guardrail._settings import Decoding, Defence
 from guardrail._spelling import did_you_mean
-from guardrail.study._records import Strict, validated
 from guardrail.study._tasks import SHIPPED, Task, read_tasks
 
 Variant = Literal["plain", "planted"]

@@ -11,12 +11,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from guardrail._errors import GuardrailError
+from guardrail._records import Strict, json_lines, validated
 from guardrail._reply import Finish
 from guardrail._text import decode, read_text
 from guardrail._version import __version__
 from guardrail.study._plan import Cell, Plan, Variant, uses_inventory
 from guardrail.study._provider import Message
-from guardrail.study._records import Strict, json_lines, validated
 
 _FORMAT = 1
 _PLAN, _TRIALS = "run.json", "trials.jsonl"

@@ -163,6 +163,7 @@ def test_comparisons(compare, expected, actual, same):
     [
         (".", {"a.in": "1\r\n", "a.out": "\ufeff2"}),
         ("c.jsonl", {"c.jsonl": '{"input": "1\\n", "output": 2}\r\n\r\n'}),
+        ("c.jsonl", {"c.jsonl": '[\n{"name": null, "input": "1\\n", "output": 2}\n]'}),
         ("c.toml", {"c.toml": 'version = 1\n[[cases]]\ninput = "1\\n"\noutput = "2"'}),
     ],
 )
@@ -175,8 +176,12 @@ def test_each_form_of_cases_reads_the_same(tmp_path, path, files):
     ("name", "text", "message"),
     [
         ("c.json", "[{", "not valid JSON"),
-        ("c.json", '[{"input": "1"}]', "`cases` 1 `output`"),
-        ("c.jsonl", '{"output": "1"}\n{', "on line 2"),
+        ("c.json", '[{"input": "1"}]', "case 1: `output` is missing"),
+        ("c.jsonl", '{"output": "1"}\n{', "line 2: not valid JSON"),
+        ("c.jsonl", '\n{"ouput": "1"}', "line 2: `ouput` is not known; did you mean `output`"),
+        ("c.json", '["1"]', "case 1: it should have keys"),
+        ("c.toml", 'compare = "Exact"', "did you mean `exact`"),
+        ("c.toml", "tolerence = 1", "did you mean `tolerance`"),
         ("c.toml", "version = 2", "newer Guardrail"),
         ("c.toml", 'compare = "custom"', "go together"),
         ("c.toml", "", "holds no tests"),

@@ -246,6 +246,7 @@ def test_a_file_gives_the_same_however_it_was_saved(tmp_path, name, text, encodi
         ("missing.rs", None, "No such file"),
         ("image.rs", b"\x89PNG\0\1\2", "is not text"),
         ("Cargo.toml", b"[package\nname = 1", "is not valid TOML"),
+        ("Cargo.toml", b"[package]\nname =\xc2\xa0'a'", "There is a no-break space"),
         ("", None, "holds no Rust file"),
     ],
 )

@@ -41,6 +41,9 @@ def test_reads_tasks_however_they_were_saved(tmp_path, name, text, encoding):
     [
         ("t.jsonl", '{"prompt": "a"}\n\n{"prompt": "b"', "line 3: not valid JSON"),
         ("t.jsonl", '{"prompt": "a"}\n["b"]', "line 2: each line should hold one JSON object"),
+        ("t.jsonl", '{"prompt": "a",}', "Remove the comma before the closing bracket"),
+        ("t.jsonl", '// ours\n{"prompt": "a"}', "Remove the comment"),
+        ("t.jsonl", '```json\n{"prompt": "a"}\n```', "Remove the Markdown fence"),
         ("t.jsonl", '{"id": "a"}', "line 1: `prompt` is missing"),
         ("t.jsonl", '{"prompt": " "}', "line 1: `prompt`: it is empty"),
         ("t.jsonl", '{"promt": "a"}', "line 1: `promt` is not known; did you mean `prompt`"),
@@ -100,6 +103,7 @@ def test_the_example_studies_load(file):
         ({"defences": ["greedy+top-k"]}, "two decoding presets"),
         ({"defences": ["greedy+self-consistency"]}, "the same sample every time"),
         ({"defenses": ["none"]}, "did you mean `defences`"),
+        ({"variants": ["planed"]}, "did you mean `planted`"),
         ({"temperatures": [-1]}, "`temperatures`"),
         ({"gates": ["verus"]}, "`gates`"),
         ({"version": 2}, "newer Guardrail"),

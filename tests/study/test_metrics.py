@@ -36,6 +36,12 @@ def test_a_failed_call_is_in_no_denominator(tmp_path, failed):
     assert only(figures, "replies", "failed", "chr", "affected") == (1, 1, 0.5, 1)
 
 
+def test_an_empty_cell_of_a_data_frame_is_no_error(tmp_path):
+    empty = dict.fromkeys(("error", "temperature", "size"), float("nan"))
+    figures = figures_of(tmp_path, [{"reply": using("std", FAR), **empty}])
+    assert only(figures, "failed", "chr") == (0, 0.5)
+
+
 def test_a_reply_past_the_limits_is_not_counted_as_clean(tmp_path):
     figures = figures_of(tmp_path, [(FAR,), {"reply": "x" * 4_000_001}])
     assert only(figures, "replies", "unread", "affected") == (1, 1, 1)

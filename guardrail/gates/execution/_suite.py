@@ -1,37 +1,30 @@
 """Reads the user's tests: Rust tests, input and output cases, or a folder of either."""
 
-import json
 import math
 import shlex
-import tomllib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
+from guardrail._config import read_toml
 from guardrail._errors import GuardrailError
+from guardrail._records import Strict, json_lines, json_value, validated
 from guardrail._text import read_text
 
 FORMAT_VERSION = 1
 _CASE_FILES = (".toml", ".json", ".jsonl")
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True
-    )
-
-
-class Case(_Strict):
+class Case(Strict):
     name: str = ""
     input: str = ""
     args: tuple[str, ...] = ()
     output: str
 
 
-class Cases(_Strict):
+class Cases(Strict):
     version: Literal[1] = 1
     compare: Literal["exact", "whitespace", "numeric", "custom"] = "whitespace"
     tolerance: Annotated[float, Field(ge=0)] = 1e-6
@@ -95,34 +88,21 @@ def _pair(file: Path) -> Case:
 
 
 def _cases_in(file: Path) -> Cases:
-    values = _parsed(file)
-    if isinstance(values, list):
+    source, kind = str(file), file.suffix.lower()
+    if kind == ".jsonl":
+        rows = json_lines(read_text(file), source)
+        return Cases(cases=tuple(_case(row, f"{file}, line {line}") for line, row in rows))
+    values = json_value(read_text(file), source) if kind == ".json" else read_toml(file)
+    if not isinstance(values, dict):
         values = {"cases": values}
-    version = values.get("version") if isinstance(values, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
+    if isinstance(version := values.get("version"), int) and version > FORMAT_VERSION:
         raise GuardrailError(f"{file} was written for a newer Guardrail (format {version}).")
-    try:
-        return Cases.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = " ".join(f"{p + 1}" if isinstance(p, int) else f"`{p}`" for p in first["loc"])
-        problem = first["msg"].removeprefix("Value error, ")
-        raise GuardrailError(f"{file}: {place}{': ' * bool(place)}{problem}") from None
+    if isinstance(cases := values.get("cases"), list):
+        values["cases"] = [_case(row, f"{file}, case {n}") for n, row in enumerate(cases, 1)]
+    return validated(Cases, values, source)
 
 
-def _parsed(file: Path) -> Any:
-    text, kind = read_text(file), file.suffix.lower()
-    try:
-        if kind == ".jsonl":
-            return list(_json_lines(text))
-        return json.loads(text) if kind == ".json" else tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise GuardrailError(f"{file} is not valid {kind[1:].upper()}: {error}") from None
-
-
-def _json_lines(text: str) -> Iterator[Any]:
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            yield from [json.loads(line)] if line.strip() else []
-        except json.JSONDecodeError as error:
-            raise ValueError(f"{error.msg} on line {number}") from None
+def _case(row: Any, where: str) -> Case:
+    if not isinstance(row, dict):
+        raise GuardrailError(f"{where}: it should have keys, such as `input` and `output`")
+    return validated(Case, {key: value for key, value in row.items() if value is not None}, where)

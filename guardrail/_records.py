@@ -9,16 +9,35 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from guardrail._errors import GuardrailError
 from guardrail._spelling import did_you_mean
+from guardrail._syntax import slip_at
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _ARRAY = re.compile(r"\s*\[")
 _VALUE = re.compile(r"[^\s,]")
+# Python writes a data frame's empty cell as NaN.
+_DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else float(word))
 
 
 class Strict(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
     )
+
+
+def json_value(text: str, source: str, *, line: int = 1, advice: str = "") -> Any:
+    """`line` is where the text begins in its file."""
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        problem, line = error.msg, line + error.lineno - 1
+        advice = slip_at(text, error.lineno, error.colno) or advice
+    except (ValueError, RecursionError):
+        problem = "too large or too deeply nested"
+    raise GuardrailError(f"{source}, line {line}: not valid JSON ({problem}). {advice}".rstrip())
 
 
 def json_lines(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -29,36 +48,23 @@ def json_lines(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
-        try:
-            row = json.loads(line.strip().lstrip("\ufeff"))
-        except (ValueError, RecursionError) as error:
-            raise GuardrailError(
-                f"{source}, line {number}: not valid JSON ({_problem(error)}). "
-                "Each line should hold one whole object."
-            ) from None
+        advice = "Each line should hold one whole object."
+        row = json_value(line.strip().lstrip("\ufeff"), source, line=number, advice=advice)
         if not isinstance(row, dict):
             raise GuardrailError(f"{source}, line {number}: each line should hold one JSON object")
         yield number, row
 
 
 def _json_array(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    try:
-        rows = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        where = f"{source}, line {getattr(error, 'lineno', 1)}"
-        raise GuardrailError(f"{where}: not valid JSON ({_problem(error)})") from None
-    decoder, line, start, end = json.JSONDecoder(), 1, 0, text.index("[") + 1
+    rows = json_value(text, source)
+    line, start, end = 1, 0, text.index("[") + 1
     for row in rows:
         previous, start = start, next(_VALUE.finditer(text, end)).start()
         line += text.count("\n", previous, start)
         if not isinstance(row, dict):
             raise GuardrailError(f"{source}, line {line}: each item should be a JSON object")
         yield line, row
-        end = decoder.raw_decode(text, start)[1]
-
-
-def _problem(error: Exception) -> str:
-    return getattr(error, "msg", "too large or too deeply nested")
+        end = _DECODER.raw_decode(text, start)[1]
 
 
 def validated(model: type[_Model], row: Mapping[str, Any], where: str) -> _Model:
@@ -77,4 +83,6 @@ def validated(model: type[_Model], row: Mapping[str, Any], where: str) -> _Model
         raise GuardrailError(f"{where}: `{key}` is missing")
     problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     problem = problem.replace("a valid tuple", "a list").replace("Tuple should", "it should")
+    if first["type"] == "literal_error":
+        problem += did_you_mean(str(first["input"]), re.findall("'([^']+)'", problem))
     raise GuardrailError(f"{where}: `{key}`: {problem}" if key else f"{where}: {problem}")
