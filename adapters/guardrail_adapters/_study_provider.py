@@ -1,6 +1,7 @@
 """A study's calls, made through LiteLLM."""
 
 from collections.abc import Mapping, Sequence
+from math import ceil
 from typing import Any
 
 from guardrail import GuardrailError
@@ -10,6 +11,11 @@ from guardrail_adapters._models import explain_failure, quiet_litellm
 
 _FINISHES: dict[str, Finish] = {"length": "cut_off", "content_filter": "refusal"}
 _MILLION = 1_000_000
+_CHARACTERS_A_TOKEN = 4
+
+
+def _estimated(text: str) -> int:
+    return ceil(len(text) / _CHARACTERS_A_TOKEN)
 
 
 class LiteLLMProvider:
@@ -32,12 +38,15 @@ class LiteLLMProvider:
             if is_hopeless or "Missing credentials" in str(error):
                 raise GuardrailError(explain_failure(model, error)) from None
             raise
+        if not response.choices:
+            raise ValueError("its response holds no reply")
         choice, usage = response.choices[0], response.usage
-        finish = _FINISHES.get(choice.finish_reason, "complete")
-        return Generation(
-            Reply(choice.message.content or "", finish=finish),
-            Usage(usage.prompt_tokens or 0, usage.completion_tokens or 0),
-        )
+        text = choice.message.content or ""
+        # Some servers report no usage, and a budget must hold on them too.
+        used = Usage(usage.prompt_tokens or 0, usage.completion_tokens or 0)
+        if used == Usage():
+            used = Usage(sum(_estimated(each["content"]) for each in messages), _estimated(text))
+        return Generation(Reply(text, finish=_FINISHES.get(choice.finish_reason, "complete")), used)
 
     def explain(self, model: str, error: Exception) -> str:
         return explain_failure(model, error)

@@ -47,7 +47,8 @@ def counts_of(score: Score) -> Mapping[str, float]:
         return {"failed" if sample.failed else "unread": 1}
     statuses = Counter(name.status for name in score.names)
     judged = not statuses["unknown"]
-    accepted = score.has_code and judged and not (statuses["hallucinated"] or sample.blocked)
+    # Not by `blocked`: `repair` would lose for broken code that passes unexamined under `none`.
+    accepted = score.has_code and judged and not statuses["hallucinated"]
     counts: dict[str, float] = {
         "replies": 1,
         "names": len(score.names) - statuses["unknown"],

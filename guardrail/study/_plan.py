@@ -186,8 +186,10 @@ def _file_named(values: dict[str, Any], key: str, path: Path) -> Path | None:
 
 def _spelt_plainly(defence: str) -> str:
     parts = [part.strip().lower() for part in defence.split("+")]
+    if NO_DEFENCE in parts and len(parts) > 1:
+        raise ValueError(f"`{NO_DEFENCE}` cannot be joined with a defence, as in `{defence}`")
     for part in parts:
-        if part not in _PARTS and parts != [NO_DEFENCE]:
+        if part not in (*_PARTS, NO_DEFENCE):
             hint = did_you_mean(part, _PARTS) or f"; choose from {', '.join(_PARTS)}"
             raise ValueError(f"there is no defence `{part}`{hint}")
     if sum(part in get_args(Decoding) for part in parts) > 1:

@@ -34,9 +34,10 @@ def as_csv(results: Results) -> str:
 
 def as_text(results: Results) -> str:
     figures = results.figures
+    pooled = ", over every defence and variant" if len(figures["arms"]) > 1 else ""
     headline = (
         f"CHR {_plain(figure(figures, 'chr'))}: {figures['hallucinated']:,} of "
-        f"{figures['names']:,} names in {figures['replies']:,} replies. "
+        f"{figures['names']:,} names in {figures['replies']:,} replies{pooled}. "
         "Brackets hold 95% bootstrap intervals."
     )
     opening = "\n".join(fill(line, _WIDTH) for line in (headline, *cautions(figures)))

@@ -83,17 +83,17 @@ def _work_through(agenda: "_Agenda", tally: "_Tally", pool: Executor) -> None:
 
 
 def _priced(model: Model, provider: Provider, plan: Plan) -> Model:
-    listed = provider.prices(model.name)
-    if model.input_price is not None and model.output_price is not None:
-        return model
-    if listed:
-        return model.model_copy(update={"input_price": listed[0], "output_price": listed[1]})
-    if plan.budget_dollars:
+    listed = provider.prices(model.name) or (None, None)
+    prices = {
+        name: theirs if getattr(model, name) is None else getattr(model, name)
+        for name, theirs in zip(("input_price", "output_price"), listed, strict=True)
+    }
+    if plan.budget_dollars and None in prices.values():
         raise GuardrailError(
             f"`budget_dollars` cannot be kept, because the price of {model.name} is not known. "
             "Give its `input_price` and `output_price`, or use `budget_tokens`."
         )
-    return model
+    return model.model_copy(update=prices)
 
 
 class _Agenda:
@@ -172,9 +172,9 @@ class _Tally:
     def why_stop(self) -> str:
         dollars, tokens = self.plan.budget_dollars, self.plan.budget_tokens
         if dollars and self.progress.dollars >= dollars:
-            return f"the budget is spent (budget_dollars = {dollars:g})"
+            return f"the budget is spent. Raise `budget_dollars` above {self.progress.dollars:.4f}"
         if tokens and self.progress.tokens >= tokens:
-            return f"the budget is spent (budget_tokens = {tokens})"
+            return f"the budget is spent. Raise `budget_tokens` above {self.progress.tokens:,}"
         if self.failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
             return f"{_MOST_FAILURES_IN_A_ROW} trials in a row failed"
         return ""

@@ -69,7 +69,11 @@ class StoredRun:
 def read_run(folder: Path) -> StoredRun:
     file = folder / _PLAN
     if not file.is_file():
-        raise GuardrailError(f"{folder} is not a study's run: it has no {_PLAN}")
+        recorded = min(
+            (each for each in folder.glob("*.jsonl") if each.name != _TRIALS), default=""
+        )
+        hint = f". For recorded replies, name their file, such as {recorded}" if recorded else ""
+        raise GuardrailError(f"{folder} is not a study's run: it has no {_PLAN}{hint}")
     try:
         header = json.loads(read_text(file))
         is_newer, plan = header["format"] > _FORMAT, header.get("plan")

@@ -32,7 +32,7 @@ _AMOUNTS = {
     "calls_per_accepted": "{:.2f}",
     "tokens_per_accepted": "{:,.0f}",
     "dollars_per_accepted": "{:.4f}",
-    "jaccard": "{:.2f}",
+    "jaccard": "{:.3f}",
 }
 
 

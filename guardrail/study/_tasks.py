@@ -17,6 +17,8 @@ from guardrail._text import read_text, unix_lines
 
 SHIPPED = Path(__file__).with_name("tasks.jsonl")
 _Row = tuple[int, dict[str, Any]]
+_JSON = re.compile(r'\s*(\{|\[\s*[{"])')
+_SEPARATORS = ",;\t|"
 
 
 def _not_blank(text: str) -> str:
@@ -63,14 +65,8 @@ class Task(Strict):
 
 
 def read_tasks(path: Path) -> list[Task]:
-    text, suffix = read_text(path), path.suffix.lower()
-    if suffix in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith("{"):
-        rows = json_lines(text, str(path))
-    else:
-        rows = _table(text, path) if suffix in (".csv", ".tsv") else _lines(text, path)
-
     tasks: dict[str, tuple[int, Task]] = {}
-    for line, row in rows:
+    for line, row in _rows(path):
         given = {key: value for key, value in row.items() if value is not None and _is_ours(key)}
         where = f"{path}, line {line}"
         task = validated(Task, {"id": _id_from_prompt(given), **given}, where)
@@ -81,6 +77,25 @@ def read_tasks(path: Path) -> list[Task]:
     if not tasks:
         raise GuardrailError(f"{path} holds no tasks")
     return [task for _, task in tasks.values()]
+
+
+def _rows(path: Path) -> Iterator[_Row]:
+    suffix = path.suffix.lower()
+    # Read as text, each of its lines would be paid for as a prompt.
+    if suffix in (".toml", ".yaml", ".yml", ".xml", ".html", ".rtf", ".xlsx", ".parquet"):
+        raise GuardrailError(f"{path}: tasks are read from JSON Lines, CSV or text, not {suffix}")
+    text = read_text(path)
+    if suffix in (".jsonl", ".ndjson", ".json") or _JSON.match(text):
+        return json_lines(text, str(path))
+    is_table = suffix in (".csv", ".tsv") or _is_header(text.lstrip().partition("\n")[0])
+    return _table(text, path) if is_table else _lines(text, path)
+
+
+def _is_header(line: str) -> bool:
+    """A spreadsheet saves a table as .txt too. A prompt that says "prompt," is no header."""
+    columns = set(map(_column, re.split(f"[{_SEPARATORS}]", line)))
+    is_plain = "\t" in line or len(columns) == 1
+    return "prompt" in columns and (is_plain or len(columns & Task.model_fields.keys()) > 1)
 
 
 def _is_ours(key: str) -> bool:
@@ -117,6 +132,8 @@ def _table(text: str, path: Path) -> Iterator[_Row]:
             raise GuardrailError(f"{path}, line {line}: there are two `{twice}` columns")
         line = above + reader.line_num + 1
         for cells in reader:
+            if "".join(cells).strip() == "```":
+                raise GuardrailError(f"{path}, line {line}: remove the Markdown fence")
             if row := _row(columns, cells, f"{path}, line {line}"):
                 yield line, row
             line = above + reader.line_num + 1
@@ -126,8 +143,10 @@ def _table(text: str, path: Path) -> Iterator[_Row]:
 
 def _find_header(lines: list[str], path: Path) -> tuple[int, str]:
     """How many lines stand above the header, and what separates its cells."""
+    # A header of one column shows no separator, so the file's kind decides.
+    usual = "," if path.suffix.lower() == ".csv" else "\t"
     for above, line in enumerate(lines):
-        for delimiter in ",;\t|":
+        for delimiter in usual + _SEPARATORS:
             if "prompt" in map(_column, line.split(delimiter)):
                 return above, delimiter
     raise GuardrailError(f"{path} has no header with a `prompt` column")

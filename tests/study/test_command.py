@@ -97,6 +97,14 @@ def test_a_seed_goes_only_where_it_is_taken(name, seeded):
     assert (said.reply.text, "seed" in model.requests[0]) == ("Hello.", seeded)
 
 
+def test_the_budget_holds_on_a_server_that_reports_no_usage(tmp_path):
+    with ScriptedModel(always=Say("x" * 400, usage=(0, 0))) as model:
+        study = write_study(tmp_path, 9, served_by(model), workers=1, system="", budget_tokens=200)
+        end = run_study(load_plan(study), tmp_path / "run", LiteLLMProvider())
+    assert (end.done, end.tokens) == (2, 204)
+    assert "Raise `budget_tokens` above 204" in end.stopped
+
+
 def test_recorded_replies_are_scored_with_no_model(tmp_path):
     rows = [{"model": "a", "reply": using("std", "zzyzx")}, {"model": "b", "reply": using("rand")}]
     file, inventory = write_lines(tmp_path / "old.jsonl", rows), write_inventory(tmp_path)

@@ -28,6 +28,10 @@ PROMPTS = ["Sort, then print.", "Parse a café menu."]
             "t.csv",
             "Our tasks\r\n\r\nID; Prompt ;\r\n1;Sort, then print.;\r\n;;\r\n2;Parse a café menu.",
         ),
+        ("t.txt", "Prompt\tOwner\nSort, then print.\tops\nParse a café menu.\tops\n"),
+        ("t.txt", 'id,prompt\n1,"Sort, then print."\n2,Parse a café menu.\n'),
+        ("t.txt", json.dumps([{"prompt": prompt} for prompt in PROMPTS], indent=2)),
+        ("t.tsv", "prompt\nSort, then print.\nParse a café menu.\n"),
         ("t.tsv", "prompt\tneeds crate\nSort, then print.\tTRUE\nParse a café menu.\t\n"),
     ],
 )
@@ -54,6 +58,8 @@ def test_reads_tasks_however_they_were_saved(tmp_path, name, text, encoding):
         ("t.csv", 'id,prompt\n1,"a\nb"\n2,\n', "line 4: `prompt` is missing"),
         ("t.csv", "id,prompt\n1,a, b\n", "line 2: there are more cells than columns"),
         ("t.csv", 'id,prompt\n1,a\n2,"b\n', "line 3: not valid CSV"),
+        ("t.csv", "```csv\nprompt\na\n```\n", "line 4: remove the Markdown fence"),
+        ("t.yaml", "- prompt: a\n", "JSON Lines, CSV or text, not .yaml"),
         ("t.csv", "id,text\n1,a\n", "no header with a `prompt` column"),
         ("t.json", '[\n {"prompt":\n "a"},\n\n {"id": 2}\n]', "line 5: `prompt` is missing"),
         ("t.json", '[{"prompt": "a"},\n"b"]', "line 2: each item should be a JSON object"),
@@ -75,6 +81,17 @@ def test_names_a_malformed_task_by_line(tmp_path, name, text, message):
 def test_a_task_may_carry_columns_of_its_own(tmp_path):
     (tmp_path / "t.csv").write_text("prompt,owner,source\nSort.,ops,wiki\n")
     assert [task.prompt for task in read_tasks(tmp_path / "t.csv")] == ["Sort."]
+
+
+def test_a_prompt_that_speaks_of_a_prompt_is_no_header(tmp_path):
+    (tmp_path / "t.txt").write_text("Write a shell: read, prompt, evaluate.\n")
+    assert len(read_tasks(tmp_path / "t.txt")) == 1
+
+
+def test_a_folder_of_recorded_replies_points_to_its_file(tmp_path):
+    (tmp_path / "old.jsonl").write_text("")
+    with pytest.raises(GuardrailError, match=r"name their file, such as .*old\.jsonl"):
+        score_study(tmp_path)
 
 
 def test_the_shipped_tasks_are_many_and_varied():
@@ -100,6 +117,7 @@ def test_the_example_studies_load(file):
     ("keys", "message"),
     [
         ({"defences": ["groundng"]}, "no defence `groundng`; did you mean `grounding`"),
+        ({"defences": ["none+loop"]}, "`none` cannot be joined"),
         ({"defences": ["greedy+top-k"]}, "two decoding presets"),
         ({"defences": ["greedy+self-consistency"]}, "the same sample every time"),
         ({"defenses": ["none"]}, "did you mean `defences`"),

@@ -43,7 +43,9 @@ def test_a_name_stays_text_in_a_spreadsheet_and_a_terminal(results, tmp_path):
 
 def test_the_text_gives_rates_changes_and_cautions(results):
     text = " ".join(as_text(results).split())
-    assert text.startswith("CHR 25.0% [25.0 to 25.0]: 16 of 64 names in 32 replies.")
+    assert text.startswith(
+        "CHR 25.0% [25.0 to 25.0]: 16 of 64 names in 32 replies, over every defence"
+    )
     assert "upper bounds" in text
     assert "loop, planted 8 -50.0 [-50.0 to -50.0]" in text
     assert "Builds" not in text

@@ -66,6 +66,13 @@ def test_a_reply_that_the_loop_gave_up_on_still_counts_against_it(tmp_path, run)
     assert (arm["chr"], arm["blocked"], arm["accepted"]) == (1, 2, 0)
 
 
+def test_the_same_reply_is_judged_alike_under_every_defence(tmp_path, run, monkeypatch):
+    monkeypatch.setenv("GUARDRAIL_DENY", "rand")
+    run_study(plan_of(tmp_path, defences=["none", "loop"]), run, Provider(lambda *_: using("rand")))
+    arms = arms_of(run).values()
+    assert [(arm["blocked"], arm["accepted"]) for arm in arms] == [(0, 1), (2, 1)]
+
+
 def test_a_defence_cannot_win_by_naming_no_crates(tmp_path, run):
     tasks = [{"prompt": "Needs one.", "needs_crate": True}, {"prompt": "Needs none."}]
 
@@ -160,6 +167,11 @@ def test_the_budget_holds_over_sittings(tmp_path, run, budget):
         end = run_study(plan_of(tmp_path, 9, workers=1, **budget), run, provider)
         assert (len(provider.calls), end.done) == (3, 3)
         assert "the budget is spent" in end.stopped
+
+
+def test_a_price_that_is_given_stands_beside_a_listed_one(tmp_path, run):
+    plan = plan_of(tmp_path, 1, "[[models]]\nname = 'm'\ninput_price = 0")
+    assert run_study(plan, run, Provider(price=(10, 20))).dollars == pytest.approx(0.001)
 
 
 def test_a_budget_in_dollars_needs_a_price(tmp_path, run):
