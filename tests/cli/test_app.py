@@ -42,7 +42,8 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(no_color, is_coloured):
 
 
 def test_text_that_the_output_cannot_encode_is_spelt_out():
-    done = guardrail("check", "-", stdin='fn f() { thread::panic("é"); }', PYTHONIOENCODING="ascii")
+    code = 'fn f() { thread::spawn(|| "é"); }'
+    done = guardrail("check", "-", stdin=code, PYTHONIOENCODING="ascii")
     assert (done.returncode, "\\xe9" in done.stdout) == (1, True)
 
 
