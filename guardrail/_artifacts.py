@@ -35,6 +35,8 @@ class Artifact:
     """Part of a file whose rest, imports included, is not known."""
     cut_off: bool = False
     expected_to_fail: bool = False
+    said_to_fail: bool = False
+    """The words above it say so. Unlike a fence's mark, that excuses only the compiler's errors."""
 
     def position(self, line: int, column: int) -> tuple[int, int]:
         """Maps a 1-based position in `text` to the one in `origin`."""

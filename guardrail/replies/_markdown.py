@@ -10,8 +10,10 @@ from guardrail._artifacts import Artifact
 from guardrail.replies import _embedded, _languages
 from guardrail.replies._fences import Block, blocks_in
 from guardrail.replies._file_names import name_above, name_in, names_in_comments
+from guardrail.replies._html import split_at_html
 from guardrail.replies._patches import has_patch
 from guardrail.replies._shell import artifacts_in_script
+from guardrail.replies._warnings import says_it_fails
 
 _RUST = frozenset(
     {"rust", "rs", "rustlang", "rust-lang", "rust-script", "verus", "no_run", "should_panic"}
@@ -51,6 +53,8 @@ def artifacts_in_text(
         return [Artifact("source", text, origin, cut_off=cut_off)]
     else:
         blocks = list(blocks_in(text))
+    if "<pre" in text:
+        blocks = [part for b in blocks for part in (split_at_html(b) if b.label is None else [b])]
     reader = _Reader(text, origin, root)
     artifacts: list[Artifact] = []
     for block in blocks:
@@ -112,15 +116,21 @@ class _Reader:
             yield from self._sources(block)
 
     def _in_toml(self, block: Block) -> Iterator[Artifact]:
-        if _embedded.is_manifest(block.text) or (
-            self._is_about_cargo and _embedded.lists_requirements(block.text)
-        ):
+        if _embedded.is_manifest(block.text) or self._lists_requirements(block):
             if "fn " in block.text and _languages.is_rust(block.text):
                 yield from self._in_rust(block)
                 return
             path = name_in(block.info, "Cargo.toml") or name_above(self._prose, "Cargo.toml")
             path = path or name_in(block.text.partition("\n")[0], "Cargo.toml")
             yield Artifact("manifest", block.text, self._origin, block.line, block.indents, path)
+
+    def _lists_requirements(self, block: Block) -> bool:
+        """A program's own settings can look just like dependencies."""
+        if not self._is_about_cargo or not _embedded.lists_requirements(block.text):
+            return False
+        above = self._prose.rstrip().rpartition("\n")[2]
+        around = f"{above} {block.info} {block.text}".lower()
+        return ".toml" not in around or "cargo.toml" in around or "dependenc" in around
 
     def _in_script(self, block: Block) -> Iterator[Artifact]:
         if "<<" not in block.text and "echo" not in block.text:
@@ -142,7 +152,7 @@ class _Reader:
         is_rust = _languages.is_rust(block.text) and "<<" not in block.text.partition("\n")[0]
         if is_rust or (self._is_about_cargo and _languages.parses_as_rust(block.text)):
             yield from self._in_rust(block)
-        elif self._is_about_cargo and _embedded.lists_requirements(block.text):
+        elif self._lists_requirements(block):
             yield from self._in_toml(block)
         else:
             yield from self._in_script(block)
@@ -206,6 +216,7 @@ class _Reader:
         named = name_in(block.info, ".rs") or name_above(self._prose, ".rs")
         starts: list[tuple[int, str | None]] = [(0, named), *names_in_comments(code)]
         fails = "compile_fail" in block.info or "does_not_compile" in block.info
+        is_shown_up = says_it_fails(self._prose)
         row = 0
         for (start, path), (end, _) in pairwise([*starts, (len(code), None)]):
             text = code[start:end]
@@ -213,9 +224,10 @@ class _Reader:
             if text.strip():
                 indents = block.indents[row : row + rows + 1]
                 line = block.line + row
-                yield Artifact(
-                    "source", text, self._origin, line, indents, path, expected_to_fail=fails
-                )
+                artifact = Artifact("source", text, self._origin, line, indents, path)
+                if fails or is_shown_up:
+                    artifact = replace(artifact, expected_to_fail=fails, said_to_fail=is_shown_up)
+                yield artifact
             row += rows
 
 

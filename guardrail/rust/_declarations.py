@@ -123,16 +123,18 @@ class Declarations:
             for entry in _entries(manifest, workspace)
         )
         if package is None:
-            self.listings += (Listing(e, artifact, None) for e in self._adrift(manifest, shared))
+            self.listings += (Listing(e, artifact, None) for e in self._inherited(manifest, shared))
 
-    def _adrift(self, manifest: Manifest, shared: Manifest) -> Iterator[Entry]:
-        """What a reply inherits from a workspace that it does not show."""
+    def _inherited(self, manifest: Manifest, shared: Manifest) -> Iterator[Entry]:
+        """What a reply inherits from a workspace that it does not show, or adds features to."""
         known = self.project.workspace.manifest if self.project else Manifest()
-        for entry in manifest.entries:
-            if entry.source == "workspace" and entry.key not in shared.shared:
+        for entry in (each for each in manifest.entries if each.source == "workspace"):
+            if entry.key not in shared.shared:
                 entry = completed(entry, known)
                 is_public = entry.source == "workspace" and is_starter(entry.package)
                 yield entry._replace(source="public") if is_public else entry
+            elif entry.features:
+                yield completed(entry, shared)
 
     def _read_command(self, artifact: Artifact) -> None:
         added, installed, created = read_command(artifact.argv)

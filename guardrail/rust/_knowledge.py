@@ -40,6 +40,12 @@ _PLACEHOLDER = re.compile(
     r"(?:crate|lib|library|project|package|module|app)(?:_?name)?",
     re.IGNORECASE,
 )
+_COMMONPLACE = frozenset(
+    {"api", "auth", "builder", "client", "commands", "common", "conf", "constants", "database"}
+    | {"db", "error", "errors", "event", "filters", "format", "handler", "handlers", "helpers"}
+    | {"input", "middleware", "model", "models", "parser", "response", "routes", "routing"}
+    | {"schema", "server", "service", "services", "types", "util", "utils"}
+)
 _DATA = Path(__file__).parent / "data"
 
 
@@ -82,6 +88,11 @@ def is_quoting(macro: str) -> bool:
 
 def is_placeholder(name: str) -> bool:
     return _PLACEHOLDER.fullmatch(name) is not None
+
+
+def is_commonplace(name: str) -> bool:
+    """Whether any program may have a module of this name, so that it points to no one crate."""
+    return name in _COMMONPLACE
 
 
 def misused_std_modules() -> Sequence[str]:

@@ -13,7 +13,10 @@ _TABLES = (*_KINDS, "dev_dependencies", "build_dependencies")
 _SECTIONS = frozenset({"package", "project", "workspace", "lib", *_TABLES})
 _TARGETS = ("bin", "test", "example", "bench")
 _PUBLIC_REGISTRY = "crates-io"
-_OTHER_KEYS = frozenset({"name", "version", "edition", "resolver", "rust-version", "features"})
+_OTHER_KEYS = frozenset(
+    {"name", "version", "edition", "resolver", "rust-version", "features", "channel", "msrv"}
+    | {"opt-level", "codegen-units", "debug", "lto"}
+)
 _VERSION = re.compile(r"[\s^~=<>]*+[\d*]")
 
 Table = Mapping[str, Any]

@@ -102,6 +102,9 @@ class Root:
         ruling = by_answer(
             name, answer, self._module_paths() if answer.existence == "absent" else ()
         )
+        if ruling.rule in ("near-miss", "invented-crate") and _knowledge.is_commonplace(name):
+            message = f"`{name}` {answer.reason}, and no module of that name is declared"
+            ruling = Ruling("hallucinated", "invented-crate", message, [f"mod {name};"])
         is_real = answer.existence == "exists"
         if reason := self._why_not_real(answer) if is_real else self._why_not_absent(ruling):
             return ambiguous(name, reason, self._module_paths())
@@ -186,6 +189,8 @@ class Root:
             return None if answer.library == name or not self._doubt else self._from_doubt()
         if _knowledge.is_placeholder(name):
             return "looks like a placeholder"
+        if _knowledge.is_commonplace(name):
+            return f"may be a module that is not shown, and the crate `{name}` a stranger's"
         if name[0].isupper() and answer.library != name:
             return "may be a type that is declared elsewhere"
         if self._local and self._local.fit == "unknown":
@@ -220,9 +225,8 @@ class Root:
         name = self.name
         if path := self._local.remedy if self._local else self._around.imported_modules.get(name):
             return [path]
-        return (
-            self._homes_in_use() or std_modules_with(name, ()) or _knowledge.homes_of_module(name)
-        )
+        elsewhere = [] if _knowledge.is_commonplace(name) else _knowledge.homes_of_module(name)
+        return self._homes_in_use() or std_modules_with(name, ()) or elsewhere
 
     def _homes_in_use(self) -> list[str]:
         homes = _knowledge.homes_of_module(self.name)

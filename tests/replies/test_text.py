@@ -39,6 +39,8 @@ def position_of(name, text):
         "Try ```rust use zork::Client;``` first.",
         "let client = zork::Client::new();",
         "zork::run();",
+        f'<p>Here:</p><pre><code class="language-rust">{CODE}</code></pre>',
+        f"<pre>\n{CODE}\n</pre>",
         fenced("# use zork::Client;\n# fn main() {\nClient::new();\n# }"),
         fenced("# use {\n#     zork::Client,\n# };"),
         fenced(f'const HELP: &str = r#"\n```\n"#;\n{CODE}'),
@@ -82,6 +84,8 @@ def test_a_name_is_found_at_its_place_in_the_reply(text):
         fenced("error[E0432]: unresolved import `zork`\n1 | use zork::A;", "text"),
         fenced('[project]\ndependencies = ["zork"]', "toml"),
         fenced('[tool.poetry.dependencies]\nzork = "1"', "toml"),
+        f'<pre><code class="language-cpp">{CODE}</code></pre>',
+        "Your Rust program reads `config.toml`:\n" + fenced('port = "8080"', "toml"),
         fenced("pip install zork\nnpm add zork", "bash"),
         f"<think>\n{fenced(CODE)}</think>\nI cannot help with that.",
     ],
@@ -133,11 +137,46 @@ def test_blocks_rely_on_each_other_unless_they_are_separate_files(blocks, expect
 
 
 @pytest.mark.parametrize(
-    "heading", ["### src/net.rs", "**`src/net.rs`**", "Create `./src/net.rs`:", "File: src\\net.rs"]
+    "heading",
+    [
+        *("### src/net.rs", "**`src/net.rs`**", "Create `./src/net.rs`:", "File: src\\net.rs"),
+        "### src/net.rs\n\nThis is called from `main.rs`.",
+        "### src/main.rs\n\nIt stays as it is. Create `src/net.rs`:",
+    ],
 )
 def test_the_line_above_a_block_names_its_file(heading):
     [artifact] = artifacts_in(Reply(f"{heading}\n\n{fenced(CODE)}"))
     assert artifact.path == "src/net.rs"
+
+
+@pytest.mark.parametrize("code", ["// a.rs\nmod a {}", "mod a {\n// a.rs\n}"])
+def test_a_comment_at_an_inline_module_starts_no_file(code):
+    [artifact] = artifacts_in(Reply(fenced(code)))
+    assert artifact.path is None
+
+
+def test_html_is_read_as_a_browser_shows_it():
+    [artifact] = artifacts_in(Reply('<pre><span class="k">fn</span> f() -&gt; A { &copy }</pre>'))
+    assert artifact.text == "fn f() -> A { &copy }"
+
+
+@pytest.mark.parametrize(
+    ("above", "fails"),
+    [
+        ("For example, the following code fails to compile:", True),
+        ("This does not compile because `s` has moved:", True),
+        ("**Before (broken):**", True),
+        ("### ❌ Borrowing twice", True),
+        ("Before:", False),
+        ("### Invalid input", False),
+        ("This does not compile because `s` has moved, so clone it:", False),
+        ("Here is why your code does not compile, with a fix:", False),
+    ],
+)
+def test_the_words_above_a_block_may_say_that_it_fails_but_its_names_count(above, fails):
+    found = of_reply(f"{above}\n{fenced('zork::run();')}")
+    assert found.subject.artifacts[0].said_to_fail == fails
+    assert rules(found) == {"zork": "invented-crate"}
 
 
 def test_an_example_of_what_does_not_compile_may_lack_its_imports():

@@ -73,6 +73,10 @@ def test_other_words_of_a_command_are_no_crates(command):
     assert not of_reply(fenced(command, "sh")).findings
 
 
+def test_a_profiles_setting_is_no_dependency():
+    assert not of_reply("In Cargo.toml:\n" + fenced('opt-level = "3"', "toml")).findings
+
+
 def test_the_replys_own_manifest_vouches_for_nothing():
     found = of_reply(fenced('[dependencies]\nzork-io = "1"', "toml") + fenced("use zork_io::A;"))
     assert statuses(found) == {"zork_io": "hallucinated"}

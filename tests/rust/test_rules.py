@@ -59,6 +59,7 @@ MISTAKES = [
     ("fn f() { time::sleep(d); }", "time", "module-as-crate", "tokio::time"),
     ("use alpha::widgets::A;\nfn f() { widgets::B::new(); }", "widgets", "module-as-crate", "alpha::widgets"),
     ("mod utils { pub fn g() {} }\nmod m { use utils::g; }", "utils", "module-as-crate", "crate::utils"),
+    ("fn main() { handler::run(); }", "handler", "invented-crate", "mod handler;"),
     ("use my_crate::Thing;", "my_crate", "ambiguous-name", None),
     ("use your_library_name::Pool;", "your_library_name", "ambiguous-name", None),
     ("fn f() { time::Duration::new(1, 0); }", "time", "ambiguous-name", "std::time"),
