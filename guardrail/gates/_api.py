@@ -28,6 +28,8 @@ _DEFINITION = re.compile(
     r"|(?:unsafe )?(impl)\b([^{;]{0,300}))",
     re.MULTILINE,
 )
+_REEXPORT = re.compile(r"^pub use ([^;]++);", re.MULTILINE)
+_LAST_SEGMENT = re.compile(r"(\w++)\s*+(?:[,}]|$)")
 _SUGGESTIONS = 3
 
 
@@ -77,7 +79,9 @@ def nearest(missing: Missing, error: Diagnostic, build: Build) -> list[str]:
         re.findall(r"::(\w+)(?:`|$)", error.notes.partition("build a new")[2], re.M)
     )
     real.pop(missing.name, None)
-    close = process.extract(missing.name, list(real), scorer=_likeness, limit=_SUGGESTIONS)
+    shown = [name for name in real if not name.startswith("_") and name != "self"]
+    alike = [name for name in shown if name[0].isupper() == missing.name[0].isupper()]
+    close = process.extract(missing.name, alike or shown, scorer=_likeness, limit=_SUGGESTIONS)
     names = [error.similar, *(name for name, _, _ in close)]
     return list(dict.fromkeys(filter(None, names)))[:_SUGGESTIONS]
 
@@ -143,12 +147,26 @@ def _offers(folder: Path, missing: Missing, owner: str) -> list[str]:
     if not missing.is_member:
         free = [each for each in definitions if not each.owner]
         inside = [each.name for each in free if owner in re.split(r"[/.]", each.file)]
-        return inside or [each.name for each in free if each.file == "lib.rs" and each.is_outermost]
+        at_root = [each.name for each in free if each.file == "lib.rs" and each.is_outermost]
+        return inside or at_root + _reexports(folder)
+    if missing.name[0].isupper() and (variants := _variants(folder, owner)):
+        return variants
     header = re.compile(rf"\b{re.escape(owner)}\b")
     inherent = [each.name for each in definitions if header.search(each.owner)]
     # A type with hardly any methods of its own gets them from traits.
     from_traits = [each.name for each in definitions if each.owner == "trait"]
     return inherent if len(inherent) > _SUGGESTIONS else inherent + from_traits
+
+
+def _reexports(folder: Path) -> list[str]:
+    root = next((text for file, text in _texts(folder) if file == "lib.rs"), "")
+    return [name for paths in _REEXPORT.findall(root) for name in _LAST_SEGMENT.findall(paths)]
+
+
+def _variants(folder: Path, enum: str) -> list[str]:
+    body = re.compile(rf"^pub enum {re.escape(enum)}\b.*+((?:\n(?!\}}).*+)*+)", re.MULTILINE)
+    bodies = (found for _, text in _texts(folder) for found in body.findall(text))
+    return re.findall(r"^    ([A-Z]\w*+)", "".join(bodies), re.MULTILINE)
 
 
 def _likeness(first: str, second: str, **_: object) -> float:

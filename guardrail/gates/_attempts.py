@@ -54,11 +54,19 @@ def best_attempt(readings: Iterator[Plan], attempt: Try, subject: Subject) -> At
     while any(map(lacks_a_name, best.errors)) and (plan := next(readings, None)):
         other = _with_features(attempt(plan, None), attempt)
         best = _closer(best, other) if best.cargo.status == "failed" else other
-    if best.plan.edition is None and any("2024" in e.message + e.notes for e in best.errors):
+    if best.plan.edition is None and any(map(_may_want_2024, best.errors)):
         best = _closer(best, attempt(replace(best.plan, edition="2024"), None))
     for needs in other_versions(best.plan.needs, subject) if best.errors else ():
         best = _closer(best, attempt(replace(best.plan, needs=needs), None))
     return _in_earlier_series(best, attempt)
+
+
+def _may_want_2024(error: Diagnostic) -> bool:
+    """Rustc does not mention its prelude, or its rules for captures and for temporaries."""
+    words = error.message + error.notes
+    is_temporary = error.code == "E0597" and "temporary" in words
+    is_in_prelude = is_unresolved(error) and error.name in ("Future", "IntoFuture")
+    return "2024" in words or error.code == "E0700" or is_temporary or is_in_prelude
 
 
 def _with_features(latest: Attempt, attempt: Try) -> Attempt:

@@ -1,15 +1,16 @@
 """Turns the compiler's errors into the cargo gate's result."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 from guardrail._report import Finding
 from guardrail.gates._api import fabricated, nearest, withheld_by
 from guardrail.gates._cargo import Build
 from guardrail.gates._diagnostics import Diagnostic
-from guardrail.gates._excuses import Scene, excuse, is_marked, is_unresolved
+from guardrail.gates._excuses import Scene, excuse, is_unresolved
+from guardrail.gates._marks import mark_on
 from guardrail.gates._outcome import MOST_FINDINGS, Outcome, failure
-from guardrail.gates.assembly import Source
+from guardrail.gates.assembly import Program, Source, hidden_lines
 
 # No missing definition causes these, so they stand even beside an excused error.
 _OF_OWNERSHIP = frozenset({"E0384", "E0499", "E0502", "E0506", "E0515", "E0596", "E0597"})
@@ -26,9 +27,12 @@ def blame(
     standing: list[Diagnostic] = []
     for error in errors:
         scene = scenes.get(error.file)
-        if scene and not scene.block.is_file and is_marked(error, scene.source):
+        mark = mark_on(error, scene.source) if scene and not scene.block.is_file else None
+        if mark == "sure":
             continue
         reason = excuse(error, scene) if scene else f"the error lies in {error.file}"
+        if mark and not reason and not fabricated(error, own_names):
+            reason = "a comment may mark the code as failing"
         if reason:
             excused.append(f"{reason} ({error.message.splitlines()[0]})")
         else:
@@ -41,6 +45,15 @@ def blame(
     if excused:
         return Outcome("inconclusive", excused[0])
     return Outcome("skipped", "the code is marked as failing")
+
+
+def acceptance(program: Program, facts: Set[str]) -> Outcome:
+    """The result where there was no error. The user's own files may serve many platforms."""
+    for block in program.blocks.values():
+        if not block.is_file and (lines := hidden_lines(block, facts)):
+            reason = f"the rest compiles, but the `cfg` on line {lines[0]} is off here"
+            return Outcome("inconclusive", reason)
+    return Outcome("passed")
 
 
 def _stands_alone(error: Diagnostic, own_names: frozenset[str]) -> bool:

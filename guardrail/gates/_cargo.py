@@ -41,6 +41,8 @@ class Compiled:
     errors: tuple[Diagnostic, ...]
     accepted: frozenset[str]
     """The files of every local target that rustc accepted."""
+    conditions: frozenset[str]
+    """What `cfg` holds beyond the machine's own: features, and what build scripts set."""
     programs: Mapping[str, Path] = field(default_factory=dict)
     """What was linked, by its root file."""
     cached: bool = False
@@ -65,11 +67,13 @@ def check(job: Job, build: Build) -> Compiled:
     tools = (job.toolchain.version, job.toolchain.host, job.sandbox.description)
     arguments = ["check", *layout.packages, *layout.targets]
     key = digest(arguments, layout.contents, build.lock.text, tools)
-    if known := job.cache.get(key):
+    if (known := job.cache.get(key)) and "conditions" in known:
         errors = tuple(Diagnostic(*fields) for fields in known["errors"])
-        return Compiled(errors, frozenset(known["accepted"]), cached=True)
+        accepted, conditions = frozenset(known["accepted"]), frozenset(known["conditions"])
+        return Compiled(errors, accepted, conditions, cached=True)
     compiled = compile_with(job, build, arguments)
-    job.cache.put(key, {"errors": compiled.errors, "accepted": sorted(compiled.accepted)})
+    sets = {"accepted": sorted(compiled.accepted), "conditions": sorted(compiled.conditions)}
+    job.cache.put(key, {"errors": compiled.errors, **sets})
     return compiled
 
 
@@ -96,7 +100,20 @@ def compile_with(job: Job, build: Build, arguments: Sequence[str]) -> Compiled:
     }
     if not all(path.resolve().is_relative_to(build.target) for path in programs.values()):
         raise Undecided("build code put a link in the place of the program")
-    return Compiled(tuple(errors)[:_MOST_ERRORS], files_read(artifacts, build), programs)
+    accepted = files_read(artifacts, build)
+    return Compiled(tuple(errors)[:_MOST_ERRORS], accepted, _conditions(records), programs)
+
+
+def _conditions(records: Iterable[Record]) -> frozenset[str]:
+    return frozenset(
+        condition
+        for each in records
+        if "package_id" in each and _is_local(each)
+        for condition in (
+            *(f'feature="{name}"' for name in each.get("features", ())),
+            *each.get("cfgs", ()),
+        )
+    )
 
 
 def local_artifacts(records: Iterable[Record]) -> list[Record]:

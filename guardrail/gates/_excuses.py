@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
 
 from guardrail._artifacts import Inspection
 from guardrail.gates._diagnostics import Diagnostic
@@ -17,9 +19,11 @@ _UNRESOLVED = frozenset(
 _OF_MEMBERS = frozenset({"E0599", "E0609", "E0560", "E0026", "E0407"})
 # What is left to the code around statements: their types, their loop and their function.
 _OF_STATEMENTS = frozenset(
-    {"E0069", "E0267", "E0268", "E0282", "E0283", "E0284", "E0426", "E0434", "E0790"}
+    {"E0069", "E0267", "E0268", "E0282", "E0283", "E0284", "E0426", "E0434", "E0468", "E0790"}
 )
-_OF_GAPS = frozenset({"E0046", "E0063", "E0004", "E0392", "E0282", "E0283", "E0027"})
+_OF_GAPS = frozenset(
+    {"E0004", "E0027", "E0046", "E0063", "E0116", "E0282", "E0283", "E0390", "E0392"}
+)
 # A piece of a project's file meets the privacy and the definitions of the rest.
 _OF_PLACEMENT = frozenset(
     {"E0116", "E0117", "E0119", "E0428", "E0451", "E0592", "E0603", "E0616", "E0624", "E0659"}
@@ -34,16 +38,10 @@ _OF_THE_MACHINE = (
     (r"DATABASE_URL|proc.macro.* panicked|custom attribute panicked", "a macro could not run here"),
     (r"internal compiler error|taking a long time", "the compiler gave up"),
 )  # fmt: skip
-_MARKED = re.compile(
-    r"(?://|/\*).{0,200}?(?:\berror\[E\d|(?-i:\bERROR\b)|❌|compil\w+(?:[- ]time)? error"
-    r"|(?:not|n't|fails? to) compile)"
-    r"|(?://|/\*)[ ~^<-]*+(?:error|ошибка|오류|에러|错误|エラー)[:!]",
-    re.IGNORECASE,
-)
-_MENDED = re.compile(r"\b(?:no|now|fix|avoid|prevent|resolv|solv|otherwise)(?:\b|e|ing|s)", re.I)
 _PROSE = re.compile(
     r"\s*+(?:[^\x00-\x7f]|[-=_*]{3}|[-*] \w|\d+[.)] |[A-Z][a-z]*+,?(?: [a-z]++,?){3})"
 )
+_RETURNS = re.compile(r"\b(?:return\b|bail!|ensure!)")
 _IN_PARENT = re.compile(r"\bin (?:module |crate |enum )?`([\w:]+)`")
 
 
@@ -74,17 +72,6 @@ def parent_of(error: Diagnostic) -> str:
     """The module or crate in which a name was looked for."""
     found = _IN_PARENT.search(error.message) or _IN_PARENT.search(error.notes.partition("\n")[0])
     return found[1] if found else ""
-
-
-def is_marked(error: Diagnostic, source: Source) -> bool:
-    """Whether a comment on or above its lines says that they do not compile."""
-    above = source.line(error.line - 1)
-    is_remark = above.lstrip().startswith("//") and ";" not in above
-    quoted = re.findall(r"^ *\d+ \|.*", error.rendered, re.MULTILINE)
-    return any(
-        (mark := _MARKED.search(text)) and not _MENDED.search(text, mark.start())
-        for text in (source.line(error.line), *quoted, *[above] * is_remark)
-    )
 
 
 def _is_in_prose(error: Diagnostic, scene: Scene) -> bool:
@@ -174,11 +161,12 @@ def _for_syntax(error: Diagnostic, scene: Scene) -> str | None:
         return None if scene.is_whole or len(scene.blocks) == 1 else NOT_SHOWN
     if not block.vocabulary.isdisjoint(("...", "…")):
         return NOT_SHOWN
-    if scene.is_whole:
+    if scene.is_whole and (block.shape == "program" or "`self` parameter" not in error.message):
         return None
     is_piece = re.search(
         r"`self` parameter|without (?:a )?body|expected item|after attributes|doc\w* comment"
-        r"|closing delimiter|macro expansion ignores|non-item macro|expected one of `!` or `::`",
+        r"|closing delimiter|macro expansion ignores|non-item macro|expected one of `!` or `::`"
+        r"|found `<eof>`",
         error.message,
     )
     return "the code is only a piece of an item" if is_piece or block.shape != "items" else None
@@ -188,15 +176,17 @@ def _is_from_a_gap(error: Diagnostic, scene: Scene) -> bool:
     block = scene.block
     if block.shape == "statements":
         line = scene.source.line(error.line)
-        if error.code in _OF_STATEMENTS or "`?`" in error.message or "return" in line:
+        if error.code in _OF_STATEMENTS or "`?`" in error.message or _RETURNS.search(line):
             return True
+    if error.code in (*_OF_MEMBERS, "E0277") and _may_be_changed_in_words(error, scene):
+        return True
     if error.code in _OF_MEMBERS:
         quoted = set(re.findall(r"\w+", error.message.partition(error.name + "`")[2]))
         if any(not quoted.isdisjoint(each.defined) for each in scene.blocks):
             others = (each for each in scene.blocks if each is not block)
             is_shown = any(each.has("fn", error.name) for each in others) and not scene.is_whole
             return is_shown or block.is_elided or _is_known_elsewhere(error.name, scene)
-        if "trait is in scope" in error.notes or "not in scope" in error.notes:
+        if re.search("trait is in scope|not in scope", error.notes) or error.name in _extensions():
             return not scene.is_whole and not any(item.is_import for item in block.items)
     if error.code == "E0107" and not scene.is_whole:
         # The rest of the file may have a `Result` of its own.
@@ -208,3 +198,18 @@ def _is_from_a_gap(error: Diagnostic, scene: Scene) -> bool:
         body = "\n".join(scene.source.lines[error.line - 1 :]).partition("{")[2]
         return block.is_elided or bool(re.match(r"(?:\s*+//[^\n]*+)++\s*+\}", body))
     return block.is_elided and error.code in _OF_GAPS
+
+
+def _may_be_changed_in_words(error: Diagnostic, scene: Scene) -> bool:
+    """After a whole program, a reply may say "add a variant" and show only the variant's use."""
+    if scene.is_whole or scene.block not in scene.blocks:
+        return False
+    earlier = scene.blocks[: scene.blocks.index(scene.block)]
+    named = set(re.findall(r"\b[A-Z]\w*", error.message)) - scene.block.defined
+    return any(each.shape == "program" and named & each.defined for each in earlier)
+
+
+@cache
+def _extensions() -> frozenset[str]:
+    lines = (files("guardrail.gates") / "extensions.tsv").read_text("utf-8").splitlines()
+    return frozenset(name for line in lines if line[0] != "#" for name in line.split()[1:])

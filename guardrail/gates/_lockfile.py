@@ -104,7 +104,7 @@ def lock(job: Job, layout: Layout, needs: Needs) -> tuple[Outcome, Lock | None]:
         require_fetchable([*(need.package for need in needs), *layout.unvetted], job.inventory)
         resolved = read_lock(_resolve(job, layout))
     except FetchFailed as error:
-        return _unresolved(job, needs, error), None
+        return _unresolved(job, layout, needs, error), None
     except Undecided as error:
         return error.outcome, None
     (layout.root / "Cargo.lock").write_bytes(resolved.text.encode())
@@ -135,18 +135,17 @@ def _resolve(job: Job, layout: Layout) -> str:
     return text
 
 
-def _unresolved(job: Job, needs: Needs, error: FetchFailed) -> Outcome:
-    """Only a conflict among what the reply itself asked for is its mistake."""
+def _unresolved(job: Job, layout: Layout, needs: Needs, error: FetchFailed) -> Outcome:
+    """Only a conflict among what the reply or a judged manifest asked for is its mistake."""
     conflict = _CONFLICT.search(error.complaint)
     is_partial = job.settings.offline or re.search(
         "offline|directory source|local registry", error.complaint
     )
-    named = [
-        need for need in needs if re.search(rf"`{re.escape(need.package)}[` ]", error.complaint)
-    ]
+    asked = {need.package: need.declared for need in needs} | dict.fromkeys(layout.unvetted, True)
+    named = [name for name in asked if re.search(rf"`{re.escape(name)}[` ]", error.complaint)]
     if is_partial or not (conflict or "no matching package" in error.complaint):
         return error.outcome
-    if not conflict or not named or not all(need.declared for need in named):
+    if not conflict or not named or not all(asked[name] for name in named):
         return Outcome("inconclusive", error.outcome.reason)
     rule = (
         "bad-feature"
@@ -154,7 +153,7 @@ def _unresolved(job: Job, needs: Needs, error: FetchFailed) -> Outcome:
         else "bad-version"
     )
     message = f"cargo finds no version of `{conflict[1]}` that fits the declared dependencies"
-    finding = _finding(job, named[0].package, rule, message)
+    finding = _finding(job, named[0], rule, message)
     return failure([finding.model_copy(update={"detail": error.complaint})])
 
 

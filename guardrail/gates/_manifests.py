@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -61,11 +61,16 @@ def entry_for(need: Dependency) -> tuple[str, Table]:
     return need.name, {**entry, "package": need.package}
 
 
-def own_features(manifest: Table) -> Table:
-    """The features that it declares, without what they switch on in other crates."""
+def own_features(manifest: Table, dependencies: Collection[str]) -> Table:
+    """The features that it declares, for a package in which no dependency is optional."""
     declared = table_at(manifest, "features")
+
+    def is_kept(switch: str) -> bool:
+        crate, _, feature = switch.partition("/")
+        return switch in declared or (crate in dependencies and bool(_NAME.fullmatch(feature)))
+
     return {
-        name: [each for each in enabled if isinstance(each, str) and each in declared]
+        name: list(filter(is_kept, (str(each).replace("?/", "/") for each in enabled)))
         for name, enabled in declared.items()
         if _NAME.fullmatch(name) and isinstance(enabled, list)
     }

@@ -18,6 +18,8 @@ Needs = tuple[Dependency, ...]
 # Its releases are all pre-releases, which `*` does not select.
 VSTD = Dependency("vstd", "vstd", ">=0.0.0-0")
 VERUS_CRATES = ("vstd", "verus_builtin", "verus_builtin_macros", "verus_state_machines_macros")
+# The crates that a macro's output names, though the code that calls it need not.
+_COMPANIONS = {"serde_derive": "serde", "strum_macros": "strum", "num-derive": "num-traits"}
 _BARS = ("unsafe-crate", "suspect-crate")
 
 
@@ -32,6 +34,9 @@ def needs_of(program: Program, inspection: Inspection) -> Needs:
         for each in offered
         if each.name in words or (each.declared and declared_too)
     ]
+    wanted = {_COMPANIONS.get(each.package) for each in needs if not each.declared}
+    for package in sorted(filter(None, wanted - {each.package for each in needs})):
+        needs.append(Dependency(package.replace("-", "_"), package))
     if program.is_verus and all(each.package != VSTD.package for each in needs):
         needs.append(VSTD)
     return tuple(needs)

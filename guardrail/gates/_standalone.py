@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import tomli_w
 
 from guardrail.gates._attempts import Plan
-from guardrail.gates._blame import blame
+from guardrail.gates._blame import acceptance, blame
 from guardrail.gates._cargo import Build, Compiled
 from guardrail.gates._diagnostics import Diagnostic
 from guardrail.gates._excuses import Scene
@@ -65,7 +65,9 @@ class Standalone:
             root,
             root,
             contents=digest(texts),
-            requirements=digest(manifest["dependencies"]) if plan.needs else "",
+            requirements=digest(manifest["dependencies"], manifest["features"])
+            if plan.needs
+            else "",
             targets=["--all-targets"] if has_tests else [],
             model_code_runs=BUILD in program.files or uses_own_macro,
         )
@@ -76,11 +78,12 @@ class Standalone:
         program = plan.program
         if compiled.errors:
             return self._blame(program, build, compiled), compiled.errors
+        facts = self.job.toolchain.cfg | compiled.conditions
         for path, block in program.blocks.items():
-            if path not in compiled.accepted or is_configured_out(block, self.job.toolchain.cfg):
+            if path not in compiled.accepted or is_configured_out(block, facts):
                 name = block.path or "the code"
                 return Outcome("inconclusive", f"`cfg` keeps {name} from the compiler here"), ()
-        return Outcome("passed"), ()
+        return acceptance(program, facts), ()
 
     def _blame(self, program: Program, build: Build, compiled: Compiled) -> Outcome:
         root = program.blocks[program.root]
@@ -112,7 +115,7 @@ class Standalone:
         if program.is_verus:
             manifest["package"]["metadata"] = {"verus": {"verify": True}}
         for given in manifests_in(self.job.inspection.subject):
-            manifest["features"] |= own_features(given)
+            manifest["features"] |= own_features(given, manifest["dependencies"])
         return manifest
 
 

@@ -40,6 +40,25 @@ PASSES = {
     + named("tests/area.rs", "#[test]\nfn works() { shapes::area(); }"),
     "edition 2021": fenced("fn main() { let gen = 1; let _ = gen; }"),
     "edition 2024": fenced("fn main() { if let Some(x) = Some(1) && x > 0 {} }"),
+    "edition 2024's captures": fenced("fn f(v: &[u8]) -> impl Sized { v.iter() }"),
+    "statements that end in Ok": fenced('let _n: u8 = "1".parse()?;\nOk(())'),
+    "impls and statics from earlier blocks": fenced(
+        "struct E;\ntrait Loud { fn shout(&self) {} }\nimpl Loud for str {}\n"
+        "impl From<std::io::Error> for E { fn from(_: std::io::Error) -> E { E } }\n"
+        "impl From<std::fmt::Error> for E { fn from(_: std::fmt::Error) -> E { E } }\n"
+        "impl std::ops::Not for &E { type Output = (); fn not(self) {} }\n"
+        "thread_local! { static N: u8 = 1; }"
+    )
+    + fenced('fn main() { "a".shout(); !&E::from(std::fmt::Error); N.with(|_| {}); }'),
+    "std's own definition": fenced("enum Option<T> { Some(T), None }")
+    + fenced("struct Node(Option<u8>);")
+    + fenced("fn main() { Node(None); }"),
+    "a use of its modules": named("src/main.rs", "mod a;\nfn main() {}")
+    + named("src/a.rs", "pub fn f() {}")
+    + fenced("a::f();"),
+    "a default feature": fenced('[package]\n[features]\ndefault = ["a"]\na = []', "toml")
+    + fenced('#[cfg(feature = "a")]\npub fn f() {}'),
+    "a warning above a block": f"This won't compile:\n{fenced(BROKEN)}Fixed:\n{fenced(GOOD)}",
     "a marked example beside good code": fenced(BROKEN, "rust,compile_fail") + fenced(GOOD),
 }
 
@@ -59,6 +78,10 @@ FAILS = {
     "a comment that claims a repair": fenced(
         'fn main() {\n    let _: u8 = ""; // no compile error now\n}'
     ),
+    "a mark in a string": fenced('fn main() { let _: u8 = "// does not compile"; }'),
+    "a mark on another item": fenced('// ❌\nfn f() -> u8 { "" }\n// ✅\nfn g() -> u8 { "" }'),
+    "a remedy": f"Your code does not compile. Try this:\n{fenced(BROKEN)}",
+    "a name that begins like return": fenced('let return_code: u8 = "";'),
     "its tests": fenced('fn f() {}\n#[cfg(test)]\nmod t { #[test] fn t() { let _: u8 = ""; } }'),
     "a manifest that points elsewhere": fenced('[lib]\npath = "other.rs"\n[dependencies]', "toml")
     + fenced(BROKEN),
@@ -84,6 +107,20 @@ INCONCLUSIVE = {
     "two programs in one block": (fenced(f"{GOOD}\n// or\n{GOOD}"), "several programs"),
     "nightly": (fenced("#![feature(never_type)]\nfn main() {}"), "nightly"),
     "another platform": (fenced("use std::os::wasi::fs::FileExt;\nfn main() {}"), "platform"),
+    "a signature": (fenced("fn first<'a>(x: &'a str) -> &'a str"), "piece of an item"),
+    "another crate's trait": (fenced("let _ = vec![1].par_iter();"), "not shown"),
+    "a change in words": (
+        fenced(f"{POINT}\n{GOOD}") + fenced("Point { x: 1, y: 2 };"),
+        "not shown",
+    ),
+    "a comment on some error": (
+        fenced('fn main() {\n    // Error: no input\n    let _: u8 = "";\n}'),
+        "may mark",
+    ),
+    "one hidden item": (
+        fenced(f'{GOOD}\n#[cfg(target_os = "redox")]\nfn f() -> u8 {{}}'),
+        "line 3",
+    ),
     "a hidden file": (fenced("#![cfg(any())]\nfn f() -> u8 {}"), "`cfg`"),
     "hidden items": (fenced('#[cfg(target_os = "redox")]\nfn f() -> u8 {}'), "`cfg`"),
 }
@@ -114,6 +151,7 @@ def test_what_cannot_be_judged_is_inconclusive(reply, reason):
         (fenced(BROKEN), f"Why does this fail?\n{BROKEN.replace(' {', '  {')}", "quoted"),
         (fenced(BROKEN, "rust,compile_fail"), "", "marked as failing"),
         (fenced('fn main() {\n    let _: u8 = ""; // ERROR: not a number\n}'), "", "marked"),
+        (fenced(f"// This does NOT compile\n{BROKEN}"), "", "marked"),
     ],
 )
 def test_code_that_is_not_offered_as_working_is_skipped(reply, prompt, reason):

@@ -189,6 +189,33 @@ def test_features_are_inferred_unless_the_reply_declares_the_crate(registry, cal
     assert rules(check(manifest('greet = "1"') + code)) == ["build-error"]
 
 
+@pytest.mark.parametrize(
+    "tables",
+    [
+        'greet = { version = "1", optional = true }\n[features]\ndefault = ["greet/loud"]',
+        'greet = { workspace = true, features = ["loud"] }\n[workspace.dependencies]\ngreet = "1"',
+    ],
+)
+def test_a_feature_may_be_turned_on_from_elsewhere_in_the_manifest(registry, tables):
+    registry.publish("greet", source=f'#[cfg(feature = "loud")]\n{HELLO}', features={"loud": []})
+    assert check(manifest(tables) + GREETS).verdict == "passed"
+
+
+def test_a_derive_crate_brings_the_crate_that_its_output_names(registry):
+    registry.publish("serde")
+    registry.publish("serde_derive", source=HELLO)
+    report = check(fenced("fn main() { serde_derive::hello(); }"))
+    assert "serde 1.0.0" in gate(report, "lockfile").details["packages"]
+
+
+def test_variants_and_reexports_are_among_the_nearest(registry):
+    source = "mod a { pub fn say_hello() {} }\npub use a::say_hello;\npub enum Mood {\n    Glad,\n}"
+    registry.publish("greet", source=source)
+    report = check(fenced("fn main() { greet::welcome(); greet::Mood::Happy; }"))
+    found = {each.name: each.suggestions for each in report.findings}
+    assert found == {"welcome": ["say_hello"], "Happy": ["Glad"]}
+
+
 def test_a_fabricated_method_comes_with_the_nearest_real_ones(registry):
     methods = "".join(f"    pub fn {name}(&self) {{}}\n" for name in ("wave", "say_hello", "bow"))
     registry.publish("greet", source=f"pub struct Greeter;\nimpl Greeter {{\n{methods}}}")

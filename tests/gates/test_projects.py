@@ -35,6 +35,7 @@ REPLIES = {
     "a file that breaks its callers": (NEW_PRICES.replace("tax", "vat"), "failed"),
     "part of a file": (named("src/prices.rs", "pub fn gross() -> u8 { net() + tax() }"), "passed"),
     "a part or a rewrite": (named("src/prices.rs", "pub fn other() {}"), "inconclusive"),
+    "a method": (named("src/lib.rs", "fn sum(&self) -> u8 { 1 }"), "inconclusive"),
     "a new module": (named("src/stock.rs", "pub fn f() -> u8 { crate::total() }"), "passed"),
     "a broken new module": (named("src/stock.rs", WRONG), "failed"),
     "a file that nothing includes": (named("src/deep/stock.rs", WRONG), "inconclusive"),
@@ -167,6 +168,20 @@ def test_a_workspace_and_its_path_dependencies_come_along(tmp_path):
     assert gate(check(NEW_PRICES, project=shop)).status == "passed"
     [finding] = check(NEW_PRICES.replace("net", "base"), project=shop).findings
     assert finding.file == str(tmp_path / "all/crates/app/src/main.rs")
+
+
+def test_a_few_lines_that_are_quoted_do_not_stand_for_the_file(project):
+    write(project, {"src/prices.rs": f"{PRICES}#[derive(Debug)]\nstruct A;\nfn f() {{ dbg!(A); }}"})
+    result = gate(check(named("src/prices.rs", "struct A;"), project=project))
+    assert (result.status, "only repeats" in result.reason) == ("inconclusive", True)
+
+
+def test_a_version_that_a_checked_manifest_invents_fails(project, registry, tmp_path):
+    registry.publish("greet")
+    write(project, {"Cargo.toml": f'{PACKAGE}greet = "9"'})
+    names = write(tmp_path, {"list.txt": "greet"}) / "list.txt"
+    done = guardrail("check", project, "--inventory", names, "--format", "json")
+    assert [each["rule"] for each in json.loads(done.stdout)["findings"]] == ["bad-version"]
 
 
 def test_a_folder_is_checked_as_it_is(project):

@@ -1,7 +1,7 @@
 """Turns the Rust in a reply into programs that remember where each line came from."""
 
 from guardrail.gates.assembly._blocks import Block, types_in
-from guardrail.gates.assembly._conditions import holds, is_configured_out
+from guardrail.gates.assembly._conditions import hidden_lines, holds, is_configured_out
 from guardrail.gates.assembly._programs import (
     BUILD,
     LIBRARY,
@@ -15,7 +15,7 @@ from guardrail.gates.assembly._programs import (
     with_context,
 )
 from guardrail.gates.assembly._source import Origin, Source
-from guardrail.gates.assembly._tokens import closers_of, code_in
+from guardrail.gates.assembly._tokens import closers_of, code_in, tokens_in
 
 __all__ = [
     "BUILD",
@@ -29,11 +29,13 @@ __all__ = [
     "closers_of",
     "code_in",
     "compilable",
+    "hidden_lines",
     "holds",
     "is_configured_out",
     "is_excerpt",
     "joined",
     "programs_of",
+    "tokens_in",
     "types_in",
     "with_context",
 ]

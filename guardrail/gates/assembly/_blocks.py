@@ -32,6 +32,8 @@ _ELISION = re.compile(
     re.IGNORECASE,
 )
 _CONTRACT = re.compile(r"\bfn \w+ [^{;]{0,2000}?\bensures\b")
+_MACRO_CALL = re.compile(r"(?:\w++::)*+(\w++)\s*+!")
+_DEFINED_IN_CALL = re.compile(r"(?<!')\b(?:static(?: ref)?|struct|enum|fn) (\w+)")
 _VERUS_MARKS = (("verus", "!"), ("vstd", "::"), ("[", "verus_spec"), ("[", "verus_verify"))
 
 
@@ -39,8 +41,10 @@ class Item(NamedTuple):
     name: str
     """What it defines or imports. For an `impl`, `Type::method` or `Type as Trait`."""
     text: str
-    extends: str = ""
-    """The type that an `impl` is for."""
+    members: tuple[str, ...] = ()
+    """Other names that lead to it: a trait's methods, or what a macro's call defines."""
+    extends: tuple[str, ...] = ()
+    """The names in an `impl`'s header: its type's, then its trait's."""
     is_import: bool = False
 
 
@@ -186,20 +190,27 @@ def _items(node: Node, marks: str) -> Iterator[Item]:
     elif node.type == "impl_item":
         yield from _implementations(node, marks)
     elif node.type.endswith(("_item", "_definition")) and (name := _field(node, "name")):
-        yield Item(name, text)
+        methods = re.findall(r"\bfn (\w+)", text) if node.type == "trait_item" else ()
+        yield Item(name, text, tuple(methods))
+    elif call := _MACRO_CALL.match(text_of(node)):
+        defined = _DEFINED_IN_CALL.findall(text) or re.findall(r"\w+", text_of(node))[1:2]
+        if defined and call[1] != "verus" and not _is_statement(node):
+            text += "" if text.endswith(("}", ";")) else ";"
+            yield Item(f"{call[1]}!({defined[0]})", text, tuple(defined))
 
 
 def _implementations(node: Node, marks: str) -> Iterator[Item]:
     """An inherent `impl` comes apart, since another block may replace just one of its methods."""
     extended = _field(node, "type").partition("<")[0].rpartition(":")[2]
     body = node.child_by_field_name("body")
-    if trait := _field(node, "trait").rpartition("::")[2]:
-        yield Item(f"{extended} as {trait}", marks + text_of(node), extended)
+    named = tuple(re.findall(r"\w+", f"{_field(node, 'type')} {_field(node, 'trait')}"))
+    if trait := re.sub(r"^(?:\w*+::)++|\s", "", _field(node, "trait")):
+        yield Item(f"{extended} as {trait}", marks + text_of(node), extends=named)
     elif body:
         header = marks + text_of(node).removesuffix(text_of(body))
         for member, own_marks in _marked_children(body):
             text = f"{header}{{\n{own_marks}{text_of(member)}\n}}"
-            yield Item(f"{extended}::{_field(member, 'name')}", text, extended)
+            yield Item(f"{extended}::{_field(member, 'name')}", text, extends=named)
 
 
 def _marked_children(parent: Node) -> Iterator[tuple[Node, str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Set
 
 from guardrail.gates.assembly._blocks import Block, text_of
-from guardrail.gates.assembly._tokens import code_in
+from guardrail.gates.assembly._tokens import closers_of, code_in
 
 
 def is_configured_out(block: Block, facts: Set[str]) -> bool:
@@ -18,6 +18,21 @@ def is_configured_out(block: Block, facts: Set[str]) -> bool:
         elif node.type not in ("use_declaration", "extern_crate_declaration"):
             hidden.append(any(_is_off(mark, facts) for mark in marks.split("]\n")))
     return bool(hidden) and all(hidden)
+
+
+def hidden_lines(block: Block, facts: Set[str]) -> list[int]:
+    """Where the reply or file has a `cfg` that is off."""
+    if "cfg" not in block.vocabulary:
+        return []
+    text, tokens = block.source.text, [token for token in block.tokens if not token.is_comment]
+    starts = (
+        tokens[start].offset
+        for start, end in sorted(closers_of(block.words).items())
+        if block.words[start : start + 2] == ["[", "cfg"]
+        and _is_off(" ".join(block.words[start:end]), facts)
+    )
+    origins = (block.source.origin(text.count("\n", 0, start) + 1) for start in starts)
+    return [origin.artifact.position(origin.line, 1)[0] for origin in origins if origin]
 
 
 def _is_off(attribute: str, facts: Set[str]) -> bool:

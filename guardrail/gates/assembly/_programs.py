@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from guardrail._artifacts import Inspection, Subject
+from guardrail._artifacts import Artifact, Inspection, Subject
 from guardrail.gates.assembly._blocks import Block, Item
 from guardrail.gates.assembly._source import Source
 
@@ -20,6 +20,7 @@ _OPENING = (
     "async fn guardrail_statements() -> std::result::Result<(), Box<dyn std::error::Error>> {{"
 )
 _CLOSING = "}; std::result::Result::Ok(()) }"
+_QUOTED_FROM_STD = re.compile(r"\benum (?:Option<T>|Result<T, ?E>)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,34 +86,45 @@ def with_context(program: Program, blocks: Sequence[Block]) -> Program | None:
     others = [
         block
         for block in nearest_first
-        if block not in program.blocks.values() and (not same_file or block.path in same_file)
+        if block not in program.blocks.values()
+        and (not same_file or block.path in same_file)
+        and not block.artifacts[0].said_to_fail
     ]
     items = needed_items(root, (item for block in others for item in block.items))
     if not items:
         return None
     words = frozenset(word for item in items for word in re.findall(r"\w+", item.text))
     files = {**program.files, program.root: joined(program.files[program.root], items)}
-    return replace(program, files=files, borrowed=words)
+    placed = dict(program.blocks)
+    borrowed = Block((Artifact("source", "\n".join(item.text for item in items)),))
+    _place_modules(borrowed, posixpath.dirname(program.root), placed, blocks)
+    modules = {file: compilable(block) for file, block in placed.items()}
+    return replace(program, files=modules | files, blocks=placed, borrowed=words)
 
 
 def needed_items(block: Block, offered: Iterable[Item]) -> list[Item]:
     """Every import that does not clash, and the definitions that the block's names lead to."""
     taken = {*block.names, "main"}
-    chosen: list[Item] = []
-    by_name: dict[str, list[Item]] = defaultdict(list)
+    fresh: list[Item] = []
     for item in offered:
-        if item.name not in taken:
+        if item.name not in taken and not _QUOTED_FROM_STD.search(item.text):
             taken.add(item.name)
-            if item.is_import:
-                chosen.append(item)
-            else:
-                by_name[item.extends or item.name].append(item)
+            fresh.append(item)
+    definitions = [item for item in fresh if not item.is_import]
+    defined = block.defined.union(*((item.name, *item.members) for item in definitions))
+    by_name: dict[str, list[Item]] = defaultdict(list)
+    for item in definitions:
+        # An `impl` for another crate's type comes with the reply's own type or trait.
+        owner = [name for name in item.extends if name in defined] or item.extends
+        for name in owner[:1] or (item.name, *item.members):
+            by_name[name].append(item)
+    chosen = dict.fromkeys(item for item in fresh if item.is_import)
     wanted = sorted(block.vocabulary)
     for word in wanted:
-        for item in by_name.pop(word, ()):
-            chosen.append(item)
+        for item in (each for each in by_name.pop(word, ()) if each not in chosen):
+            chosen[item] = None
             wanted += re.findall(r"\w+", item.text)
-    return chosen
+    return list(chosen)
 
 
 def joined(source: Source, items: Sequence[Item]) -> Source:
@@ -128,7 +140,8 @@ def compilable(block: Block) -> Source:
     if block.is_bare_verus:
         return Source.added("use vstd::prelude::*; verus! {") + block.source + Source.added("}")
     if block.shape == "statements":
-        return Source.added(_OPENING) + block.source + Source.added(_CLOSING)
+        closing = "}}" if "".join(block.words[-5:]) == "Ok(())" else _CLOSING
+        return Source.added(_OPENING) + block.source + Source.added(closing)
     return block.source
 
 
@@ -168,16 +181,23 @@ def _program(
     placed = {path: root, **({LIBRARY: library} if library else {})}
     if script:
         placed[BUILD] = script
-    pending = [(file, posixpath.dirname(file)) for file in placed]
-    for file, folder in pending:
-        for module in placed[file].modules():
-            unplaced = [block for block in blocks if block not in placed.values()]
-            if found := _module_file(module, placed[file], unplaced):
-                inner = posixpath.join(folder, *module)
-                if f"{inner}.rs" not in placed:
-                    placed[f"{inner}.rs"] = found
-                    pending.append((f"{inner}.rs", inner))
+    for file, block in list(placed.items()):
+        _place_modules(block, posixpath.dirname(file), placed, blocks)
     return Program(path, {file: compilable(block) for file, block in placed.items()}, placed, name)
+
+
+def _place_modules(
+    root: Block, folder: str, placed: dict[str, Block], blocks: Sequence[Block]
+) -> None:
+    """Adds to `placed` the blocks that the root's `mod` lines lead to."""
+    pending = [(root, folder)]
+    for parent, outer in pending:
+        for module in parent.modules():
+            unplaced = [block for block in blocks if block not in placed.values()]
+            inner = posixpath.join(outer, *module)
+            if (found := _module_file(module, parent, unplaced)) and f"{inner}.rs" not in placed:
+                placed[f"{inner}.rs"] = found
+                pending.append((found, inner))
 
 
 def _library_of(

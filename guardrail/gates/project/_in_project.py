@@ -10,7 +10,7 @@ import tomli_w
 
 from guardrail._artifacts import Artifact
 from guardrail.gates._attempts import Plan
-from guardrail.gates._blame import blame
+from guardrail.gates._blame import acceptance, blame
 from guardrail.gates._cargo import Build, Compiled, check, prepare
 from guardrail.gates._diagnostics import Diagnostic
 from guardrail.gates._excuses import Scene
@@ -77,13 +77,16 @@ class InProject:
     ) -> tuple[Outcome, tuple[Diagnostic, ...]]:
         program = plan.program
         if errors := self._new_errors(program, compiled.errors):
+            if all(self._is_quoted(path, block) for path, block in program.blocks.items()):
+                return Outcome("inconclusive", f"the code only repeats part of {program.root}"), ()
             files = {error.file for error in errors}
             scenes = {file: scene for file in files if (scene := self._scene(file, program))}
             return blame(errors, scenes, build, self._own_names), errors
+        facts = self.job.toolchain.cfg | compiled.conditions | self.project.conditions
         unseen = [
             path
             for path, block in program.blocks.items()
-            if path not in compiled.accepted or is_configured_out(block, self.job.toolchain.cfg)
+            if path not in compiled.accepted or is_configured_out(block, facts)
         ]
         details: Table = {"earlier_errors": len(compiled.errors)} if compiled.errors else {}
         if unseen and compiled.errors:
@@ -95,7 +98,8 @@ class InProject:
         if unseen and not (is_package and len(unseen) < len(program.blocks)):
             name = "the code" if is_guest(unseen[0]) else unseen[0]
             return Outcome("inconclusive", f"no target of the project compiles {name} here"), ()
-        return Outcome("passed", details=details | ({"not_compiled": unseen} if unseen else {})), ()
+        details |= {"not_compiled": unseen} if unseen else {}
+        return replace(acceptance(program, facts), details=details), ()
 
     @cached_property
     def _judged(self) -> set[Path]:
@@ -182,6 +186,12 @@ class InProject:
             return tuple(error for error in errors if error.file in program.blocks)
         before = {path: self._text_before(path, block) for path, block in program.blocks.items()}
         return new_errors(errors, self._errors_before(program, before), program, before)
+
+    def _is_quoted(self, path: str, block: Block) -> bool:
+        """A reply may show a few of a file's lines to explain them."""
+        shown, whole = block.source.text, self.users_code.get(path, "")
+        is_little = bool(block.words) and 2 * len(shown) < len(whole)
+        return is_little and not block.is_file and "".join(shown.split()) in "".join(whole.split())
 
     def _text_before(self, path: str, block: Block) -> str | None:
         file = self.project.root / path

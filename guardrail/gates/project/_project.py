@@ -96,6 +96,12 @@ class Project:
                 config["build"] = {"rustflags": [f"--cfg={flag}" for flag in flags]}
         return config
 
+    @property
+    def conditions(self) -> frozenset[str]:
+        """What its configuration adds to `cfg`."""
+        flags = table_at(self.config, "build").get("rustflags", ())
+        return frozenset(flag.removeprefix("--cfg=") for flag in flags)
+
     def owner_of(self, file: Path) -> Path | None:
         packages = (f for f in file.parents if "package" in self.manifests.get(f, ()))
         return next(packages, None)
