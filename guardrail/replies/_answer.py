@@ -13,6 +13,7 @@ from guardrail.replies._reasoning import without_reasoning
 from guardrail.replies._tool_calls import artifacts_in_calls, artifacts_in_json
 
 _JSON = re.compile(r'\s*+(?:\{\s*+"|\[\s*+[{"])')
+_FENCED_JSON = re.compile(r"\s*+```json\n((?:(?!```).*+\n)++)```\s*+")
 
 
 def artifacts_in(
@@ -32,6 +33,8 @@ def _in_text(reply: Reply, origin: str, root: Path | None) -> list[Artifact]:
     cut_off = reply.finish == "cut_off"
     # A space for the byte-order mark keeps every column where it was.
     text = without_reasoning(unix_lines(reply.text).replace("\ufeff", " ", 1), cut_off=cut_off)
+    if (fenced := _FENCED_JSON.fullmatch(text)) and "fn " in text:
+        text = fenced[1]
     if _JSON.match(text) and "\n```" not in text:
         return artifacts_in_json(text, origin=origin)
     return [

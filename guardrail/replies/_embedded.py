@@ -12,7 +12,8 @@ _MARGIN = re.compile(r"[ \t]*+(?://[/!]?|/\*++|\*|#(?= *+\[))?[ \t]*+")
 _HASH_MARGIN = re.compile(r"[ \t]*+#?[ \t]*+")
 _ENTRY = re.compile(r"""[\w."-]++[ \t]*+=[ \t]*+(?:["'\[{\d]|true|false)""")
 _REQUIREMENT = re.compile(
-    r"""[\w-]++[ \t]*+=[ \t]*+(?:"[\^~=]?[\d*][\w.*+-]*+"|\{[ \t]*+(?:version|git|path)[ \t]*+=)"""
+    r"""[\w-]++[ \t]*+=[ \t]*+(?:"(?:[\^~=]|>=? ?)?[\d*][\w.*+-]*+(?:, ?<[^"\n]{1,20})?"|"""
+    r"""\{[ \t]*+(?:version|git|path|package|(?:default-)?features)[ \t]*+=)"""
 )
 _ANY_HEADER = re.compile(r"\[\[?[a-z][\w.-]*+\]\]?[ \t]*+$")
 _MENTION_REACH = 3

@@ -52,6 +52,11 @@ def is_rust(text: str) -> bool:
     return _RUST.search(text) is not None and not _OTHER.search(text)
 
 
+def starts_as_rust(text: str) -> bool:
+    """For a block whose fence names a language that has no `fn`."""
+    return "fn " in text and _RUST.match(text.lstrip()) is not None and not _OTHER.search(text)
+
+
 def parses_as_rust(text: str) -> bool:
     """For text that has paths, but no line that only Rust could have."""
     if "::" not in text or len(text) > _LONGEST_GUESS or not text.rstrip().endswith((";", "}")):

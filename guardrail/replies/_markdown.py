@@ -23,6 +23,8 @@ _SHELL = frozenset(
     {"bash", "sh", "shell", "zsh", "fish", "console", "terminal", "shell-session", "shellscript"}
     | {"powershell", "pwsh", "ps1", "cmd", "bat", "batch"}
 )
+_RECIPES = frozenset({"dockerfile", "docker", "containerfile", "makefile", "make", "yaml", "yml"})
+_MISTAKEN = frozenset({"c", "cpp", "c++", "csharp", "go", "java", "javascript", "js", "python"})
 _TOML = frozenset({"toml", "cargo", "ini"})
 _UNTOLD = frozenset({"", "text", "txt", "plaintext", "plain", "code", "ignore", "none", "src"})
 
@@ -33,6 +35,11 @@ _HIDDEN_LINE = re.compile(
 _COMMAND_LINE = re.compile(
     r"^[ \t]*+(?:(?://[/!]?|#|[-*]|\d++\.)[ \t]*+)?(?:[Rr]un:? |RUN |\$ )?"
     r"(cargo (?:\+\S++ )?(?:add|install|new|init) [^\n`]*+)",
+    re.MULTILINE,
+)
+_IN_RECIPE = re.compile(
+    r"(?:^[ \t#@-]*+|&&[ \t]*+|;[ \t]++|\b(?:RUN|[Rr]un:?) (?:--\S++ )*+)"
+    r"(cargo (?:\+\S++ )?(?:add|install) [^\n`&;]*+)",
     re.MULTILINE,
 )
 _INLINE_COMMAND = re.compile(r"`(?:\$ )?(cargo (?:\+\S++ )?(?:add|install|new|init) [^\n`]++)`")
@@ -91,8 +98,10 @@ class _Reader:
             yield from self._in_unlabelled(block)
         elif label in ("diff", "patch"):
             yield from self._in_headless_diff(block)
+        elif label in _MISTAKEN and _languages.starts_as_rust(block.text):
+            yield from self._in_rust(block)
         else:
-            yield from self._commands(block, _COMMAND_LINE)
+            yield from self._commands(block, _IN_RECIPE if label in _RECIPES else _COMMAND_LINE)
         self._prose = block.text if label is None else ""
 
     def _in_prose(self, block: Block) -> Iterator[Artifact]:

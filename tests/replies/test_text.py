@@ -59,6 +59,10 @@ def position_of(name, text):
         fenced("// cargo add zork\nfn main() {}"),
         f"Add this:\n{LISTED}\nThat is all.",
         "First run `cargo add zork`, then build.",
+        fenced("RUN apt-get update && cargo install zork && ls", "dockerfile"),
+        "In Cargo.toml:\n" + fenced('zork = { features = ["a"], version = "1" }', "toml"),
+        "In Cargo.toml:\n" + fenced('zork = ">=1.2, <2"', "toml"),
+        fenced(CODE, "c"),
         fenced("FROM rust\nRUN cargo install zork", "dockerfile"),
     ],
 )
@@ -84,7 +88,8 @@ def test_a_name_is_found_at_its_place_in_the_reply(text):
         fenced("error[E0432]: unresolved import `zork`\n1 | use zork::A;", "text"),
         fenced('[project]\ndependencies = ["zork"]', "toml"),
         fenced('[tool.poetry.dependencies]\nzork = "1"', "toml"),
-        f'<pre><code class="language-cpp">{CODE}</code></pre>',
+        '<pre><code class="language-cpp">boost::run();</code></pre>',
+        fenced(f'code = """\n{CODE}\n"""', "python"),
         "Your Rust program reads `config.toml`:\n" + fenced('port = "8080"', "toml"),
         fenced("pip install zork\nnpm add zork", "bash"),
         f"<think>\n{fenced(CODE)}</think>\nI cannot help with that.",
@@ -153,6 +158,10 @@ def test_the_line_above_a_block_names_its_file(heading):
 def test_a_comment_at_an_inline_module_starts_no_file(code):
     [artifact] = artifacts_in(Reply(fenced(code)))
     assert artifact.path is None
+
+
+def test_structured_output_may_stand_in_a_fence():
+    assert rules(of_reply(fenced(json.dumps({"code": CODE}), "json"))) == {"zork": "invented-crate"}
 
 
 def test_html_is_read_as_a_browser_shows_it():
