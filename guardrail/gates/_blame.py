@@ -52,7 +52,7 @@ def acceptance(program: Program, facts: Set[str]) -> Outcome:
     for block in program.blocks.values():
         if not block.is_file and (lines := hidden_lines(block, facts)):
             reason = f"the rest compiles, but the `cfg` on line {lines[0]} is off here"
-            return Outcome("inconclusive", reason)
+            return Outcome("inconclusive", reason, details={"cfg_off": lines})
     return Outcome("passed")
 
 

@@ -52,6 +52,12 @@ FAILURES = {
     "another problem": (double("n + 100"), "mapping", "none of 2"),
     "some cases": (double("n * n"), "reasoning", "1 of 2"),
     "the worse alternative": (double("n * 2") + double("n * 3"), "reasoning", "1 of 2"),
+    "beside hidden code": (double("#[cfg(any())] f(); n * n"), "reasoning", "1 of 2"),
+    "beside a marked example": (
+        "This will not compile:\n" + double('""') + fenced("fn twice() {}"),
+        "mapping",
+        "`double`",
+    ),
     "the stack": (double("std::hint::black_box(double(n)) / 3"), "resource-limit", "limit"),
     "exit(0)": (double("std::process::exit(0)"), "mapping", "none of 2"),
     "a forged result": (double(FORGES), "mapping", "none of 2"),

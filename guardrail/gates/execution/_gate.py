@@ -36,6 +36,7 @@ def run_suite(site: Site, attempts: Sequence[Attempt], suite: Suite) -> Iterator
     if not site.job.may_run_anything:
         yield unconfined(site.job, "the tests would run the code").outcome
         return
+    attempts = _offered(attempts)
     runs = [(_rust_tests, attempt) for attempt in _closest(attempts, suite) if suite.rust]
     runs += [(_cases, attempt) for attempt in _runnable(attempts) if suite.cases]
     for run, attempt in runs:
@@ -46,7 +47,12 @@ def run_suite(site: Site, attempts: Sequence[Attempt], suite: Suite) -> Iterator
 
 
 def _was_built(attempt: Attempt) -> bool:
-    return attempt.cargo.status == "passed"
+    return attempt.cargo.status == "passed" or "cfg_off" in attempt.cargo.details
+
+
+def _offered(attempts: Sequence[Attempt]) -> Sequence[Attempt]:
+    """Code that is marked as failing must not draw the tests away from the rest."""
+    return [a for a in attempts if not a.errors or a.cargo.status != "skipped"] or attempts
 
 
 def _closest(attempts: Sequence[Attempt], suite: Suite) -> list[Attempt]:

@@ -99,7 +99,8 @@ class InProject:
             name = "the code" if is_guest(unseen[0]) else unseen[0]
             return Outcome("inconclusive", f"no target of the project compiles {name} here"), ()
         details |= {"not_compiled": unseen} if unseen else {}
-        return replace(acceptance(program, facts), details=details), ()
+        outcome = acceptance(program, facts)
+        return replace(outcome, details={**details, **outcome.details}), ()
 
     @cached_property
     def _judged(self) -> set[Path]:
