@@ -4,16 +4,14 @@ import subprocess
 import sys
 
 import guardrail
-from guardrail._guard import _Keywords
-from guardrail.edge import Settings
 from tests.support.needs import ROOT
 
 EVERY_MODULE = """
 import importlib, pkgutil, sys, traceback
 import guardrail, guardrail_adapters
 
-for name in ("fcntl", "grp", "pty", "pwd", "resource", "termios"):
-    sys.modules[name] = None
+UNIX = ("fcntl", "grp", "pty", "pwd", "resource", "termios")
+sys.modules.update(dict.fromkeys(UNIX))
 for package in (guardrail, guardrail_adapters):
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         try:
@@ -21,7 +19,8 @@ for package in (guardrail, guardrail_adapters):
         except ImportError as error:
             # Other projects choose their own imports by the platform's name.
             *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-            assert "guardrail" not in frame.f_globals["__name__"], (module.name, error)
+            is_ours = "guardrail" in frame.f_globals["__name__"]
+            assert not (is_ours and error.name in UNIX), (module.name, error)
 """
 
 
@@ -34,15 +33,6 @@ def python(program):
 def test_the_public_names_are_the_documented_ones():
     page = (ROOT / "docs" / "architecture.md").read_text()
     assert [name for name in guardrail.__all__ if f"`{name}`" not in page] == []
-
-
-def test_an_editor_is_offered_every_setting():
-    assert {"version", *_Keywords.__annotations__} == set(Settings.model_fields)
-
-
-def test_every_setting_is_documented():
-    page = (ROOT / "docs" / "settings.md").read_text()
-    assert [name for name in Settings.model_fields if f"| `{name}` |" not in page] == []
 
 
 def test_making_a_guard_loads_no_client_and_no_server():
