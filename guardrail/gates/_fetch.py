@@ -10,6 +10,7 @@ import tomli_w
 from guardrail.gates._job import Job, Layout
 from guardrail.gates._outcome import Interrupted
 from guardrail.gates.machine import run
+from guardrail.inventory import cargo_home
 
 _PASSWORD = re.compile(r"(?<=//)[^/\s]*@")
 _FOR_FETCHING = ("source", "registries")
@@ -23,10 +24,6 @@ class FetchFailed(Interrupted):
         if offline:
             cause = f"`offline` is set, and cargo has no local copy ({cause})"
         super().__init__(f"{doing} failed: {cause}")
-
-
-def cargo_home() -> Path:
-    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo").absolute()
 
 
 def registry_identity(job: Job) -> object:

@@ -117,7 +117,13 @@ class Gates:
                 )
                 results.append(result)
         is_compiled = {each.status for each in tally.outcomes["cargo"]} == {"passed"}
-        settled = _settled(inspection, blocks) if is_compiled else frozenset()
+        unread = tuple(
+            path
+            for each in tally.outcomes["cargo"]
+            for path in each.details.get("not_compiled", ())
+        )
+        read = [block for block in blocks if not block.path.endswith(unread)]
+        settled = _settled(inspection, read) if is_compiled else frozenset()
         return Gated(tuple(results), tuple(findings), settled)
 
 
@@ -168,13 +174,16 @@ def _has_unresolved(job: Job, attempts: Sequence[Attempt]) -> bool:
 
 def _settled(inspection: Inspection, blocks: Sequence[Block]) -> frozenset[str]:
     """A name may go unresolved behind `cfg`, in a macro, or in code that was not compiled."""
-    seen = {id(each) for block in blocks if not block.hides_code for each in block.artifacts}
+    block_of = {id(each): block for block in blocks for each in block.artifacts}
     sources = [each for each in inspection.subject.artifacts if each.kind == "source"]
     added = {dependency.name for dependency in inspection.dependencies}
+
+    def is_resolved(name: str) -> bool:
+        users = {block_of.get(id(each)) for each in sources if name in each.text}
+        return bool(users) and all(block and not block.may_hide(name) for block in users)
+
     return frozenset(
         crate.name
         for crate in inspection.crates
-        if crate.status == "ambiguous"
-        and crate.name not in added
-        and {id(each) in seen for each in sources if crate.name in each.text} == {True}
+        if crate.status == "ambiguous" and crate.name not in added and is_resolved(crate.name)
     )

@@ -1,6 +1,5 @@
 """Finds and reads the manifests of packages that are on this machine."""
 
-import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,10 +9,6 @@ from guardrail._errors import GuardrailError
 from guardrail._text import read_text
 from guardrail.inventory._crate import CrateInfo, Release, feature_names
 from guardrail.inventory._names import is_valid
-
-
-def cargo_home() -> Path:
-    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo").absolute()
 
 
 def read_package(manifest: Path) -> CrateInfo | None:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from guardrail._errors import GuardrailError
-from guardrail.inventory._manifests import cargo_home, read_package
+from guardrail.inventory._cargo_home import cargo_home
+from guardrail.inventory._manifests import read_package
 from guardrail.inventory._names import key_of
 
 _MOST_FOLDERS = 20_000

@@ -184,6 +184,24 @@ def test_a_version_that_a_checked_manifest_invents_fails(project, registry, tmp_
     assert [each["rule"] for each in json.loads(done.stdout)["findings"]] == ["bad-version"]
 
 
+@pytest.mark.parametrize(
+    ("use", "hidden", "code"),
+    [
+        ("fn f() { made::g() }", "", 0),
+        ("#[cfg(doc)] fn f() { made::g() }", "", 3),
+        ("", "use super::*; fn f() { made::g() }", 3),
+    ],
+)
+def test_a_doubtful_name_is_settled_only_where_it_was_compiled(project, use, hidden, code):
+    library = f'include!(concat!("a", ".in"));\n#[cfg(doc)] mod prices;\n{use}'
+    files = {
+        "src/lib.rs": library,
+        "src/prices.rs": hidden,
+        "src/a.in": "mod made { pub fn g() {} }",
+    }
+    assert guardrail("check", write(project, files)).returncode == code
+
+
 def test_a_folder_is_checked_as_it_is(project):
     assert guardrail("check", project).returncode == 0
     write(project, {"src/prices.rs": PRICES + WRONG})

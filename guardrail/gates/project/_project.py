@@ -12,9 +12,9 @@ from pathlib import Path
 from guardrail import _limits
 from guardrail._errors import GuardrailError
 from guardrail._text import read_text
-from guardrail.gates._fetch import cargo_home
 from guardrail.gates._manifests import Table, as_table, dependency_tables, table_at
 from guardrail.gates._outcome import Undecided
+from guardrail.inventory import cargo_configs, cargo_home
 
 MANIFEST = "Cargo.toml"
 # Other hidden files may hold secrets, which code could copy into a diagnostic.
@@ -85,7 +85,7 @@ class Project:
     def config(self) -> Table:
         """Where its crates come from, and its `--cfg` flags. The rest can name programs to run."""
         config: Table = {"source": {}, "registries": {}}
-        for file in _config_files(self.folder):
+        for file in cargo_configs(self.folder):
             given = read_manifest(file)
             for name in table_at(given, "registries"):
                 if index := table_at(given, "registries", name).get("index"):
@@ -192,13 +192,6 @@ def _is_output(folder: Path) -> bool:
     is_target = folder.name == "target" and (folder.parent / MANIFEST).exists()
     marks = ("CACHEDIR.TAG", ".cargo-checksum.json", "pyvenv.cfg")
     return is_target or folder.name == "node_modules" or any((folder / m).exists() for m in marks)
-
-
-def _config_files(folder: Path) -> list[Path]:
-    """The weakest first."""
-    homes = [cargo_home(), *(parent / ".cargo" for parent in reversed((folder, *folder.parents)))]
-    files = (home / name for home in dict.fromkeys(homes) for name in ("config.toml", "config"))
-    return [file for file in files if file.is_file()]
 
 
 def _sources(config: Table, base: Path) -> Table:

@@ -19,9 +19,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from guardrail._text import printable
+from guardrail.inventory._cargo_home import cargo_home, config_in
 from guardrail.inventory._crate import CrateInfo, from_index
-from guardrail.inventory._manifests import cargo_home
-from guardrail.inventory.live._cargo_config import Source, config_in, source_for
+from guardrail.inventory.live._cargo_config import Source, source_for
 from guardrail.inventory.live._registry import (
     NOT_AN_INDEX,
     TIMED_OUT,

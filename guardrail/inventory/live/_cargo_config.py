@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from guardrail.inventory._manifests import cargo_home
+from guardrail.inventory._cargo_home import cargo_configs, cargo_home, config_in
 
 
 class Source(NamedTuple):
@@ -17,26 +17,20 @@ class Source(NamedTuple):
     """A project's settings name it, and cargo is never run where it would read those."""
 
 
-def config_in(folder: Path) -> Path | None:
-    return next(filter(os.path.isfile, (folder / "config", folder / "config.toml")), None)
-
-
 def source_for(project: Path) -> Source:
     """The user's own, unless the project names a mirror. Its vendor folder is of no use here."""
-    users_home = Path(os.path.expanduser("~"))  # noqa: PTH111
-    above = (each for each in (*reversed(project.parents), project) if each != users_home)
-    users = _source([cargo_home()])
-    projects = _source([cargo_home(), *(folder / ".cargo" for folder in above)])
+    users = _source(filter(None, [config_in(cargo_home())]))
+    projects = _source(cargo_configs(project))
     is_mirror = projects != users and projects.kind == "sparse" and projects.address
     return projects._replace(is_projects=True) if is_mirror else users
 
 
-def _source(folders: Iterable[Path]) -> Source:
-    """Of the settings in these folders, the later ones win."""
+def _source(files: Iterable[Path]) -> Source:
+    """Of the settings in these files, the later ones win."""
     # Cargo has a better message for a broken file than we could give.
     with suppress(OSError, ValueError, AttributeError, TypeError):
         sources: dict[str, Any] = {}
-        for file in filter(None, map(config_in, folders)):
+        for file in files:
             config = tomllib.loads(file.read_text(encoding="utf-8-sig"))
             for name, table in (config.get("registries", {}) | config.get("source", {})).items():
                 sources[name] = sources.get(name, {}) | table
