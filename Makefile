@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # uv resolves and unpacks LiteLLM's many dependencies far faster than pip.
-UV_INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
+UV_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --durations 10
+
+# Without cached bytecode, each of the tests' many processes would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-ecosystem lint bench
 
@@ -12,7 +16,8 @@ install: .venv/installed
 		"Guardrail needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
-	$(UV_INSTALL) --editable . || $(BIN)/python -m pip install --quiet --editable .
+	$(UV_INSTALL) --compile-bytecode --editable . || \
+		$(BIN)/python -m pip install --quiet --editable .
 	$(BIN)/python -m compileall -q guardrail adapters
 	@touch $@
 
@@ -24,10 +29,10 @@ demo: install
 	@$(BIN)/python examples/demo.py
 
 test: .venv/dev-installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m 'not ecosystem'
+	$(PYTEST) -m 'not ecosystem'
 
 test-ecosystem: .venv/dev-installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m ecosystem
+	$(PYTEST) -m ecosystem
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
