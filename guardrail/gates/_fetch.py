@@ -21,7 +21,7 @@ class FetchFailed(Interrupted):
         self.complaint = _PASSWORD.sub("", stderr[max(stderr.find("error:"), 0) :]).strip()[:2000]
         causes = re.split(r"Caused by:|^error:", self.complaint, flags=re.MULTILINE)
         cause = causes[-1].strip().partition("\n")[0]
-        if offline:
+        if offline and "offline" in stderr:
             cause = f"`offline` is set, and cargo has no local copy ({cause})"
         super().__init__(f"{doing} failed: {cause}")
 
