@@ -113,7 +113,7 @@ def test_a_dump_with_no_crates(refused, packed):
         (b"", "names no crates"),
         (b"<!DOCTYPE html>\nlogin\n", "is a web page"),
         (bytes(range(256)) * 4, "is not text"),
-        (gzip.compress(b"serde\n" * 200), "is not a dump"),
+        (gzip.compress(b"serde\n" * 200, mtime=0), "is not a dump"),
         (b"PK\x03\x04" + bytes(600), "is corrupt"),
         (b"SQLite format 3\x00" + bytes(600), "cannot read the snapshot"),
     ],
