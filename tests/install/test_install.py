@@ -39,7 +39,7 @@ def newest_python():
     return missing("no newer Python is on PATH")
 
 
-def assert_does_the_main_job(folder, cwd):
+def assert_asks_a_model(folder, cwd):
     program("cargo")
     (cwd / "crates.txt").write_text("serde\n")
     with ScriptedModel(INVENTED, GOOD) as model:
@@ -50,6 +50,14 @@ def assert_does_the_main_job(folder, cwd):
     assert "cargo: passed" in done.stderr
     assert "passed" in guardrail("audit", "list", folder=folder, cwd=cwd).stdout
     assert "study" in guardrail("--help", folder=folder, cwd=cwd).stdout
+
+
+def assert_runs_the_demo(folder, cwd):
+    """The main job without LiteLLM, whose first import takes a quarter of a minute."""
+    program("cargo")
+    shown = run(folder / "python", ROOT / "examples" / "demo.py", cwd=cwd)
+    assert ("passed, after 2 calls" in shown, "cargo: passed" in shown) == (True, True)
+    assert "str_reverse" in guardrail("audit", "list", folder=folder, cwd=cwd).stdout
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +73,7 @@ def installed(wheel, tmp_path_factory):
 
 
 def test_the_wheel_does_the_main_job(installed, tmp_path):
-    assert_does_the_main_job(installed, tmp_path)
+    assert_runs_the_demo(installed, tmp_path)
 
 
 def test_the_wheel_holds_every_file_of_both_packages(installed):
@@ -93,13 +101,13 @@ def test_a_missing_extra_says_what_to_install(installed, arguments, extra, tmp_p
 
 def test_a_git_url_does_the_main_job(tmp_path):
     folder = install(tmp_path / "env", f"crate-guardrail @ git+{ROOT.as_uri()}")
-    assert_does_the_main_job(folder, tmp_path)
+    assert_runs_the_demo(folder, tmp_path)
 
 
 def test_the_lowest_declared_versions_do_the_main_job(wheel, tmp_path):
     lowest = ("--resolution", "lowest-direct", "--requirements", ROOT / "pyproject.toml")
-    assert_does_the_main_job(install(tmp_path / "env", wheel, *lowest), tmp_path)
+    assert_asks_a_model(install(tmp_path / "env", wheel, *lowest), tmp_path)
 
 
 def test_the_newest_python_does_the_main_job(wheel, tmp_path):
-    assert_does_the_main_job(install(tmp_path / "env", wheel, python=newest_python()), tmp_path)
+    assert_asks_a_model(install(tmp_path / "env", wheel, python=newest_python()), tmp_path)
