@@ -13,8 +13,8 @@ from pydantic import ValidationError
 
 from guardrail._errors import GuardrailError
 from guardrail._settings import FORMAT_VERSION, Listed, Settings
+from guardrail._slips import toml_fault
 from guardrail._spelling import did_you_mean
-from guardrail._syntax import toml_fault
 from guardrail._text import read_text
 
 FILE_NAME = "guardrail.toml"

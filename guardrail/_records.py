@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from guardrail._errors import GuardrailError
+from guardrail._slips import slip_at
 from guardrail._spelling import did_you_mean
-from guardrail._syntax import slip_at
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _ARRAY = re.compile(r"\s*\[")

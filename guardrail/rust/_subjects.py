@@ -9,7 +9,7 @@ from guardrail import _limits
 from guardrail._artifacts import Artifact, Subject
 from guardrail._errors import GuardrailError, LimitExceeded
 from guardrail._reply import Reply
-from guardrail._syntax import toml_fault
+from guardrail._slips import toml_fault
 from guardrail.replies import artifacts_in
 from guardrail.rust._manifest import read_manifest
 from guardrail.rust._project import MANIFEST, Package, absolute, find_project, is_file, read_file
