@@ -19,6 +19,8 @@ _SHORTEST_PREFIX = 5
 _WELL_KNOWN_BONUS = 2
 _JOINED = re.compile(r"\w+")
 _WORD = re.compile(r"[^\W_]+")
+# "Build a parser" only sets the task, while "a build script" says what it is about.
+_BUILD_AS_VERB = re.compile(r"\bbuild(?= (?:an?|me) )")
 
 
 def build_index(database: sqlite3.Connection, crates: Iterable[CrateInfo]) -> None:
@@ -31,7 +33,8 @@ def build_index(database: sqlite3.Connection, crates: Iterable[CrateInfo]) -> No
 
 def query(database: sqlite3.Connection, task: str, limit: int) -> list[str]:
     """The keys of the best matches. Of two that match alike, the better known one wins."""
-    words = dict.fromkeys(w for w in _WORD.findall(task.lower()) if w not in _filler())
+    subject = _BUILD_AS_VERB.sub("", task.lower())
+    words = dict.fromkeys(w for w in _WORD.findall(subject) if w not in _filler())
     # A long word matches the beginnings of others too, as `postgres` does PostgreSQL.
     terms = [f'"{word}"' + "*" * (len(word) >= _SHORTEST_PREFIX) for word in words]
     if not terms:

@@ -114,3 +114,8 @@ def test_any_text_is_only_words(task):
 def test_the_starter_list_describes_several_hundred_crates_once_each():
     assert len(starters()) == len(table_rows("starter.tsv")) > 500
     assert all(crate.description for crate in starters().values())
+
+
+def test_the_verb_that_sets_a_task_is_not_searched_for():
+    assert found(offline(), "Build a terminal UI") == found(offline(), "terminal UI")
+    assert "prost-build" in found(offline(), "a build script")
