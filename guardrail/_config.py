@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -14,7 +13,7 @@ from pydantic import ValidationError
 from guardrail._errors import GuardrailError
 from guardrail._settings import FORMAT_VERSION, Listed, Settings
 from guardrail._slips import toml_fault
-from guardrail._spelling import did_you_mean
+from guardrail._spelling import did_you_mean, nearest_choice
 from guardrail._text import read_text
 
 FILE_NAME = "guardrail.toml"
@@ -175,5 +174,5 @@ def _explain(error: ValidationError, sources: Mapping[str, str]) -> str:
         return f"{sources[name]}: `{key}` is missing"
     if first["type"].startswith("date_"):
         problem = "it should be a date such as 2027-03-31"
-    hint = did_you_mean(str(given), re.findall("'([^']+)'", problem))
+    hint = nearest_choice(given, problem)
     return f"{sources[name]} cannot be {given!r}: {problem}{hint}"

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from guardrail._errors import GuardrailError
 from guardrail._slips import slip_at
-from guardrail._spelling import did_you_mean
+from guardrail._spelling import did_you_mean, nearest_choice
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _ARRAY = re.compile(r"\s*\[")
@@ -80,5 +80,5 @@ def validated(model: type[_Model], row: Mapping[str, Any], where: str) -> _Model
     problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     problem = problem.replace("a valid tuple", "a list").replace("Tuple should", "it should")
     if first["type"] == "literal_error":
-        problem += did_you_mean(str(first["input"]), re.findall("'([^']+)'", problem))
+        problem += nearest_choice(first["input"], problem)
     raise GuardrailError(f"{where}: `{key}`: {problem}" if key else f"{where}: {problem}")
