@@ -67,7 +67,7 @@ def check(job: Job, build: Build) -> Compiled:
     tools = (job.toolchain.version, job.toolchain.host, job.sandbox.description)
     arguments = ["check", *layout.packages, *layout.targets]
     key = digest(arguments, layout.contents, build.lock.text, tools)
-    if (known := job.cache.get(key)) and "conditions" in known:
+    if known := job.cache.get(key):
         errors = tuple(Diagnostic(*fields) for fields in known["errors"])
         accepted, conditions = frozenset(known["accepted"]), frozenset(known["conditions"])
         return Compiled(errors, accepted, conditions, cached=True)
