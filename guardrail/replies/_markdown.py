@@ -233,10 +233,16 @@ class _Reader:
             if text.strip():
                 indents = block.indents[row : row + rows + 1]
                 line = block.line + row
-                artifact = Artifact("source", text, self._origin, line, indents, path)
-                if fails or is_shown_up:
-                    artifact = replace(artifact, expected_to_fail=fails, said_to_fail=is_shown_up)
-                yield artifact
+                yield Artifact(
+                    "source",
+                    text,
+                    self._origin,
+                    line,
+                    indents,
+                    path,
+                    expected_to_fail=fails,
+                    said_to_fail=is_shown_up,
+                )
             row += rows
 
 
