@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from guardrail.edge import Engine, Subject
-from guardrail.rust import parse
+from guardrail.languages.rust._parser import parse
 
 _NOT_CRATES = {b"crate", b"self", b"super"}
 _NOT_CODE = {b"quote", b"quote_spanned", b"parse_quote", b"parse_quote_spanned", b"stringify"}

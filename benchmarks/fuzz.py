@@ -16,11 +16,11 @@ import atheris
 
 with atheris.instrument_imports(include=["guardrail", "guardrail_adapters"]):
     from guardrail.edge import Answer, LimitExceeded, Reply, Subject, ToolCall
-    from guardrail.gates.verus._output import read_output
+    from guardrail.languages.rust.names._inspect import inspect
+    from guardrail.languages.rust.verus._output import read_output
     from guardrail.replies import artifacts_in, artifacts_in_calls
     from guardrail.replies._patches import artifacts_in_patches
     from guardrail.replies._shell import artifacts_in_script
-    from guardrail.rust import inspect
     from guardrail_adapters.wire import EventReader
 
 TESTS = Path(__file__).parents[1] / "tests"

@@ -1,9 +1,9 @@
 """Guardrail makes model-written Rust safe to use."""
 
-from guardrail._carriers import report_of
 from guardrail._errors import AuditError, Blocked, GuardrailError, UnverifiedWarning
 from guardrail._guard import Guard
 from guardrail._report import Finding, Report
+from guardrail._report_of import report_of
 from guardrail._version import __version__
 
 __all__ = [

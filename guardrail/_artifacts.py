@@ -6,6 +6,7 @@ from typing import Literal
 
 from guardrail._answers import Answer
 from guardrail._report import Crate, Finding
+from guardrail.languages import DEFAULT
 
 REPLY = "<reply>"
 
@@ -37,6 +38,7 @@ class Artifact:
     expected_to_fail: bool = False
     said_to_fail: bool = False
     """The words above it say so. Unlike a fence's mark, that excuses only the compiler's errors."""
+    language: str = DEFAULT
 
     def position(self, line: int, column: int) -> tuple[int, int]:
         """Maps a 1-based position in `text` to the one in `origin`."""

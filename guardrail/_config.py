@@ -2,7 +2,6 @@
 
 import json
 import os
-import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,11 +9,9 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from guardrail._errors import GuardrailError
+from guardrail._errors import GuardrailError, did_you_mean, nearest_choice
 from guardrail._settings import FORMAT_VERSION, Listed, Settings
-from guardrail._slips import toml_fault
-from guardrail._spelling import did_you_mean, nearest_choice
-from guardrail._text import read_text
+from guardrail.files import read_toml
 
 FILE_NAME = "guardrail.toml"
 _PREFIX = "GUARDRAIL_"
@@ -67,14 +64,6 @@ def misspelt_variables() -> list[str]:
         for name in given
         if name not in known and (hint := did_you_mean(name, known))
     ]
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path)
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise GuardrailError(toml_fault(path, text, str(error))) from None
 
 
 def _settings_from(given: Iterable[_Given]) -> Settings:

@@ -5,7 +5,6 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,16 +12,16 @@ from guardrail import _limits
 from guardrail._artifacts import REPLY, Artifact, Inspection, Subject
 from guardrail._errors import GuardrailError, LimitExceeded, UnverifiedWarning
 from guardrail._policy import Gated, combine, judge, skip_gates, weigh
-from guardrail._reply import Reply
+from guardrail._reply import Reply, Request
 from guardrail._report import Judgement, Report
-from guardrail._request import Request
 from guardrail._settings import Settings
 from guardrail.audit import AuditLog, Run
 from guardrail.inventory import Inventory
+from guardrail.languages import DEFAULT, language_named
 from guardrail.replies import artifacts_in
 
 if TYPE_CHECKING:
-    from guardrail.gates import Gates
+    from guardrail.languages._language import Gates
 
 _log = logging.getLogger("guardrail")
 _MOST_WARNINGS = 1_000
@@ -39,11 +38,8 @@ class Engine:
         self._warned: set[str] = set()
         self._no_code = judge(Inspection(Subject(())), skip_gates("no code", settings), settings)
 
-    @cached_property
-    def gates(self) -> "Gates":
-        from guardrail.gates import Gates
-
-        return Gates(self.settings, self.inventory)
+    def gates_of(self, language: str) -> "Gates":
+        return language_named(language).gates(self.settings, self.inventory)
 
     def subject_of(
         self, reply: Reply, prompt: str = "", *, origin: str = REPLY, reads_files: bool = True
@@ -62,15 +58,15 @@ class Engine:
         """Checks the names, then runs the gates on code that survives. Nothing is logged."""
         if not subject.artifacts:
             return self._no_code
-        from guardrail.rust import inspect
-
         inspection = Inspection(subject)
         try:
-            inspection = inspect(subject, self.inventory.ask)
+            inspection = language_named(DEFAULT).inspect(subject, self.inventory.ask)
             if reason := self._why_no_gates(inspection, gates):
                 gated = skip_gates(reason, self.settings)
             else:
-                gated = self.gates.run(inspection, cancel=cancel, progress=self.progress)
+                gated = self.gates_of(DEFAULT).run(
+                    inspection, cancel=cancel, progress=self.progress
+                )
         except GuardrailError:
             raise
         except Exception as error:

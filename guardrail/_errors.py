@@ -1,7 +1,9 @@
-"""What Guardrail raises and warns."""
+"""What Guardrail raises and warns, and the hints that its messages end with."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -42,3 +44,17 @@ def missing_extra(extra: str, purpose: str) -> GuardrailError:
     return GuardrailError(
         f"{purpose} needs the `{extra}` extra. From a checkout: pip install '.[{extra}]'"
     )
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A clause to end a message with, or nothing when no known word is close."""
+    from difflib import get_close_matches
+
+    by_lower_case = {choice.lower(): choice for choice in known}
+    close = get_close_matches(word.lower(), by_lower_case, n=1)
+    return f"; did you mean `{by_lower_case[close[0]]}`?" if close else ""
+
+
+def nearest_choice(given: object, problem: str) -> str:
+    """The same hint, from the choices that pydantic quotes in its message."""
+    return did_you_mean(str(given), re.findall("'([^']+)'", problem))

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack
 from guardrail._config import load_settings
 from guardrail._engine import Engine
 from guardrail._errors import GuardrailError
-from guardrail._reply import Reply
+from guardrail._reply import Reply, Request
 from guardrail._report import Action, Report
-from guardrail._request import Request
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

@@ -1,6 +1,7 @@
-"""A model's answer, free of any provider's format."""
+"""What was asked and what the model answered, free of any provider's format."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Finish = Literal["complete", "cut_off", "refusal", "unreadable"]
@@ -50,3 +51,18 @@ class Completion:
     response: Any
     usage: Usage = Usage()
     model: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    via: str
+    """The way in: `wrap`, `check`, `proxy`, `hook`, `tool` or `study`."""
+    model: str | None = None
+    messages: Sequence[Any] = ()
+    """The conversation in the provider's own format: mostly dicts, sometimes SDK objects."""
+    prompt: str = ""
+    """The text of the conversation that did not come from the model."""
+    conversation: str | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+    remote: bool = False
+    """It comes from another machine or user, so no file that it or its reply names is read."""

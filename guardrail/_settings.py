@@ -17,9 +17,9 @@ from pydantic import (
     model_validator,
 )
 
+from guardrail._errors import did_you_mean
 from guardrail._report import Action, GateName
 from guardrail._rules import RULES
-from guardrail._spelling import did_you_mean
 
 FORMAT_VERSION = 1
 

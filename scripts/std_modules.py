@@ -1,4 +1,4 @@
-"""Writes guardrail/rust/data/std.tsv from the installed Rust docs: python scripts/std_modules.py"""
+"""Writes the table of std modules from the installed Rust docs: python scripts/std_modules.py"""
 
 import json
 import re
@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-TABLE = Path(__file__).parents[1] / "guardrail/rust/data/std.tsv"
+TABLE = Path(__file__).parents[1] / "guardrail/languages/rust/names/data/std.tsv"
 HEADER = """\
 # The modules of the standard library, from the docs of {version}.
 # Columns: path, stable or unstable, its modules and types, its other items.

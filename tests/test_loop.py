@@ -135,7 +135,7 @@ def test_a_setting_makes_an_unverified_reply_block(ask):
 
 
 def test_an_error_of_our_own_is_never_a_pass(monkeypatch):
-    monkeypatch.setattr("guardrail.rust.inspect", lambda *_: 1 / 0)
+    monkeypatch.setattr("guardrail.languages.rust.names._inspect.inspect", lambda *_: 1 / 0)
     report = Guard(gates=[]).check(CLEAN)
     assert report.verdict == "unverified"
     assert "ZeroDivisionError" in report.unchecked[0]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from guardrail import GuardrailError
 from guardrail.edge import Artifact, Subject, decode, limits, read_text
+from guardrail.languages import DEFAULT, language_named
 
 _GIT_SECONDS = 60
 
@@ -50,11 +51,12 @@ def as_subjects(
     artifacts: Iterable[Artifact], project: Path | None, *, unfinished: bool = False
 ) -> list[Subject]:
     """One subject for each package that the artifacts belong to. `project` takes the rest."""
-    from guardrail.rust import find_project
 
     groups: dict[Path | None, list[Artifact]] = {}
     for artifact in artifacts:
-        nearest = find_project(Path(artifact.path)) if artifact.path else None
+        nearest = (
+            language_named(DEFAULT).find_project(Path(artifact.path)) if artifact.path else None
+        )
         groups.setdefault(nearest or project, []).append(artifact)
     return [Subject(tuple(group), home, unfinished=unfinished) for home, group in groups.items()]
 

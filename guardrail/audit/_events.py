@@ -6,9 +6,8 @@ from dataclasses import fields
 from typing import Any
 
 from guardrail._artifacts import Artifact, Subject
-from guardrail._reply import Usage
+from guardrail._reply import Request, Usage
 from guardrail._report import Attempt, Judgement, Report
-from guardrail._request import Request
 from guardrail._rules import RULES
 from guardrail._settings import Settings
 from guardrail._version import __version__

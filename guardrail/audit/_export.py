@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from guardrail._errors import GuardrailError
-from guardrail._text import printable, unix_lines
 from guardrail.audit._contents import canonical
 from guardrail.audit._format import Event, contents_named_by, outcome_of
 from guardrail.audit._runs import verdict_of
 from guardrail.audit._schema import parse_event
 from guardrail.audit._store import Row, Store, bounded
+from guardrail.files import printable, unix_lines
 
 _COLUMNS = (
     *("seq", "time", "run", "kind", "via", "model", "tags", "attempt", "verdict", "released"),

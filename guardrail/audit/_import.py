@@ -8,11 +8,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from guardrail._errors import GuardrailError
-from guardrail._text import decoded_lines
 from guardrail.audit._contents import Content, canonical, digest_of
 from guardrail.audit._format import ORIGIN, Event, Link, contents_named_by, entry_of, upkeep_entry
 from guardrail.audit._schema import parse_event
 from guardrail.audit._store import PAGE, Store, bounded
+from guardrail.files import decoded_lines
 
 
 @dataclass(frozen=True, slots=True)

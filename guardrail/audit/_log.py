@@ -6,8 +6,8 @@ from typing import Any
 
 from guardrail._artifacts import Subject
 from guardrail._errors import AuditError
+from guardrail._reply import Request
 from guardrail._report import Attempt, Report
-from guardrail._request import Request
 from guardrail._settings import Settings
 from guardrail.audit._address import address_of
 from guardrail.audit._contents import Content, canonical

@@ -9,9 +9,9 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from guardrail._text import printable, unix_lines
 from guardrail._version import __version__
 from guardrail.audit._wording import duration, percent
+from guardrail.files import printable, unix_lines
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

@@ -20,7 +20,7 @@ from guardrail.audit._runs import RecordedRun
 from guardrail.audit._terminal import one_line
 from guardrail.audit._today import Today
 from guardrail.inventory import Inventory
-from guardrail.rust import inspect
+from guardrail.languages import DEFAULT, language_named
 
 
 @dataclass(slots=True)
@@ -122,7 +122,11 @@ def _inspect(run: RecordedRun, evidence: Evidence, ask: Ask) -> Inspection:
         raise GuardrailError("only hashes were kept, so the code cannot be read again")
     if run.damaged:
         raise GuardrailError("a text was edited or removed. Run `guardrail audit verify`")
-    parts = [inspect(subject, ask) for subject in evidence.subjects if subject.artifacts]
+    parts = [
+        language_named(DEFAULT).inspect(subject, ask)
+        for subject in evidence.subjects
+        if subject.artifacts
+    ]
     crates = combine([Judgement(verdict="passed", crates=list(part.crates)) for part in parts])
     return Inspection(
         Subject(tuple(artifact for part in parts for artifact in part.subject.artifacts)),

@@ -7,10 +7,10 @@ from difflib import unified_diff
 from typing import Any
 
 from guardrail._artifacts import REPLY
-from guardrail._text import unix_lines
 from guardrail.audit._format import Event
 from guardrail.audit._runs import RecordedRun
 from guardrail.audit._wording import duration
+from guardrail.files import unix_lines
 
 # Comparing costs the square of the number of lines, at worst.
 _MOST_LINES_COMPARED = 3_000

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from textwrap import indent
 
-from guardrail._text import printable
 from guardrail.audit import _story
 from guardrail.audit._format import Event
 from guardrail.audit._runs import RecordedRun, tokens_of, verdict_of
 from guardrail.audit._stats import Share, Stats
 from guardrail.audit._wording import counted, duration, percent
+from guardrail.files import printable
 
 _WIDEST_CELL = 48
 _LINES_SHOWN = 60

@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from functools import partial
 
-from guardrail._reply import Completion
-from guardrail._request import Request
+from guardrail._reply import Completion, Request
 from guardrail._settings import Decoding, Settings
-from guardrail._steps import Complete, Generate, Steps, Turn
 from guardrail.defences._consistency import most_agreed
 from guardrail.defences._grounding import grounding
 from guardrail.defences._review import self_reviewed
 from guardrail.inventory import Inventory
+from guardrail.loop._steps import Complete, Generate, Steps, Turn
 
 _PRESETS: Mapping[Decoding, Mapping[str, float]] = {
     "greedy": {"temperature": 0.0},

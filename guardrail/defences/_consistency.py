@@ -1,8 +1,8 @@
 """Self-consistency: a real name comes up again and again, and an invented one seldom does."""
 
 from guardrail._reply import Completion
-from guardrail._steps import Generate, Steps, Turn
 from guardrail.defences._draft import Draft, read_draft
+from guardrail.loop._steps import Generate, Steps, Turn
 
 
 def most_agreed(ask: Generate, samples: int, turns: tuple[Turn, ...]) -> Steps[Completion]:

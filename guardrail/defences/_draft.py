@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from guardrail._reply import Completion
-from guardrail._steps import Judge, Round, Steps, Turn
+from guardrail.loop._steps import Judge, Round, Steps, Turn
 
 
 @dataclass(frozen=True, slots=True)

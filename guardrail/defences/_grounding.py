@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from guardrail.inventory import Inventory
-from guardrail.rust import declared_packages, misused_std_modules
+from guardrail.languages.rust.names._knowledge import misused_std_modules
+from guardrail.languages.rust.project._project import declared_packages
 
 _CRATES = 5
 _MODULES = 10

@@ -3,9 +3,9 @@
 import re
 
 from guardrail._reply import Completion
-from guardrail._steps import Generate, Steps, Turn
 from guardrail.defences._draft import Draft, read_draft
 from guardrail.inventory import key_of
+from guardrail.loop._steps import Generate, Steps, Turn
 
 _REGENERATIONS = 3
 _WHOLE_ANSWER = "Give the whole answer again, with all of its code, and do not mention this review."

@@ -1,8 +1,42 @@
-"""The gates: lockfile, cargo, Verus and tests, each run by its real tool in a sandbox."""
+"""What every language's gates run on: the sandbox, limits, warm workspaces and outcomes."""
 
-from guardrail.gates._doctor import Tool, diagnose
-from guardrail.gates._gates import Gates
-from guardrail.gates._warm import COMMON, warm
-from guardrail.gates.machine import clean
+from guardrail.gates._outcome import MOST_FINDINGS, Interrupted, Outcome, Undecided, failure, worst
+from guardrail.gates._process import Budget, Finished, run
+from guardrail.gates._sandbox import Sandbox, View, find_sandbox
+from guardrail.gates._workspace import (
+    WORKERS,
+    Cache,
+    Workspace,
+    clean,
+    digest,
+    lease,
+    relative_to,
+    remove,
+    state_folder,
+    write_source,
+)
 
-__all__ = ["COMMON", "Gates", "Tool", "clean", "diagnose", "warm"]
+__all__ = [
+    "MOST_FINDINGS",
+    "WORKERS",
+    "Budget",
+    "Cache",
+    "Finished",
+    "Interrupted",
+    "Outcome",
+    "Sandbox",
+    "Undecided",
+    "View",
+    "Workspace",
+    "clean",
+    "digest",
+    "failure",
+    "find_sandbox",
+    "lease",
+    "relative_to",
+    "remove",
+    "run",
+    "state_folder",
+    "worst",
+    "write_source",
+]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from guardrail._errors import GuardrailError
-from guardrail._text import read_text
+from guardrail.files import read_text
 from guardrail.inventory._names import key_of
 from guardrail.inventory._semver import Requirement, Version, parse_requirement, spans
 

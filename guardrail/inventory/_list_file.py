@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from guardrail._errors import GuardrailError
-from guardrail._text import printable
+from guardrail.files import printable
 from guardrail.inventory._names import is_valid, key_of
 from guardrail.inventory._starter import is_starter, starters
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from guardrail._errors import GuardrailError
-from guardrail._text import read_text
+from guardrail.files import read_text
 from guardrail.inventory._crate import CrateInfo, Release, feature_names
 from guardrail.inventory._names import is_valid
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from guardrail._errors import GuardrailError
-from guardrail._text import read_text
+from guardrail.files import read_text
 from guardrail.inventory._starter import starters
 
 # Their modules are imported late: a guard with nothing imported starts without them.

@@ -6,7 +6,7 @@ from pathlib import Path
 from guardrail import _limits
 from guardrail._artifacts import REPLY, Artifact
 from guardrail._reply import Reply
-from guardrail._text import unix_lines
+from guardrail.files import unix_lines
 from guardrail.replies._markdown import artifacts_in_text
 from guardrail.replies._patches import artifacts_in_patches
 from guardrail.replies._reasoning import without_reasoning

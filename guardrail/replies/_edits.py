@@ -10,7 +10,7 @@ from typing import Literal
 from guardrail import _limits
 from guardrail._artifacts import Artifact
 from guardrail._errors import GuardrailError
-from guardrail._text import read_text, unix_lines
+from guardrail.files import read_text, unix_lines
 from guardrail.replies._hunks import Hunk, apply_in_order
 
 # Each edit goes over its whole file, and a short script can expand to a long text.

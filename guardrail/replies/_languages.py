@@ -61,7 +61,7 @@ def parses_as_rust(text: str) -> bool:
     """For text that has paths, but no line that only Rust could have."""
     if "::" not in text or len(text) > _LONGEST_GUESS or not text.rstrip().endswith((";", "}")):
         return False
-    from guardrail._grammar import parse
+    from guardrail.languages.rust._parser import parse
 
     return not _OTHER.search(text) and not parse(text).root_node.has_error
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from guardrail._artifacts import Artifact
-from guardrail._text import unix_lines
+from guardrail.files import unix_lines
 from guardrail.replies._diffs import has_diff, read_diffs
 from guardrail.replies._edits import Draft
 from guardrail.replies._search_replace import read_search_replace

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from guardrail import _limits
 from guardrail._artifacts import Artifact
-from guardrail._text import unix_lines
+from guardrail.files import unix_lines
 from guardrail.replies import _shell_programs as programs
 from guardrail.replies._diffs import read_diffs
 from guardrail.replies._edits import Draft, kind_of

@@ -14,7 +14,7 @@ from typing import Any
 from guardrail._artifacts import Artifact
 from guardrail._errors import LimitExceeded
 from guardrail._reply import ToolCall
-from guardrail._text import unix_lines
+from guardrail.files import unix_lines
 from guardrail.replies._diffs import read_diffs, read_hunks
 from guardrail.replies._edits import Draft, kind_of, readable
 from guardrail.replies._markdown import artifacts_in_text

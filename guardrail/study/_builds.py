@@ -26,7 +26,7 @@ def build_and_test(
     tests = sample.tests if "tests" in gates else None
     if obstacle := _obstacle(sample, inspection, machine):
         return obstacle, obstacle if tests else None
-    from guardrail.gates import Gates
+    from guardrail.languages.rust.build._gates import RustGates as Gates
 
     with TemporaryDirectory(prefix="guardrail-study-") as folder:
         file = Path(folder, "tests.rs")

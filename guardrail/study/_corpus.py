@@ -9,9 +9,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeFloat, PositiveFloat
 
 from guardrail._errors import GuardrailError
-from guardrail._records import Strict, json_lines, validated
 from guardrail._reply import Finish
-from guardrail._text import read_text
+from guardrail.files import read_text
+from guardrail.files._records import Strict, json_lines, validated
 from guardrail.study._plan import NO_DEFENCE, Gate, Variant
 from guardrail.study._store import Trial, read_run
 from guardrail.study._tasks import Task

@@ -6,7 +6,7 @@ It takes `io` for a crate in `use std::io; io::stdin()`, and `String` for one in
 import re
 from collections.abc import Iterator
 
-from guardrail.rust import parse
+from guardrail.languages.rust._parser import parse
 
 _NOT_CODE = ("comment", "string_literal", "char_literal")
 _KEYWORDS = frozenset(("crate", "self", "super", "Self", "use", "as", "_"))

@@ -14,12 +14,11 @@ from pydantic import (
     field_validator,
 )
 
-from guardrail._config import read_toml
-from guardrail._errors import GuardrailError
-from guardrail._records import Strict, validated
+from guardrail._errors import GuardrailError, did_you_mean
 from guardrail._reply import Usage
 from guardrail._settings import Decoding, Defence
-from guardrail._spelling import did_you_mean
+from guardrail.files import read_toml
+from guardrail.files._records import Strict, validated
 from guardrail.study._tasks import SHIPPED, Task, read_tasks
 
 Variant = Literal["plain", "planted"]

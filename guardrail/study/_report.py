@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from textwrap import fill
 
-from guardrail._text import printable
 from guardrail.audit import render_page, spreadsheet_cell
+from guardrail.files import printable
 from guardrail.study._metrics import Row
 from guardrail.study._plots import plots
 from guardrail.study._results import Results

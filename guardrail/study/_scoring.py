@@ -16,7 +16,7 @@ from guardrail._reply import Reply
 from guardrail._report import CrateStatus
 from guardrail._settings import Settings
 from guardrail.inventory import key_of
-from guardrail.rust import inspect
+from guardrail.languages import DEFAULT, language_named
 from guardrail.study._corpus import Sample
 from guardrail.study._literal import literal_roots
 
@@ -67,7 +67,7 @@ class Scorer:
         if any(artifact.kind == "unreadable" for artifact in subject.artifacts):
             return None
         try:
-            return inspect(subject, self.inventory.ask)
+            return language_named(DEFAULT).inspect(subject, self.inventory.ask)
         except LimitExceeded:
             return None
 

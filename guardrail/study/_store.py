@@ -11,10 +11,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from guardrail._errors import GuardrailError
-from guardrail._records import Strict, json_lines, validated
 from guardrail._reply import Finish
-from guardrail._text import decode, read_text
 from guardrail._version import __version__
+from guardrail.files import decode, read_text
+from guardrail.files._records import Strict, json_lines, validated
 from guardrail.study._plan import Cell, Plan, Variant, uses_inventory
 from guardrail.study._provider import Message
 

@@ -12,8 +12,8 @@ from pydantic import AfterValidator
 from rapidfuzz.distance import OSA
 
 from guardrail._errors import GuardrailError
-from guardrail._records import Strict, json_lines, validated
-from guardrail._text import read_text, unix_lines
+from guardrail.files import read_text, unix_lines
+from guardrail.files._records import Strict, json_lines, validated
 
 SHIPPED = Path(__file__).with_name("tasks.jsonl")
 _Row = tuple[int, dict[str, Any]]

@@ -8,17 +8,16 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
-from guardrail._carriers import report_of
 from guardrail._config import load_settings
-from guardrail._driver import converse
 from guardrail._engine import Engine
 from guardrail._errors import GuardrailError
-from guardrail._reply import Completion, Reply, Usage
+from guardrail._reply import Completion, Reply, Request, Usage
 from guardrail._report import Judgement, Report
-from guardrail._request import Request
-from guardrail._runtime import Runtime, start
+from guardrail._report_of import report_of
 from guardrail._settings import Settings
-from guardrail._steps import Complete
+from guardrail.loop._driver import converse
+from guardrail.loop._runtime import Runtime, start
+from guardrail.loop._steps import Complete
 from guardrail.study._plan import Cell, Model, Plan
 from guardrail.study._provider import Message, Provider
 from guardrail.study._store import Call, Trial

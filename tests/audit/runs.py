@@ -2,9 +2,8 @@
 
 from guardrail._answers import Answer, Question
 from guardrail._artifacts import Artifact, Subject
-from guardrail._reply import Reply, Usage
+from guardrail._reply import Reply, Request, Usage
 from guardrail._report import Attempt, Crate, Finding, GateResult, Report
-from guardrail._request import Request
 
 TASK = ({"role": "user", "content": "Parse a date in Rust."},)
 REAL = "chrono"

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from guardrail import AuditError, Guard
-from guardrail._request import Request
+from guardrail._reply import Request
 from guardrail.audit import _sqlite, _writer
 from guardrail.audit._store import Store
 from tests.audit.logs import Log

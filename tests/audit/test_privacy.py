@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guardrail._request import Request
+from guardrail._reply import Request
 from guardrail.audit._address import without_password
 from guardrail.audit._history import _pieces
 from guardrail.audit._redaction import redact

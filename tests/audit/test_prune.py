@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from guardrail._request import Request
+from guardrail._reply import Request
 from guardrail.audit import _prune
 from tests.audit import runs
 from tests.audit.logs import at

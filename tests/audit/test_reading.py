@@ -2,7 +2,7 @@
 
 import pytest
 
-from guardrail._request import Request
+from guardrail._reply import Request
 from tests.audit import runs
 from tests.audit.logs import at
 from tests.support.command import guardrail

@@ -41,7 +41,8 @@ def test_recorded_evidence_gives_the_same_result_with_no_inventory(log, replies,
 
 def test_the_code_is_really_judged_again(log, monkeypatch):
     converse(log, using("zorblax"), using("rand"))
-    monkeypatch.setattr(_replay, "inspect", lambda subject, ask: _replay.Inspection(subject))
+    inspect = "guardrail.languages.rust.names._inspect.inspect"
+    monkeypatch.setattr(inspect, lambda subject, ask: _replay.Inspection(subject))
     assert "attempt 1: was blocked, now passed" in log.run("replay", code=1)
 
 

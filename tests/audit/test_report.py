@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from guardrail._request import Request
+from guardrail._reply import Request
 from tests.audit.browser import chromium
 from tests.audit.logs import Log, at
 from tests.audit.sample import sample_log

@@ -6,7 +6,7 @@ import pytest
 
 from guardrail import Guard
 from guardrail_adapters._render import as_sarif, as_text
-from tests.rust.judging import fenced, inventory_file
+from tests.languages.rust.judging import fenced, inventory_file
 
 
 def report_on(code):

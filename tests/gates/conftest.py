@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from guardrail.gates.machine._sandbox import find_sandbox
+from guardrail.gates._sandbox import find_sandbox
 from tests.gates.checking import script
 from tests.support.needs import missing, program
 from tests.support.registry import Registry

@@ -4,8 +4,8 @@ import pytest
 
 from guardrail._artifacts import Artifact, Inspection, Subject
 from guardrail._config import load_settings
-from guardrail.gates import Gates
 from guardrail.inventory import Inventory
+from guardrail.languages.rust.build._gates import RustGates
 from tests.gates.checking import check, fenced, gate, named, rules
 
 GOOD = 'fn main() { println!("hello"); }'
@@ -167,7 +167,7 @@ def test_a_name_from_the_users_own_code_is_not_held_against_the_reply():
 def test_a_cut_off_reply_is_inconclusive_even_if_it_happens_to_compile():
     settings = load_settings()
     subject = Subject((Artifact("source", GOOD, cut_off=True),))
-    cargo, _ = Gates(settings, Inventory(settings)).run(Inspection(subject)).results
+    cargo, _ = RustGates(settings, Inventory(settings)).run(Inspection(subject)).results
     assert (cargo.status, "cut off" in cargo.reason) == ("inconclusive", True)
 
 

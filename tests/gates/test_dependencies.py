@@ -4,8 +4,8 @@ import pytest
 
 from guardrail._artifacts import Artifact, Dependency, Inspection, Subject
 from guardrail._config import load_settings
-from guardrail.gates import Gates
 from guardrail.inventory import Inventory
+from guardrail.languages.rust.build._gates import RustGates
 from tests.gates.checking import check, fenced, gate, manifest, rules, write
 from tests.support.command import guardrail
 from tests.support.registry import Registry
@@ -68,7 +68,7 @@ def test_a_closed_inventory_keeps_an_unlisted_crate_from_the_registry(registry, 
     settings = load_settings(inventory=write(tmp_path, {"list.txt": "other"}) / "list.txt")
     subject = Subject((Artifact("source", "fn main() { greet::hello(); }"),))
     inspection = Inspection(subject, dependencies=(Dependency("greet", "greet"),))
-    lockfile = Gates(settings, Inventory(settings)).run(inspection).results[0]
+    lockfile = RustGates(settings, Inventory(settings)).run(inspection).results[0]
     assert (lockfile.status, registry.requests) == ("inconclusive", [])
 
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail._artifacts import Artifact, Subject
-from guardrail.gates.assembly._blocks import Block
-from guardrail.gates.verus._hollow import hollowness
+from guardrail.languages.rust.build.assembly._blocks import Block
+from guardrail.languages.rust.verus._hollow import hollowness
 from tests.gates.checking import check, fenced, gate, rules
 
 SPEC = """spec fn limit() -> int { 100 }

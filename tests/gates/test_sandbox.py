@@ -16,8 +16,8 @@ import pytest
 
 from guardrail._config import load_settings
 from guardrail.edge import Engine, Reply
-from guardrail.gates import diagnose
-from guardrail.gates.machine import _process
+from guardrail.gates import _process
+from guardrail.languages.rust.build._doctor import diagnose
 from tests.gates.checking import check, fenced, gate, named, rules, write
 
 MAIN = named("src/main.rs", "fn main() {}")

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from guardrail import GuardrailError
-from guardrail.gates.execution._suite import Cases, matches, read_suite
+from guardrail.gates._cases import Cases, matches, read_suite
 from tests.gates.checking import check, fenced, gate, named, rules, write
 
 pytestmark = pytest.mark.usefixtures("sandbox")

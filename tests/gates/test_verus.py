@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from guardrail.gates.verus._output import read_output
+from guardrail.languages.rust.verus._output import read_output
 from tests.gates.checking import check, fenced, gate, rules, script, write
 from tests.support.needs import shared_data
 

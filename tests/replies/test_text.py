@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from guardrail.edge import Reply
 from guardrail.replies import artifacts_in
-from tests.rust.judging import fenced, of_reply, rules, statuses
-from tests.rust.test_scopes import CASES
+from tests.languages.rust.judging import fenced, of_reply, rules, statuses
+from tests.languages.rust.test_scopes import CASES
 from tests.support.needs import shared_data
 
 CODE = "use zork::Client;\n\nfn main() {\n    Client::new();\n}"

@@ -8,6 +8,7 @@ import typer
 
 from guardrail import GuardrailError
 from guardrail.edge import Engine, Reply, Request, Subject, decode, limits, load_settings
+from guardrail.languages import DEFAULT, language_named
 from guardrail_adapters._conversation import surrounding_conversation
 from guardrail_adapters.cli._options import (
     EXIT_CODES,
@@ -59,12 +60,11 @@ def check(
 
 
 def _subjects(engine: Engine, paths: list[Path]) -> list[Subject]:
-    from guardrail.rust import subjects_at
 
     project = engine.settings.project
     paths = paths or [project or Path()]
     files = [path for path in paths if path != _STDIN]
-    subjects = subjects_at(files, project) if files else []
+    subjects = language_named(DEFAULT).subjects_at(files, project) if files else []
     if _STDIN in paths:
         subjects.append(_piped_subject(engine, _read_stdin()))
     return subjects

@@ -10,6 +10,7 @@ import typer
 
 from guardrail import __version__
 from guardrail.edge import Engine, Settings, load_settings, printable
+from guardrail.languages import DEFAULT
 
 app = typer.Typer()
 
@@ -35,7 +36,7 @@ def doctor() -> None:
     engine = Engine(load_settings())
     lines = [
         _Line("ok", "guardrail", f"{__version__} on Python {platform.python_version()}"),
-        *_tools(engine.settings),
+        *_tools(engine),
         *_state(engine),
         *_extras(),
     ]
@@ -45,10 +46,8 @@ def doctor() -> None:
     raise typer.Exit(3 if any(line.state == "missing" for line in lines) else 0)
 
 
-def _tools(settings: Settings) -> Iterator[_Line]:
-    from guardrail.gates import diagnose
-
-    for tool in diagnose(settings):
+def _tools(engine: Engine) -> Iterator[_Line]:
+    for tool in engine.gates_of(DEFAULT).tools():
         if tool.found:
             yield _Line("ok", tool.name, tool.found)
         else:

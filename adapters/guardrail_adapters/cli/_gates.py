@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from guardrail.edge import load_settings, printable
+from guardrail.edge import Engine, load_settings, printable
+from guardrail.languages import DEFAULT
 from guardrail_adapters.cli._options import InventoryOption, say_progress
 
 app = typer.Typer(name="gates", help="Pre-build or remove the gates' builds.", no_args_is_help=True)
@@ -19,13 +20,12 @@ def warm(
     inventory: InventoryOption = None,
 ) -> None:
     """Fetch and build dependencies now, so that no check has to. Exits 3 if one fails."""
-    from guardrail import gates
-
-    settings, wanted = load_settings(inventory=inventory), crates or gates.COMMON
-    problems = gates.warm(settings, wanted, workers=workers, progress=say_progress)
+    gates = Engine(load_settings(inventory=inventory)).gates_of(DEFAULT)
+    reasons = gates.warm(crates or (), workers=workers, progress=say_progress)
+    problems = {name: reason for name, reason in reasons.items() if reason}
     for name, reason in problems.items():
         print(printable(f"{name} was not built: {reason}"))
-    if built := [name for name in wanted if name not in problems]:
+    if built := [name for name in reasons if name not in problems]:
         print(printable(f"ready: {', '.join(built)}"))
     raise typer.Exit(3 if problems else 0)
 

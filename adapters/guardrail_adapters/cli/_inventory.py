@@ -14,6 +14,7 @@ import typer
 from guardrail import GuardrailError
 from guardrail.edge import RULES, Answer, Question, Settings, load_settings, printable
 from guardrail.inventory import Inventory, Shelf
+from guardrail.languages import DEFAULT, language_named
 from guardrail_adapters.cli import _inventory_text as text
 
 app = typer.Typer(
@@ -93,7 +94,6 @@ def lookup(
     style: _StyleOption = _Style.text,
 ) -> None:
     """Say whether crates exist and are safe. Exits 1 if a check would reject one, 3 if unknown."""
-    from guardrail.rust import is_built_in
 
     settings = _settings(inventory)
     wanted = tuple(features.replace(",", " ").split())
@@ -101,7 +101,9 @@ def lookup(
         Question(name.strip(), requirement=requirement or None, features=wanted)
         for name, _, requirement in (each.partition("@") for each in names)
     ]
-    outside = [question for question in questions if not is_built_in(question.name)]
+    outside = [
+        question for question in questions if not language_named(DEFAULT).is_built_in(question.name)
+    ]
     known = dict(zip(outside, Inventory(settings).look_up(outside), strict=True))
     found = [known.get(q) or (Answer(q, "exists", "built in"), None) for q in questions]
     facts = [text.answer_facts(answer, crate) for answer, crate in found]

@@ -8,6 +8,7 @@ import typer
 
 from guardrail import Guard, GuardrailError
 from guardrail.edge import engine_of, missing_extra
+from guardrail.languages import DEFAULT, language_named
 from guardrail_adapters.cli._options import (
     GatesOption,
     InventoryOption,
@@ -50,7 +51,8 @@ def mcp(
 
 def _working_folder() -> Path | None:
     """A desktop app starts its servers in the root or home folder, which is nobody's project."""
-    from guardrail.rust import find_project
 
     here = Path.cwd()
-    return find_project(here) or (None if Path.home().is_relative_to(here) else here)
+    return language_named(DEFAULT).find_project(here) or (
+        None if Path.home().is_relative_to(here) else here
+    )

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from guardrail import Finding, GuardrailError, Report
 from guardrail.edge import RULES, Artifact, Reply, Subject, decode, limits
+from guardrail.languages import DEFAULT, language_named
 from guardrail.replies import CHECK_TOOL, kind_of
 from guardrail_adapters.tool._tool import Answer, Names, Scope, Tool, shortened, without_blanks
 
@@ -62,7 +63,6 @@ class CheckRust(Tool):
 
 
 def _saved(names: list[str], scope: Scope) -> list[Subject]:
-    from guardrail.rust import subjects_at
 
     if scope.root is None:
         raise GuardrailError("there is no project to read files from: give the text as `code`")
@@ -72,7 +72,7 @@ def _saved(names: list[str], scope: Scope) -> list[Subject]:
             raise GuardrailError(f"the project has no {name}: give unsaved text as `code`")
         if not (path.is_dir() or (path.is_file() and (kind_of(path.name) or path.suffix == ".md"))):
             raise GuardrailError(f"{name} is not a .rs file, a Cargo.toml, Markdown or a folder")
-    subjects = subjects_at(paths, scope.engine.settings.project)
+    subjects = language_named(DEFAULT).subjects_at(paths, scope.engine.settings.project)
     for artifact in (each for subject in subjects for each in subject.artifacts if each.on_disk):
         _confined(artifact.path or "", scope.root)
     return subjects

@@ -10,6 +10,7 @@ from pydantic import Field
 from guardrail import GuardrailError, Report
 from guardrail.edge import Artifact, Subject
 from guardrail.inventory import CrateInfo, key_of
+from guardrail.languages import DEFAULT, language_named
 from guardrail_adapters.tool._tool import Answer, Names, Scope, Tool, shortened, without_blanks
 
 _SPEC = re.compile(r"([A-Za-z_][\w-]{0,63})(?:@[\w.*^~<>=, +-]{1,64})?", re.ASCII)
@@ -83,9 +84,8 @@ def _as_packages(specs: list[str], scope: Scope) -> list[str]:
 
 
 def _entry(name: str, line: int, report: Report, scope: Scope) -> Answer:
-    from guardrail.rust import is_built_in
 
-    if is_built_in(name):
+    if language_named(DEFAULT).is_built_in(name):
         return {"status": "std"}
     crate = next((each for each in report.crates if key_of(each.name) == key_of(name)), None)
     status = crate.status if crate else "unknown"

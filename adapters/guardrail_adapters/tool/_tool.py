@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from guardrail.edge import Engine, Request
+from guardrail.languages import DEFAULT, language_named
 
 Answer = dict[str, Any]
 """JSON values. `next` tells the model what to do."""
@@ -25,9 +26,8 @@ class Scope:
     """The only folder that may be read, with its links resolved."""
 
     def project_of(self, path: Path | None = None) -> Path | None:
-        from guardrail.rust import find_project
 
-        nearest = find_project(path or self.root) if self.root else None
+        nearest = language_named(DEFAULT).find_project(path or self.root) if self.root else None
         return nearest or self.engine.settings.project
 
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from guardrail._errors import GuardrailError
-from guardrail._text import read_text
+from guardrail.files import read_text
 from guardrail.inventory._store import folder_of, pointer_of
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from guardrail._errors import GuardrailError
-from guardrail._text import read_text
+from guardrail.files import read_text
 from guardrail.inventory._crate import CrateInfo, from_index, newest_first
 from guardrail.inventory._manifests import read_package
 from guardrail.inventory._names import index_path, is_valid, key_of

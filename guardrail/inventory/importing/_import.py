@@ -7,7 +7,7 @@ from pathlib import Path
 
 from guardrail._errors import GuardrailError
 from guardrail._settings import Settings
-from guardrail._text import decode
+from guardrail.files import decode
 from guardrail.inventory._crate import CrateInfo
 from guardrail.inventory._list_file import read_names
 from guardrail.inventory._snapshot import Snapshot

@@ -18,7 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from guardrail._text import printable
+from guardrail.files import printable
 from guardrail.inventory._cargo_home import cargo_home, config_in
 from guardrail.inventory._crate import CrateInfo, from_index
 from guardrail.inventory.live._cargo_config import Source, source_for

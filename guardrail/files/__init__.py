@@ -1,0 +1,19 @@
+"""Reads and writes files: users' text and TOML, our own tables, and atomic writes."""
+
+from guardrail.files._atomic import replacing, write_atomically
+from guardrail.files._syntax_errors import toml_fault
+from guardrail.files._tables import table_rows
+from guardrail.files._text import decode, decoded_lines, printable, read_text, read_toml, unix_lines
+
+__all__ = [
+    "decode",
+    "decoded_lines",
+    "printable",
+    "read_text",
+    "read_toml",
+    "replacing",
+    "table_rows",
+    "toml_fault",
+    "unix_lines",
+    "write_atomically",
+]

@@ -1,0 +1,175 @@
+"""Warm folders to build in, each held by one check at a time, within a cap on their size."""
+
+import hashlib
+import json
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from guardrail._settings import Settings
+from guardrail.gates._process import TICK_SECONDS, Budget
+
+WORKERS = min(16, max(4, os.cpu_count() or 1))
+_FORMAT = "v1"
+_COARSEST_CLOCK_SECONDS = 2
+
+
+def state_folder(settings: Settings) -> Path:
+    return settings.home.resolve() / "gates" / _FORMAT
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
+
+
+@dataclass(slots=True)
+class Workspace:
+    folder: Path
+    grew: bool = False
+    """Whether crates were added or built, so that the size cap is worth a look."""
+
+    def area(self, name: str) -> Path:
+        """A folder that stays warm between checks, until the size cap needs its room."""
+        path = self.folder / "areas" / name
+        path.mkdir(parents=True, exist_ok=True)
+        os.utime(path)
+        return path
+
+    def emptied(self, name: str) -> Path:
+        path = self.folder / name
+        remove(path)
+        path.mkdir()
+        return path
+
+
+@contextmanager
+def lease(settings: Settings, budget: Budget) -> Iterator[Workspace]:
+    """The first free workspace, since that one is the warmest."""
+    while True:
+        for number in range(WORKERS):
+            folder = state_folder(settings) / "workspaces" / str(number)
+            with _held(folder) as is_ours:
+                if not is_ours:
+                    continue
+                workspace = Workspace(folder)
+                yield workspace
+            if workspace.grew:
+                trim(settings, settings.workspace_cache_mb << 20)
+            return
+        budget.stop_if_cancelled()
+        if budget.left <= 0:
+            raise budget.exceeded("time", "waiting for a free workspace")
+        time.sleep(TICK_SECONDS)
+
+
+def trim(settings: Settings, cap_bytes: int) -> int:
+    """Removes the least recently used areas of idle workspaces. Returns the bytes freed."""
+    workspaces = state_folder(settings) / "workspaces"
+    with ExitStack() as stack:
+        sizes = {area: _size(area) for area in workspaces.glob("*/areas/*")}
+        excess, freed = sum(sizes.values()) - cap_bytes, 0
+        if excess <= 0 < cap_bytes:
+            return 0
+        idle = [folder for folder in workspaces.glob("*") if stack.enter_context(_held(folder))]
+        areas = [area for folder in idle for area in folder.glob("areas/*")]
+        for area in sorted(areas, key=lambda area: area.stat().st_mtime):
+            if freed < excess:
+                remove(area)
+                freed += sizes.get(area, 0)
+        return freed
+
+
+def clean(settings: Settings) -> int:
+    """Removes all cached results and every idle workspace's builds. Returns the bytes freed."""
+    cache = state_folder(settings) / "cache"
+    cached = _size(cache)
+    remove(cache)
+    return cached + trim(settings, 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Cache:
+    """JSON values by digest. A key has one slot of 4,096, so the cache never needs pruning."""
+
+    folder: Path
+
+    def get(self, key: str) -> Any:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return json.loads((self.folder / key[:3]).read_bytes())[key]
+        return None
+
+    def put(self, key: str, value: Any) -> None:
+        with suppress(OSError):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile("w", dir=self.folder, delete=False) as file:
+                file.write(json.dumps({key: value}))
+            Path(file.name).replace(self.folder / key[:3])
+
+
+def relative_to(root: Path, name: str | Path) -> str:
+    return Path(os.path.relpath(root / name, root)).as_posix()
+
+
+def write_source(path: Path, data: bytes) -> None:
+    """Cargo skips a file that is no newer than its last build, so this one is dated ahead."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    ahead = time.time() + _COARSEST_CLOCK_SECONDS
+    os.utime(path, (ahead, ahead))
+
+
+def remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    if path.is_dir():
+        # Confined code can take away our right to enter a folder that it made.
+        path.chmod(0o700)
+        for parent, folders, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)
+        shutil.rmtree(path)
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        with suppress(OSError):
+            total += sum(os.lstat(f"{parent}/{name}").st_size for name in names)
+    return total
+
+
+@contextmanager
+def _held(folder: Path) -> Iterator[bool]:
+    """The system holds the lock, so it works between processes and ends with a crash."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("ab") as file:
+        if not _set_lock(file, held=True):
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            # Closing is not enough: a process forked meanwhile shares the open file.
+            _set_lock(file, held=False)
+
+
+def _set_lock(file: IO[bytes], *, held: bool) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK if held else msvcrt.LK_UNLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if held else fcntl.LOCK_UN)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True

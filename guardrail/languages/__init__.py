@@ -1,0 +1,29 @@
+"""The table of languages. Nothing else may import a language's folder.
+
+A folder's `__init__` holds only its `SIGNS`. Its `language` module, which holds its `LANGUAGE`,
+is imported when a sign matches.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from guardrail.languages import rust
+from guardrail.languages._signs import Signs
+
+if TYPE_CHECKING:
+    from guardrail.languages._language import Language
+
+__all__ = ["DEFAULT", "SIGNS", "Signs", "language_named"]
+
+SIGNS = {signs.name: signs for signs in (rust.SIGNS,)}
+DEFAULT = rust.SIGNS.name
+"""The language of whatever names none: a setting, or a record of the first release."""
+
+
+@cache
+def language_named(name: str) -> Language:
+    language: Language = import_module(f"{__name__}.{name}.language").LANGUAGE
+    return language

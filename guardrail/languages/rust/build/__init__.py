@@ -1,0 +1,1 @@
+"""The lockfile, cargo and tests gates."""

@@ -1,0 +1,90 @@
+"""Turns the compiler's errors into the cargo gate's result."""
+
+import re
+from collections.abc import Mapping, Sequence, Set
+
+from guardrail._report import Finding
+from guardrail.gates import MOST_FINDINGS, Outcome, failure
+from guardrail.languages.rust.build._api import fabricated, nearest, withheld_by
+from guardrail.languages.rust.build._cargo import Build
+from guardrail.languages.rust.build._diagnostics import Diagnostic
+from guardrail.languages.rust.build._excuses import Scene, excuse, is_unresolved
+from guardrail.languages.rust.build._marks import mark_on
+from guardrail.languages.rust.build.assembly import Program, Source, hidden_lines
+
+# No missing definition causes these, so they stand even beside an excused error.
+_OF_OWNERSHIP = frozenset({"E0384", "E0499", "E0502", "E0506", "E0515", "E0596", "E0597"})
+
+
+def blame(
+    errors: Sequence[Diagnostic],
+    scenes: Mapping[str, Scene],
+    build: Build,
+    own_names: frozenset[str],
+) -> Outcome:
+    """`scenes` has an entry for each file whose errors could be the reply's."""
+    excused: list[str] = []
+    standing: list[Diagnostic] = []
+    for error in errors:
+        scene = scenes.get(error.file)
+        mark = mark_on(error, scene.source) if scene and not scene.block.is_file else None
+        if mark == "sure":
+            continue
+        reason = excuse(error, scene) if scene else f"the error lies in {error.file}"
+        if mark and not reason and not fabricated(error, own_names):
+            reason = "a comment may mark the code as failing"
+        if reason:
+            excused.append(f"{reason} ({error.message.splitlines()[0]})")
+        else:
+            standing.append(error)
+    if excused:
+        standing = [error for error in standing if _stands_alone(error, own_names)]
+    if standing:
+        shown = standing[:MOST_FINDINGS]
+        return failure(_finding(error, scenes[error.file], build, own_names) for error in shown)
+    if excused:
+        return Outcome("inconclusive", excused[0])
+    return Outcome("skipped", "the code is marked as failing")
+
+
+def acceptance(program: Program, facts: Set[str]) -> Outcome:
+    """The result where there was no error. The user's own files may serve many platforms."""
+    for block in program.blocks.values():
+        if not block.is_file and (lines := hidden_lines(block, facts)):
+            reason = f"the rest compiles, but the `cfg` on line {lines[0]} is off here"
+            return Outcome("inconclusive", reason, details={"cfg_off": lines})
+    return Outcome("passed")
+
+
+def _stands_alone(error: Diagnostic, own_names: frozenset[str]) -> bool:
+    is_invented = is_unresolved(error) and fabricated(error, own_names) is not None
+    return is_invented or error.code in _OF_OWNERSHIP
+
+
+def _finding(error: Diagnostic, scene: Scene, build: Build, own_names: frozenset[str]) -> Finding:
+    missing, message = fabricated(error, own_names), error.message.splitlines()[0]
+    if missing and (feature := withheld_by(missing, error, build)):
+        missing, message = None, f"{message}; it may need {feature}"
+    rule, name = ("fabricated-api", missing.name) if missing else ("build-error", error.code)
+    finding = scene.source.finding(rule, name or "error", message, error.line, error.column)
+    suggestions = nearest(missing, error, build) if missing else []
+    detail = with_reply_lines(error, scene.source)
+    return finding.model_copy(update={"suggestions": suggestions, "detail": detail})
+
+
+def with_reply_lines(error: Diagnostic, source: Source) -> str:
+    """The rendered diagnostic, with the places that the reader knows instead of our file's."""
+    lines = []
+    is_ours = False
+    for line in error.rendered.rstrip().split("\n"):
+        if place := re.match(r"( *(?:-->|:::) )(.+):(\d+):(\d+)$", line):
+            is_ours = place[2].replace("\\", "/") == error.file
+            if is_ours and (origin := source.origin(int(place[3]))):
+                row, column = origin.artifact.position(origin.line, int(place[4]))
+                line = f"{place[1]}{origin.artifact.origin}:{row}:{column}"
+        elif is_ours and (gutter := re.match(r" *(\d+)(?= [|+~-])", line)):
+            origin = source.origin(int(gutter[1]))
+            number = str(origin.artifact.position(origin.line, 1)[0]) if origin else ""
+            line = number.rjust(gutter.end()) + line[gutter.end() :]
+        lines.append(line)
+    return "\n".join(lines)

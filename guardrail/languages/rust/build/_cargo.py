@@ -1,0 +1,197 @@
+"""Runs cargo in the sandbox, on a package whose crates are already there, and reads its answer."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from guardrail.gates import Finished, Undecided, View, digest, relative_to
+from guardrail.languages.rust.build._diagnostics import Diagnostic, error_in, json_lines
+from guardrail.languages.rust.build._job import PACKAGE, Job, Layout
+from guardrail.languages.rust.build._lockfile import Lock
+from guardrail.languages.rust.build._trust import require_harmless, strangers
+from guardrail.languages.rust.build._vendor import Vendored, vendor
+from guardrail.languages.rust.build.assembly import Source
+
+_SYSTEM_LIBRARY = re.compile(
+    r"pkg[-_]config|system library|linker `\S+` not found|cannot find -l|unable to find library"
+    r"|failed to find tool|is `\w+` not installed|libclang|\.h: No such file|Could not find",
+    re.IGNORECASE,
+)
+_OUT_OF_MEMORY = re.compile(r"memory allocation of \d+ bytes failed|out of memory|SIGKILL")
+_MOST_ERRORS = 200
+
+Record = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Build:
+    """A layout with its crates in place and a folder to build in."""
+
+    layout: Layout
+    lock: Lock
+    vendored: Vendored
+    target: Path
+
+
+@dataclass(frozen=True, slots=True)
+class Compiled:
+    errors: tuple[Diagnostic, ...]
+    accepted: frozenset[str]
+    """The files of every local target that rustc accepted."""
+    conditions: frozenset[str]
+    """What `cfg` holds beyond the machine's own: features, and what build scripts set."""
+    programs: Mapping[str, Path] = field(default_factory=dict)
+    """What was linked, by its root file."""
+    cached: bool = False
+
+
+def prepare(job: Job, layout: Layout, lock: Lock, sources: Iterable[Source]) -> Build:
+    """Build code can write to the target folder, so it shares one only with its like."""
+    vendored = vendor(job, layout, lock)
+    unknown = strangers(layout, lock, vendored)
+    require_harmless(job, sources, unknown, runs=layout.model_code_runs)
+    is_isolated = layout.model_code_runs and not layout.is_unchanged
+    company = [(str(package), package.checksum) for package in unknown]
+    name = f"target-{digest(company, is_isolated and layout.contents, job.toolchain.version)[:12]}"
+    target = layout.area / name if layout.area and not is_isolated else job.workspace.area(name)
+    target.mkdir(exist_ok=True)
+    job.workspace.grew |= is_isolated
+    return Build(layout, lock, vendored, target)
+
+
+def check(job: Job, build: Build) -> Compiled:
+    layout = build.layout
+    tools = (job.toolchain.version, job.toolchain.host, job.sandbox.description)
+    arguments = ["check", *layout.packages, *layout.targets]
+    key = digest(arguments, layout.contents, build.lock.text, tools)
+    if known := job.cache.get(key):
+        errors = tuple(Diagnostic(*fields) for fields in known["errors"])
+        accepted, conditions = frozenset(known["accepted"]), frozenset(known["conditions"])
+        return Compiled(errors, accepted, conditions, cached=True)
+    compiled = compile_with(job, build, arguments)
+    sets = {"accepted": sorted(compiled.accepted), "conditions": sorted(compiled.conditions)}
+    job.cache.put(key, {"errors": compiled.errors, **sets})
+    return compiled
+
+
+def compile_with(job: Job, build: Build, arguments: Sequence[str]) -> Compiled:
+    """Raises Undecided unless rustc gave its word on the local packages."""
+    finished = run_cargo(job, build, [job.toolchain.cargo, *arguments])
+    records = list(json_lines(finished.stdout))
+    errors: dict[Diagnostic, None] = {}
+    for record in records:
+        if record.get("reason") == "compiler-message" and (error := error_in(record["message"])):
+            if not _is_local(record) or not error.file:
+                raise _trouble(job, record["target"]["name"], error.rendered or error.message)
+            errors[error._replace(rendered=_without_our_paths(error.rendered, build))] = None
+    succeeded = finished.code == 0 and {"reason": "build-finished", "success": True} in records
+    if not succeeded and not errors:
+        raise _trouble(job, "", finished.stderr)
+    artifacts = local_artifacts(records)
+    if not build.layout.area and any(artifact["fresh"] for artifact in artifacts):
+        raise Undecided("cargo reused an earlier build instead of compiling this code")
+    programs = {
+        relative_to(build.layout.root, each["target"]["src_path"]): Path(each["executable"])
+        for each in artifacts
+        if each.get("executable") and each["profile"]["test"] == (arguments[0] == "test")
+    }
+    if not all(path.resolve().is_relative_to(build.target) for path in programs.values()):
+        raise Undecided("build code put a link in the place of the program")
+    accepted = files_read(artifacts, build)
+    return Compiled(tuple(errors)[:_MOST_ERRORS], accepted, _conditions(records), programs)
+
+
+def _conditions(records: Iterable[Record]) -> frozenset[str]:
+    return frozenset(
+        condition
+        for each in records
+        if "package_id" in each and _is_local(each)
+        for condition in (
+            *(f'feature="{name}"' for name in each.get("features", ())),
+            *each.get("cfgs", ()),
+        )
+    )
+
+
+def local_artifacts(records: Iterable[Record]) -> list[Record]:
+    return [
+        each for each in records if each.get("reason") == "compiler-artifact" and _is_local(each)
+    ]
+
+
+def files_read(artifacts: Iterable[Record], build: Build) -> frozenset[str]:
+    """Rustc lists them in a file beside its output, one `path:` a line."""
+    names = set()
+    for artifact in artifacts:
+        names.add(artifact["target"]["src_path"])
+        output = Path(artifact["filenames"][0])
+        listings = [output.with_name(output.stem.removeprefix("lib") + ".d")]
+        if "custom-build" in artifact["target"]["kind"]:
+            listings = list(output.parent.glob("*.d"))
+        for listing in (each for each in listings if each.is_file() and not each.is_symlink()):
+            lines = listing.read_text(encoding="utf-8", errors="replace").splitlines()
+            names.update(line[:-1].replace("\\ ", " ") for line in lines if line.endswith(":"))
+    return frozenset(relative_to(build.layout.root, name) for name in names)
+
+
+def run_cargo(
+    job: Job,
+    build: Build,
+    command: Sequence[str | Path],
+    *,
+    last: Sequence[str] = (),
+    tools: View | None = None,
+    env: Mapping[str, str] | None = None,
+) -> Finished:
+    """`tools` is what the sandbox must show for a program other than cargo."""
+    layout = build.layout
+    view = tools or View(job.workspace.emptied("scratch"))
+    view = replace(
+        view,
+        readable=[*view.readable, *job.toolchain.files, layout.visible, build.vendored.folder],
+        writable=[build.target],
+        programs=[*view.programs, job.toolchain.rustc.parent],
+    )
+    variables = {
+        "CARGO_HOME": str(build.vendored.home),
+        "CARGO_TARGET_DIR": str(build.target),
+        "CARGO_INCREMENTAL": "1" if layout.area else "0",
+        "CARGO_PROFILE_DEV_DEBUG": "false",
+        "RUSTC": str(job.toolchain.rustc),
+        **(env or {}),
+    }
+    flags = ["--frozen", "--manifest-path", str(layout.manifest), "--message-format=json"]
+    finished = job.sandbox.run(
+        [*command, *flags, *last], view, job.budget, env=variables, doing="compiling"
+    )
+    if layout.area or len(re.findall(r"^ *(?:Compiling|Checking) ", finished.stderr, re.M)) > 1:
+        job.workspace.grew = True
+    if finished.limit:
+        raise job.budget.exceeded(finished.limit, "the build")
+    return finished
+
+
+def _trouble(job: Job, crate: str, output: str) -> Undecided:
+    """The build failed without an error in the code under judgement."""
+    if _OUT_OF_MEMORY.search(output):
+        return job.budget.exceeded("memory", "the build")
+    lines = [line.strip()[:300] for line in output.splitlines() if line.strip()]
+    first = next((line for line in lines if line.startswith("error")), lines[-1] if lines else "")
+    first = re.sub(r"^error\S*: | \(/[^)]*\)", "", first) or "cargo gave no reason"
+    clues = [line for line in lines if _SYSTEM_LIBRARY.search(line) and "cargo:" not in line]
+    if clues:
+        return Undecided(f"a system library or tool is missing: {first} ({clues[-1]})")
+    is_ours = crate.replace("_", "-") in ("", PACKAGE)
+    return Undecided(f"{'the build' if is_ours else f'`{crate}`'} did not get through: {first}")
+
+
+def _is_local(record: Record) -> bool:
+    return "path+file:" in record["package_id"]
+
+
+def _without_our_paths(text: str, build: Build) -> str:
+    crates = re.escape(str(build.vendored.home / "crates"))
+    text = re.sub(rf"{crates}[/\\]([^/\\]+)-[0-9a-f]{{8}}", r"\1", text)
+    return text.replace(f"{build.layout.root}/", "")

@@ -1,0 +1,202 @@
+"""Runs the gates on code whose names have passed, and gathers their results."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import get_args
+
+from guardrail._artifacts import Inspection
+from guardrail._policy import Gated
+from guardrail._report import Finding, GateName, GateResult
+from guardrail._settings import Settings
+from guardrail.gates import Budget, Outcome, Undecided, worst
+from guardrail.inventory import Inventory
+from guardrail.languages._language import Tool
+from guardrail.languages.rust.build._attempts import Attempt
+from guardrail.languages.rust.build._compile import Site, compile_program, resolve_only
+from guardrail.languages.rust.build._doctor import diagnose
+from guardrail.languages.rust.build._job import Job, open_job
+from guardrail.languages.rust.build._standalone import Standalone
+from guardrail.languages.rust.build._warm import COMMON, warm
+from guardrail.languages.rust.build.assembly import Block, Program, blocks_of
+from guardrail.languages.rust.build.execution import Suite, read_suite, run_suite
+from guardrail.languages.rust.build.in_project import InProject, Project
+from guardrail.languages.rust.project._toolchain import host_conditions
+from guardrail.languages.rust.verus import given_functions, hollowness, verify
+
+_ORDER: tuple[GateName, ...] = get_args(GateName)
+_MOST_BLOCKS_OF_A_REPLY = 200
+_CUT_OFF = Outcome("inconclusive", "the reply was cut off in the middle of its code")
+_IDLE = {"lockfile": "there are no dependencies", "verus": "there is no Verus code"}
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.outcomes: dict[GateName, list[Outcome]] = defaultdict(list)
+        self.seconds: dict[GateName, float] = defaultdict(float)
+        self.tools: dict[str, str] = {}
+        self._since = time.monotonic()
+
+    def add(self, gate: GateName, outcome: Outcome, seconds: float | None = None) -> None:
+        """Unless told, all the time since the last outcome was this gate's."""
+        spent = time.monotonic() - self._since if seconds is None else seconds
+        self.outcomes[gate].append(outcome)
+        self.seconds[gate] += spent
+        self._since += spent
+
+    def says(self, gate: GateName, status: str) -> bool:
+        return any(outcome.status == status for outcome in self.outcomes[gate])
+
+
+class RustGates:
+    """Safe across threads, processes and forks. All that it keeps warm is on disk."""
+
+    def __init__(self, settings: Settings, inventory: Inventory) -> None:
+        self._settings = settings
+        self._inventory = inventory
+
+    def run(
+        self,
+        inspection: Inspection,
+        *,
+        cancel: threading.Event | None = None,
+        progress: Callable[[str], None] | None = None,
+    ) -> Gated:
+        settings, subject = self._settings, inspection.subject
+        budget = Budget(settings.gate_timeout, settings.gate_memory_mb, cancel, progress)
+        suite = read_suite(settings.tests) if settings.tests and "tests" in settings.gates else None
+        blocks, why_none = blocks_of(subject)
+        whole = [block for block in blocks if not block.artifacts[-1].cut_off]
+        tally = _Tally()
+        for gate in self._with_work(inspection, blocks) if len(whole) < len(blocks) else ():
+            tally.add(gate, _CUT_OFF)
+        gates = self._with_work(inspection, whole)
+        if "verus" in gates and (hollow := hollowness(whole, subject, host_conditions())):
+            tally.add("verus", hollow)
+        if tally.says("verus", "failed"):
+            gates.remove("verus")
+        try:
+            if sum(not block.is_file for block in whole) > _MOST_BLOCKS_OF_A_REPLY:
+                raise Undecided(f"the reply has over {_MOST_BLOCKS_OF_A_REPLY} blocks of Rust")
+            if gates:
+                with open_job(settings, self._inventory, inspection, budget) as job:
+                    _run_gates(_site(job, whole), gates, suite, tally)
+        except Undecided as error:
+            for gate in gates:
+                tally.add(gate, error.outcome)
+        return self._gathered(inspection, blocks, tally, why_none)
+
+    def tools(self) -> list[Tool]:
+        return diagnose(self._settings)
+
+    def warm(
+        self, packages: Sequence[str], *, workers: int, progress: Callable[[str], None]
+    ) -> dict[str, str]:
+        wanted = packages or COMMON
+        problems = warm(self._settings, wanted, workers=workers, progress=progress)
+        return dict.fromkeys(wanted, "") | problems
+
+    def _with_work(self, inspection: Inspection, blocks: Sequence[Block]) -> list[GateName]:
+        asked, subject = self._settings.gates, inspection.subject
+        has_manifest = any(each.kind == "manifest" for each in subject.artifacts)
+        has_crates = inspection.dependencies or (subject.project and (blocks or has_manifest))
+        work = {
+            "lockfile": has_crates and ("lockfile" in asked or "cargo" in asked),
+            "cargo": blocks and "cargo" in asked,
+            "verus": blocks
+            and "verus" in asked
+            and (any(block.is_verus for block in blocks) or given_functions(subject)),
+            "tests": blocks and "tests" in asked,
+        }
+        return [gate for gate in _ORDER if work[gate]]
+
+    def _gathered(
+        self, inspection: Inspection, blocks: Sequence[Block], tally: _Tally, why_none: str
+    ) -> Gated:
+        results: list[GateResult] = []
+        findings: list[Finding] = []
+        for gate in _ORDER:
+            outcome = worst(tally.outcomes[gate] or [Outcome("skipped", _IDLE.get(gate, why_none))])
+            ran = outcome.status != "skipped"
+            if gate in self._settings.gates or (gate == "lockfile" and ran):
+                findings += outcome.findings
+                result = GateResult(
+                    gate=gate,
+                    status=outcome.status,
+                    reason=outcome.reason,
+                    seconds=round(tally.seconds[gate], 3),
+                    details={**(tally.tools if ran else {}), **outcome.details},
+                )
+                results.append(result)
+        is_compiled = {each.status for each in tally.outcomes["cargo"]} == {"passed"}
+        unread = tuple(
+            path
+            for each in tally.outcomes["cargo"]
+            for path in each.details.get("not_compiled", ())
+        )
+        read = [block for block in blocks if not block.path.endswith(unread)]
+        settled = _settled(inspection, read) if is_compiled else frozenset()
+        return Gated(tuple(results), tuple(findings), settled)
+
+
+def _site(job: Job, blocks: Sequence[Block]) -> Site:
+    if (folder := job.inspection.subject.project) is None:
+        return Standalone(job, blocks)
+    return InProject(job, blocks, Project(folder.resolve(), job.settings.home.resolve()))
+
+
+def _run_gates(site: Site, gates: Sequence[GateName], suite: Suite | None, tally: _Tally) -> None:
+    job = site.job
+    tally.tools = {"rustc": job.toolchain.version, "sandbox": job.sandbox.description}
+    attempts: list[Attempt] = []
+    for program in site.programs():
+        attempt = compile_program(site, program) if {"cargo", "tests"} & {*gates} else None
+        if attempt:
+            attempts.append(attempt)
+            if not program.is_verus or attempt.lockfile.status in ("passed", "failed"):
+                tally.add("lockfile", attempt.lockfile, attempt.seconds_resolving)
+            tally.add("cargo", _for_verus(attempt) if program.is_verus else attempt.cargo)
+        if program.is_verus and "verus" in gates:
+            tally.add("verus", proof := verify(site, program))
+            if attempt and attempt.cargo.status != "passed" and proof.status == "passed":
+                tally.outcomes["cargo"][-1] = Outcome("skipped", "only Verus compiles this code")
+    if "lockfile" in gates and _has_unresolved(job, attempts):
+        needs = job.inspection.dependencies
+        tally.add("lockfile", resolve_only(site, Program("", {}, {}), needs))
+    if "tests" in gates:
+        no_tests = [Outcome("inconclusive", "no tests were given: set `tests`")]
+        for outcome in run_suite(site, attempts, suite) if suite else no_tests:
+            tally.add("tests", outcome)
+
+
+def _for_verus(attempt: Attempt) -> Outcome:
+    """Valid Verus can fail plain cargo, which erases ghost code but not its imports."""
+    if attempt.cargo.status == "passed":
+        return attempt.cargo
+    cause = attempt.cargo.reason if attempt.lockfile.status == "passed" else attempt.lockfile.reason
+    return Outcome("inconclusive", f"cargo cannot judge this Verus code ({cause})")
+
+
+def _has_unresolved(job: Job, attempts: Sequence[Attempt]) -> bool:
+    """A dependency is resolved even where no code that uses it was compiled."""
+    tried = {need.name for attempt in attempts for need in attempt.plan.needs}
+    declared = (each.name for each in job.inspection.dependencies if each.declared)
+    return not attempts or not tried.issuperset(declared)
+
+
+def _settled(inspection: Inspection, blocks: Sequence[Block]) -> frozenset[str]:
+    """A name may go unresolved behind `cfg`, in a macro, or in code that was not compiled."""
+    block_of = {id(each): block for block in blocks for each in block.artifacts}
+    sources = [each for each in inspection.subject.artifacts if each.kind == "source"]
+    added = {dependency.name for dependency in inspection.dependencies}
+
+    def is_resolved(name: str) -> bool:
+        users = {block_of.get(id(each)) for each in sources if name in each.text}
+        return bool(users) and all(block and not block.may_hide(name) for block in users)
+
+    return frozenset(
+        crate.name
+        for crate in inspection.crates
+        if crate.status == "ambiguous" and crate.name not in added and is_resolved(crate.name)
+    )

@@ -1,0 +1,93 @@
+"""What every step of one run of the gates works with."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from guardrail._artifacts import Inspection
+from guardrail._settings import Settings
+from guardrail.gates import (
+    Budget,
+    Cache,
+    Sandbox,
+    Undecided,
+    Workspace,
+    find_sandbox,
+    lease,
+    state_folder,
+)
+from guardrail.inventory import Inventory
+from guardrail.languages.rust.project._toolchain import Toolchain, find_toolchain
+
+PACKAGE = "guardrail-reply"
+"""What a reply without a project is compiled as."""
+DEFAULT_EDITION = "2021"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    settings: Settings
+    inventory: Inventory
+    inspection: Inspection
+    budget: Budget
+    toolchain: Toolchain
+    sandbox: Sandbox
+    workspace: Workspace
+    cache: Cache
+
+    @property
+    def may_run_anything(self) -> bool:
+        return bool(self.sandbox.bubblewrap) or self.settings.trust_unsandboxed
+
+
+@contextmanager
+def open_job(
+    settings: Settings, inventory: Inventory, inspection: Inspection, budget: Budget
+) -> Iterator[Job]:
+    toolchain = find_toolchain(inspection.subject.project)
+    cache = Cache(state_folder(settings) / "cache")
+    try:
+        with lease(settings, budget) as workspace:
+            sandbox = find_sandbox()
+            yield Job(settings, inventory, inspection, budget, toolchain, sandbox, workspace, cache)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        raise Undecided(f"the work folder cannot be used ({place}{error.strerror})") from error
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """A package or a workspace as it lies on disk, ready for cargo."""
+
+    root: Path
+    """The folder of its top manifest, from which rustc names its files."""
+    visible: Path
+    """The folder that holds all of its files."""
+    contents: str
+    """A digest of those files."""
+    requirements: str
+    """A digest of all that decides its lockfile; empty when it has no dependency."""
+    packages: Sequence[str] = ()
+    """Cargo's flags for the packages to build."""
+    targets: Sequence[str] = ()
+    """Its flags for the targets to check."""
+    model_code_runs: bool = False
+    """Whether building it runs a build script or a macro that is under judgement."""
+    is_unchanged: bool = False
+    """Whether its code is just what the user's project holds on disk."""
+    unvetted: Sequence[str] = ()
+    """The public packages that a manifest under judgement adds to the lockfile."""
+    area: Path | None = None
+    """A project's own place for crates and builds, which other code never sees."""
+    lockfile: str = ""
+    """The project's own, if it has one."""
+    vouched: frozenset[str] = frozenset()
+    """The packages that the user's project stands for."""
+    config: Mapping[str, Any] = field(default_factory=dict)
+    """The harmless part of the project's cargo configuration."""
+
+    @property
+    def manifest(self) -> Path:
+        return self.root / "Cargo.toml"

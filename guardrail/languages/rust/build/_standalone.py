@@ -1,0 +1,123 @@
+"""A reply without a project: each program becomes a package, with a manifest that we write."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import tomli_w
+
+from guardrail.gates import Outcome, digest, write_source
+from guardrail.languages.rust.build._attempts import Plan
+from guardrail.languages.rust.build._blame import acceptance, blame
+from guardrail.languages.rust.build._cargo import Build, Compiled
+from guardrail.languages.rust.build._diagnostics import Diagnostic
+from guardrail.languages.rust.build._excuses import Scene
+from guardrail.languages.rust.build._job import DEFAULT_EDITION, PACKAGE, Job, Layout
+from guardrail.languages.rust.build._manifests import Table, entry_for, manifests_in, own_features
+from guardrail.languages.rust.build.assembly import (
+    BUILD,
+    LIBRARY,
+    MAIN,
+    Block,
+    Program,
+    is_configured_out,
+    programs_of,
+    types_in,
+    with_context,
+)
+
+_MACRO_MARKS = ("proc_macro", "proc_macro_derive", "proc_macro_attribute")
+
+
+@dataclass(frozen=True, slots=True)
+class Standalone:
+    job: Job
+    blocks: Sequence[Block]
+
+    @property
+    def library_name(self) -> str | None:
+        return self.job.inspection.own_library
+
+    @property
+    def users_code(self) -> Mapping[str, str]:
+        return {}
+
+    def programs(self) -> list[Program]:
+        return programs_of(self.blocks, self.job.inspection)
+
+    def readings(self, program: Program) -> Iterator[Program]:
+        yield program
+        if fuller := with_context(program, self.blocks):
+            yield fuller
+
+    def lay_out(self, plan: Plan) -> Layout:
+        program = plan.program
+        manifest = self._manifest(plan)
+        texts = {LIBRARY: ""} if not program.files else {}
+        texts |= {path: source.text for path, source in program.files.items()}
+        texts["Cargo.toml"] = tomli_w.dumps(manifest)
+        root = self.job.workspace.emptied("package")
+        for path, text in texts.items():
+            write_source(root / path, text.encode())
+        has_tests = program.root.startswith("tests/") or "test" in program.vocabulary
+        uses_own_macro = _is_macro(program) and program.root != LIBRARY
+        return Layout(
+            root,
+            root,
+            contents=digest(texts),
+            requirements=digest(manifest["dependencies"], manifest["features"])
+            if plan.needs
+            else "",
+            targets=["--all-targets"] if has_tests else [],
+            model_code_runs=BUILD in program.files or uses_own_macro,
+        )
+
+    def judge(
+        self, plan: Plan, build: Build, compiled: Compiled
+    ) -> tuple[Outcome, tuple[Diagnostic, ...]]:
+        program = plan.program
+        if compiled.errors:
+            return self._blame(program, build, compiled), compiled.errors
+        facts = self.job.toolchain.cfg | compiled.conditions
+        for path, block in program.blocks.items():
+            if path not in compiled.accepted or is_configured_out(block, facts):
+                name = block.path or "the code"
+                return Outcome("inconclusive", f"`cfg` keeps {name} from the compiler here"), ()
+        return acceptance(program, facts), ()
+
+    def _blame(self, program: Program, build: Build, compiled: Compiled) -> Outcome:
+        root = program.blocks[program.root]
+        is_whole = program.root == MAIN and not root.artifacts[0].fragment
+        scenes = {
+            path: Scene(self.job.inspection, self.blocks, block, program.files[path], is_whole)
+            for path, block in program.blocks.items()
+        }
+        own = {name for block in self.blocks for name in types_in(block.source.text)} | {
+            program.library or ""
+        }
+        return blame(compiled.errors, scenes, build, frozenset(own))
+
+    def _manifest(self, plan: Plan) -> Table:
+        program = plan.program
+        edition = plan.edition or DEFAULT_EDITION
+        manifest: Table = {
+            "package": {"name": PACKAGE, "version": "0.1.0", "edition": edition},
+            "workspace": {"resolver": "2"},
+            "dependencies": dict(map(entry_for, plan.needs)),
+            "features": {},
+        }
+        if LIBRARY in program.files:
+            name = program.library or PACKAGE.replace("-", "_")
+            manifest["lib"] = {"name": name, "proc-macro": _is_macro(program)}
+        if script := program.blocks.get(BUILD):
+            used = (need for need in plan.needs if need.name in script.vocabulary)
+            manifest["build-dependencies"] = dict(map(entry_for, used))
+        if program.is_verus:
+            manifest["package"]["metadata"] = {"verus": {"verify": True}}
+        for given in manifests_in(self.job.inspection.subject):
+            manifest["features"] |= own_features(given, manifest["dependencies"])
+        return manifest
+
+
+def _is_macro(program: Program) -> bool:
+    library = program.blocks.get(LIBRARY)
+    return library is not None and any(library.has("[", mark) for mark in _MACRO_MARKS)

@@ -1,0 +1,59 @@
+"""Builds common dependencies ahead of time, so that the first real check is a quick one."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+
+from guardrail._artifacts import Artifact, Dependency, Inspection, Subject
+from guardrail._settings import Settings
+from guardrail.gates import WORKERS, Budget, Cache, Undecided, worst
+from guardrail.inventory import Inventory
+from guardrail.languages.rust.build._compile import compile_program
+from guardrail.languages.rust.build._job import Job, open_job
+from guardrail.languages.rust.build._standalone import Standalone
+from guardrail.languages.rust.build.assembly import Block
+
+COMMON = ("serde", "serde_json", "tokio", "anyhow", "rand", "regex", "clap", "rayon")
+_SECONDS = 3600.0
+# Words that switch on the features that code most often needs.
+_CODE = "pub enum Parser {}"
+
+
+def warm(
+    settings: Settings,
+    packages: Sequence[str] = COMMON,
+    *,
+    workers: int = 1,
+    progress: Callable[[str], None] = lambda message: None,
+) -> dict[str, str]:
+    """Returns, for each package that could not be built, the reason."""
+    inventory, problems = Inventory(settings), {}
+    budget = Budget(_SECONDS, settings.gate_memory_mb, progress=progress)
+    # Crates share features, so each is built both alone and beside the others.
+    groups = [[package] for package in packages] + [list(packages)] * (len(packages) > 1)
+    with ExitStack() as held:
+        try:
+            for _ in range(min(workers, WORKERS)):
+                job = held.enter_context(
+                    open_job(settings, inventory, Inspection(Subject(())), budget)
+                )
+                for group in groups:
+                    progress(f"building {', '.join(group)}")
+                    if reason := _build(job, [each for each in group if each not in problems]):
+                        problems[", ".join(group)] = reason
+        except Undecided as error:
+            return dict.fromkeys(packages, str(error))
+    return problems
+
+
+def _build(job: Job, packages: Sequence[str]) -> str:
+    needs = tuple(Dependency(package.replace("-", "_"), package) for package in packages)
+    names = " ".join(need.name for need in needs)
+    artifact = Artifact("source", f"{_CODE}\npub const CRATES: &str = stringify!({names});")
+    inspection = Inspection(Subject((artifact,)), dependencies=needs)
+    # A remembered result would leave this workspace cold.
+    job = replace(job, inspection=inspection, cache=Cache(job.workspace.emptied("no-cache")))
+    site = Standalone(job, [Block((artifact,))])
+    attempt = compile_program(site, site.programs()[0])
+    outcome = worst([attempt.lockfile, attempt.cargo])
+    return "" if outcome.status == "passed" else outcome.reason

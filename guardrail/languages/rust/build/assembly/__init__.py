@@ -1,0 +1,45 @@
+"""Turns the Rust in a reply into programs that remember where each line came from."""
+
+from guardrail.languages.rust.build.assembly._blocks import Block, types_in
+from guardrail.languages.rust.build.assembly._conditions import (
+    hidden_lines,
+    holds,
+    is_configured_out,
+)
+from guardrail.languages.rust.build.assembly._programs import (
+    BUILD,
+    LIBRARY,
+    MAIN,
+    Program,
+    blocks_of,
+    compilable,
+    is_excerpt,
+    joined,
+    programs_of,
+    with_context,
+)
+from guardrail.languages.rust.build.assembly._source import Origin, Source
+from guardrail.languages.rust.build.assembly._tokens import closers_of, code_in, tokens_in
+
+__all__ = [
+    "BUILD",
+    "LIBRARY",
+    "MAIN",
+    "Block",
+    "Origin",
+    "Program",
+    "Source",
+    "blocks_of",
+    "closers_of",
+    "code_in",
+    "compilable",
+    "hidden_lines",
+    "holds",
+    "is_configured_out",
+    "is_excerpt",
+    "joined",
+    "programs_of",
+    "tokens_in",
+    "types_in",
+    "with_context",
+]

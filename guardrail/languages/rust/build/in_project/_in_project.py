@@ -1,0 +1,260 @@
+"""A reply with a project: its change is laid over a copy, and only new errors are its own."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import tomli_w
+
+from guardrail._artifacts import Artifact
+from guardrail.gates import Outcome, Undecided, digest, relative_to
+from guardrail.languages.rust.build._attempts import Plan
+from guardrail.languages.rust.build._blame import acceptance, blame
+from guardrail.languages.rust.build._cargo import Build, Compiled, check, prepare
+from guardrail.languages.rust.build._diagnostics import Diagnostic
+from guardrail.languages.rust.build._excuses import Scene
+from guardrail.languages.rust.build._job import Job, Layout
+from guardrail.languages.rust.build._lockfile import lock
+from guardrail.languages.rust.build._manifests import Table, table_at
+from guardrail.languages.rust.build.assembly import (
+    Block,
+    Program,
+    Source,
+    is_configured_out,
+    types_in,
+)
+from guardrail.languages.rust.build.in_project._amendments import (
+    amended,
+    judged_manifests,
+    unvetted_packages,
+)
+from guardrail.languages.rust.build.in_project._build_code import runs_in_build
+from guardrail.languages.rust.build.in_project._mirror import mirror
+from guardrail.languages.rust.build.in_project._overlay import (
+    GUEST,
+    is_guest,
+    is_guest_program,
+    programs_in,
+    readings_in,
+)
+from guardrail.languages.rust.build.in_project._project import (
+    MANIFEST,
+    Project,
+    dependency_entries,
+    text_at,
+)
+
+
+@dataclass(frozen=True)
+class InProject:
+    job: Job
+    blocks: Sequence[Block]
+    project: Project
+
+    @property
+    def library_name(self) -> str | None:
+        folder = self.project.folder
+        return self.project.library_name(folder) if folder in self.project.members else None
+
+    @cached_property
+    def users_code(self) -> Mapping[str, str]:
+        return {
+            relative_to(self.project.root, file): file.read_text("utf-8", errors="replace")
+            for file in self.project.files
+            if file.suffix == ".rs"
+        }
+
+    def programs(self) -> list[Program]:
+        return programs_in(self.project, self.blocks)
+
+    def readings(self, program: Program) -> Iterator[Program]:
+        return readings_in(self.project, program, self.blocks)
+
+    def lay_out(self, plan: Plan) -> Layout:
+        project, program = self.project, plan.program
+        changes = {project.root / path: source.text for path, source in program.files.items()}
+        owners = self._owners(program)
+        manifests = {folder: self._manifest(folder, plan) for folder in owners}
+        layout = self._layout(changes, manifests, owners)
+        if not runs_in_build(project, [project.root / path for path in program.blocks]):
+            return layout
+        is_unchanged = all(
+            file in project.files and text.rstrip() == text_at(file).rstrip()
+            for file, text in changes.items()
+        )
+        return replace(layout, model_code_runs=True, is_unchanged=is_unchanged)
+
+    def judge(
+        self, plan: Plan, build: Build, compiled: Compiled
+    ) -> tuple[Outcome, tuple[Diagnostic, ...]]:
+        program = plan.program
+        if errors := self._new_errors(program, compiled.errors):
+            if all(self._is_quoted(path, block) for path, block in program.blocks.items()):
+                return Outcome("inconclusive", f"the code only repeats part of {program.root}"), ()
+            files = {error.file for error in errors}
+            scenes = {file: scene for file in files if (scene := self._scene(file, program))}
+            return blame(errors, scenes, build, self._own_names), errors
+        facts = self.job.toolchain.cfg | compiled.conditions | self.project.conditions
+        unseen = [
+            path
+            for path, block in program.blocks.items()
+            if path not in compiled.accepted or is_configured_out(block, facts)
+        ]
+        details: Table = {"earlier_errors": len(compiled.errors)} if compiled.errors else {}
+        if unseen and compiled.errors:
+            first = compiled.errors[0]
+            reason = f"the project has an error of its own ({first.file}: {first.message})"
+            return Outcome("inconclusive", reason, details=details), ()
+        # When a whole package is checked, it is cargo that says which files belong to it.
+        is_package = self._judged and all(b.artifacts[0].on_disk for b in self.blocks)
+        if unseen and not (is_package and len(unseen) < len(program.blocks)):
+            name = "the code" if is_guest(unseen[0]) else unseen[0]
+            return Outcome("inconclusive", f"no target of the project compiles {name} here"), ()
+        details |= {"not_compiled": unseen} if unseen else {}
+        outcome = acceptance(program, facts)
+        return replace(outcome, details={**details, **outcome.details}), ()
+
+    @cached_property
+    def _judged(self) -> set[Path]:
+        return judged_manifests(self.project, self.job.inspection.subject)
+
+    @cached_property
+    def _own_names(self) -> frozenset[str]:
+        texts = (*self.users_code.values(), *(block.source.text for block in self.blocks))
+        libraries = map(self.project.library_name, self.project.manifests)
+        return frozenset(libraries).union(*map(types_in, texts))
+
+    def _owners(self, program: Program) -> list[Path]:
+        project = self.project
+        owners = {project.owner_of(project.root / path) for path in program.blocks}
+        return [folder for folder in project.members if folder in (owners or [project.folder])]
+
+    def _manifest(self, folder: Path, plan: Plan) -> Table:
+        program, project = plan.program, self.project
+        own = [b for p, b in program.blocks.items() if project.owner_of(project.root / p) == folder]
+        needs = tuple(
+            need
+            for need in plan.needs
+            if len(own) == len(program.blocks) or any(need.name in b.vocabulary for b in own)
+        )
+        subject = self.job.inspection.subject
+        # A manifest on disk is already what it wishes to be.
+        wishes = replace(subject, artifacts=()) if self._judged else subject
+        manifest = amended(project.manifests[folder], needs, wishes)
+        if is_guest_program(program) and program.blocks[program.root] in own:
+            path = (project.root / program.root).relative_to(folder).as_posix()
+            manifest.setdefault("bin", []).append({"name": GUEST, "path": path})
+        if any(block.is_verus for block in own):
+            metadata = manifest["package"].setdefault("metadata", {})
+            metadata["verus"] = table_at(metadata, "verus") | {"verify": True}
+        return manifest
+
+    def _layout(
+        self, changes: Mapping[Path, str | None], manifests: dict[Path, Table], owners: list[Path]
+    ) -> Layout:
+        project = self.project
+        rewritten = {
+            folder / MANIFEST: tomli_w.dumps(manifest)
+            for folder, manifest in manifests.items()
+            if manifest != project.manifests[folder]
+        }
+        area = self.job.workspace.area(f"project-{digest(project.root)[:12]}")
+        copy = mirror(project, area, {**changes, **rewritten})
+        every = project.manifests | manifests
+        return Layout(
+            copy.root,
+            copy.top,
+            contents=digest(copy.contents, project.config),
+            requirements=digest(list(every.items()), project.lockfile, project.config),
+            packages=self._packages(owners),
+            targets=["--all-targets", "--keep-going"],
+            unvetted=unvetted_packages(project, self._judged),
+            area=area,
+            lockfile=project.lockfile,
+            vouched=frozenset(
+                name
+                for folder in project.manifests.keys() - self._judged
+                for name, _ in dependency_entries(project.manifests[folder])
+            ),
+            config=project.config,
+        )
+
+    def _packages(self, owners: list[Path]) -> list[str]:
+        """The changed packages, and those of the workspace that use them."""
+        members = self.project.members
+        changed = {members[folder] for folder in owners}
+        return [
+            f"--package={name}"
+            for folder, name in members.items()
+            if name in changed or not changed.isdisjoint(self.project.used_by(folder))
+        ] or ["--workspace"]
+
+    def _new_errors(
+        self, program: Program, errors: tuple[Diagnostic, ...]
+    ) -> tuple[Diagnostic, ...]:
+        if not errors:
+            return ()
+        if all(b.artifacts[0].on_disk and b.artifacts[0].before is None for b in self.blocks):
+            # The files themselves are under judgement, and nothing else is.
+            return tuple(error for error in errors if error.file in program.blocks)
+        before = {path: self._text_before(path, block) for path, block in program.blocks.items()}
+        return new_errors(errors, self._errors_before(program, before), program, before)
+
+    def _is_quoted(self, path: str, block: Block) -> bool:
+        """A reply may show a few of a file's lines to explain them."""
+        shown, whole = block.source.text, self.users_code.get(path, "")
+        is_little = bool(block.words) and 2 * len(shown) < len(whole)
+        return is_little and not block.is_file and "".join(shown.split()) in "".join(whole.split())
+
+    def _text_before(self, path: str, block: Block) -> str | None:
+        file = self.project.root / path
+        if file not in self.project.files:
+            return None
+        return text_at(file) if block.artifacts[0].before is None else block.artifacts[0].before
+
+    def _errors_before(
+        self, program: Program, before: dict[str, str | None]
+    ) -> tuple[Diagnostic, ...]:
+        changes = {self.project.root / path: text for path, text in before.items()}
+        layout = self._layout(changes, {}, self._owners(program))
+        outcome, resolved = lock(self.job, layout, ())
+        if resolved is None:
+            raise Undecided(f"the project could not be built without the change: {outcome.reason}")
+        return check(self.job, prepare(self.job, layout, resolved, ())).errors
+
+    def _scene(self, path: str, program: Program) -> Scene | None:
+        inspection, file = self.job.inspection, self.project.root / path
+        if block := program.blocks.get(path):
+            is_piece = is_guest(path) and (block.shape != "program" or block.artifacts[0].fragment)
+            source = program.files[path]
+            return Scene(inspection, self.blocks, block, source, not is_piece, is_guest(path))
+        if file not in self.project.files or any(block.is_elided for block in self.blocks):
+            return None
+        block = Block((Artifact("source", text_at(file), str(file), path=path, on_disk=True),))
+        return Scene(inspection, self.blocks, block, block.source + Source.added(""), is_whole=True)
+
+
+def new_errors(
+    errors: Sequence[Diagnostic],
+    earlier: Sequence[Diagnostic],
+    program: Program,
+    before: Mapping[str, str | None],
+) -> tuple[Diagnostic, ...]:
+    """Mending one error can bring older ones to light, so then only changed lines count."""
+    unmatched = Counter((error.file, error.message) for error in earlier)
+    old_lines = {path: set((text or "").split("\n")) for path, text in before.items()}
+    new = []
+    for error in errors:
+        unmatched[error.file, error.message] -= 1
+        if unmatched[error.file, error.message] < 0:
+            new.append(error)
+    if not any(count > 0 for count in unmatched.values()):
+        return tuple(new)
+    return tuple(
+        error
+        for error in new
+        if error.file in before
+        and program.files[error.file].line(error.line) not in old_lines[error.file]
+    )

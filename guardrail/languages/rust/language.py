@@ -1,0 +1,51 @@
+"""Rust's side of the language seam."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from guardrail._answers import Ask
+from guardrail._artifacts import Inspection, Subject
+from guardrail._settings import Settings
+from guardrail.inventory import Inventory
+from guardrail.languages._language import Gates, Language
+from guardrail.languages.rust import SIGNS
+
+
+def _inspect(subject: Subject, ask: Ask) -> Inspection:
+    from guardrail.languages.rust.names._inspect import inspect
+
+    return inspect(subject, ask)
+
+
+def _gates(settings: Settings, inventory: Inventory) -> Gates:
+    from guardrail.languages.rust.build._gates import RustGates
+
+    return RustGates(settings, inventory)
+
+
+def _is_built_in(name: str) -> bool:
+    from guardrail.languages.rust.names._knowledge import is_built_in
+
+    return is_built_in(name)
+
+
+def _find_project(path: Path) -> Path | None:
+    from guardrail.languages.rust.project._project import find_project
+
+    return find_project(path)
+
+
+def _subjects_at(paths: Sequence[Path], project: Path | None) -> list[Subject]:
+    from guardrail.languages.rust.project._subjects import subjects_at
+
+    return subjects_at(paths, project)
+
+
+LANGUAGE = Language(
+    name=SIGNS.name,
+    inspect=_inspect,
+    gates=_gates,
+    is_built_in=_is_built_in,
+    find_project=_find_project,
+    subjects_at=_subjects_at,
+)

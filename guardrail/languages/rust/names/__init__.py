@@ -1,0 +1,1 @@
+"""Which names in Rust code are crates, and what is wrong with them."""

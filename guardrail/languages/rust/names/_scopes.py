@@ -1,0 +1,191 @@
+"""Decides whether scope explains a path's root, so that it is no crate.
+
+A glob's own path may go through another glob. Rustc iterates until nothing changes; here a second
+resolver, which follows only what is declared outright, answers that one question for the first.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from guardrail.languages.rust.names import _knowledge
+from guardrail.languages.rust.names._macros import Macros
+from guardrail.languages.rust.names._modules import Modules
+from guardrail.languages.rust.names._outline import Binding, Mention, Outline, RustPath, Scope
+from guardrail.languages.rust.names._supply import MOST_RIVALS, Found, Lookup, Supply, best
+
+_MOST_HOPS = 60
+_MOST_SHARED = 4
+
+_Place = Scope | RustPath | None
+"""A module of ours, a path into another crate, or one that cannot be followed."""
+_View = tuple[Scope, Scope, bool]
+"""A scope, the scope that its paths start from, and whether its private names are visible."""
+
+
+class Scopes:
+    def __init__(
+        self, modules: Modules, edition: str | None, library: str | None, *, is_second: bool = False
+    ) -> None:
+        self._modules = modules
+        self._edition = edition
+        self._own_library = library
+        self._is_second = is_second
+        self._places: dict[tuple[Scope, RustPath], list[_Place]] = {}
+        self._supplies: dict[Scope, list[Supply]] = {}
+        self._closures: dict[_View, Supply] = {}
+        self._hops = 0
+
+    def explain(self, outline: Outline, mention: Mention) -> Lookup:
+        scope, name = outline.scope_at(mention.at), mention.name
+        if self._edition == "2015" and (mention.is_global or mention.form == "use"):
+            return best([self.in_root(scope, name), self.lexical(scope, name)])
+        return None if mention.is_global else self.lexical(scope, name)
+
+    def lexical(self, scope: Scope, name: str) -> Lookup:
+        doubt: Lookup = None
+        for outer in scope.outwards():
+            found = self.within(outer, name)
+            if isinstance(found, Found):
+                return found
+            doubt = best([doubt, found]) if doubt else found
+        return doubt
+
+    def in_root(self, scope: Scope, name: str) -> Lookup:
+        return best([self.within(root, name) for root in self._modules.roots(scope)])
+
+    def alias_in_root(self, scope: Scope, name: str) -> Binding | None:
+        """An `extern crate` at the root makes its name known in every module."""
+        for root in self._modules.roots(scope):
+            for binding in root.names.get(name, ()):
+                if binding.kind == "extern":
+                    return binding
+        return None
+
+    def within(self, scope: Scope, name: str) -> Lookup:
+        """What one scope has under a name, by itself or by its globs and macros."""
+        if found := _declared(scope, name):
+            return found
+        if not (scope.globs or scope.calls or self._modules.host(scope)):
+            return None
+        if scope not in self._supplies:
+            self._supplies[scope] = self._gather(scope)
+        return best(result for supply in self._supplies[scope] for result in supply.lookups(name))
+
+    @cached_property
+    def _second(self) -> "Scopes":
+        return Scopes(self._modules, self._edition, self._own_library, is_second=True)
+
+    @cached_property
+    def _macros(self) -> Macros:
+        return Macros(self._modules)
+
+    def _gather(self, scope: Scope) -> list[Supply]:
+        """Many modules take in the same few, so what those supply is gathered once for all."""
+        own = Supply()
+        views = list(self._beyond((scope, scope, True), own))
+        if len(views) > _MOST_SHARED:
+            return [own, self._closure(views)]
+        for view in views:
+            if view not in self._closures:
+                self._closures[view] = self._closure([view])
+        return [own, *(self._closures[view] for view in views)]
+
+    def _closure(self, views: list[_View]) -> Supply:
+        supply, pending = Supply(), list(views)
+        seen = {(scope, sees_all) for scope, _, sees_all in views}
+        for view in pending:
+            supply.add_scope(view[0], sees_all=view[2])
+            for inner in self._beyond(view, supply):
+                if (inner[0], inner[2]) not in seen:
+                    seen.add((inner[0], inner[2]))
+                    pending.append(inner)
+        return supply
+
+    def _beyond(self, view: _View, supply: Supply) -> Iterator[_View]:
+        """The scopes of ours that one takes in. What it takes from elsewhere joins the supply."""
+        scope, site, sees_all = view
+        if scope.calls:
+            expansion = self._macros.expansion(scope)
+            supply.add_macros(expansion)
+            # A macro's body is read as if it stood where the macro is invoked.
+            yield from ((body, site, sees_all) for body in expansion.scopes)
+        if host := self._modules.host(scope):
+            yield from ((outer, outer, sees_all) for outer in host.outwards())
+        for path in (glob.path for glob in scope.globs if sees_all or glob.is_public):
+            for place in () if _is_enum(path) else self._places_of(site, path):
+                if isinstance(place, Scope):
+                    yield place, place, sees_all and place in self._modules.lineage(site)
+                else:
+                    supply.add_glob(path, place)
+
+    def _places_of(self, scope: Scope, path: RustPath) -> list[_Place]:
+        key = (scope, path)
+        if key not in self._places:
+            if self._hops >= _MOST_HOPS:
+                return [None]
+            self._places[key] = []  # Imports may lead back to each other.
+            self._hops += 1
+            places = self._start(scope, path)
+            for segment in path[1 + (path[:1] == ("",)) :]:
+                steps = (inner for place in places for inner in self._step(place, segment))
+                places = list(dict.fromkeys(steps))
+            self._hops -= 1
+            self._places[key] = places
+        return self._places[key]
+
+    def _start(self, scope: Scope, path: RustPath) -> list[_Place]:
+        is_global = path[:1] == ("",)
+        name = path[is_global] if len(path) > is_global else "crate"
+        if name in ("crate", "$crate"):
+            roots = self._modules.roots(scope)
+            return [*roots] if self._modules.is_rooted(scope) else [*roots, None]
+        if name in ("self", "super"):
+            return self._step(scope.enclosing_module(), name)
+        if name[0] in "$#":
+            return [None]
+        if name in _knowledge.STANDARD and name not in scope.names:
+            return [(name,)]
+        roots = self._modules.roots(scope) if self._edition == "2015" else []
+        for outer in (*roots, *(() if is_global else scope.outwards())):
+            if found := self._on_the_way(outer, name):
+                return self._follow(found, name)
+        alias = self.alias_in_root(scope, name)
+        return self._follow(Found(((scope, alias),)), name) if alias else [self._crate(name)]
+
+    def _step(self, place: _Place, name: str) -> list[_Place]:
+        if not isinstance(place, Scope):
+            return [place and (*place, name)]
+        if name in ("self", "super"):
+            return [place if name == "self" else self._modules.parent(place)]
+        found = self._on_the_way(place, name)
+        return self._follow(found, name) if found else [None]
+
+    def _on_the_way(self, scope: Scope, name: str) -> Found | None:
+        found = _declared(scope, name) if self._is_second else self._second.within(scope, name)
+        return found if isinstance(found, Found) else None
+
+    def _follow(self, found: Found, name: str) -> list[_Place]:
+        places: list[_Place] = [] if found.bindings else [None]
+        for scope, binding in found.bindings:
+            if binding.kind == "module":
+                places += self._modules.bodies(scope, name, binding) or [None]
+            elif binding.kind == "extern" and binding.target != ("crate",):
+                places.append(self._crate(binding.target[1]))
+            elif binding.kind != "type":
+                places += self._places_of(scope, binding.target)
+        return places
+
+    def _crate(self, name: str) -> _Place:
+        library = self._modules.files.library() if name == self._own_library else None
+        return library.top if library else (name,)
+
+
+def _declared(scope: Scope, name: str) -> Found | None:
+    bindings = scope.names.get(name)
+    return Found(tuple((scope, each) for each in bindings[:MOST_RIVALS])) if bindings else None
+
+
+def _is_enum(path: RustPath) -> bool:
+    """Its variants start no path. The Windows bindings have modules in capitals, though."""
+    is_windows = len(path) > 2 and path[0].startswith("windows")
+    return bool(path) and path[-1][:1].isupper() and not is_windows

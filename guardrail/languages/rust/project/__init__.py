@@ -1,0 +1,1 @@
+"""The one model of Cargo: manifests, workspaces, lockfiles, configuration and the toolchain."""

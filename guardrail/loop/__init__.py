@@ -1,0 +1,1 @@
+"""The loop that re-prompts, and the driver that answers its steps."""

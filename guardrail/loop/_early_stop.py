@@ -1,0 +1,69 @@
+"""Decides whether a reply that is still arriving is already certain to be rejected."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from guardrail._engine import Engine
+from guardrail._reply import Reply, Request, ToolCall
+
+# Each check reads the whole reply again. Together they may read only a multiple of it, so they
+# come at every line to begin with, where the imports are, and ever more seldom.
+_READINGS = 8
+_FREE_CHARACTERS = 16_000
+_COST_OF_A_CHECK = 400
+_CLOSINGS = ('"}', '"}]}', '"}}', '"]}')
+
+
+class EarlyStop:
+    def __init__(self, engine: Engine, request: Request) -> None:
+        self._engine, self._request = engine, request
+        self._read = 0
+
+    def is_due(self, size: int) -> bool:
+        """Whether a reply of this size is to be checked now. A yes counts as a check."""
+        cost = size + _COST_OF_A_CHECK
+        if self._read + cost > _FREE_CHARACTERS + _READINGS * size:
+            return False
+        self._read += cost
+        return True
+
+    def doomed(self, replies: Sequence[Reply]) -> tuple[Reply, ...] | None:
+        """The replies up to their last whole lines, if nothing that follows could save them."""
+        so_far = tuple(map(_whole_lines, replies))
+        return so_far if any(map(self._is_doomed, so_far)) else None
+
+    def _is_doomed(self, reply: Reply) -> bool:
+        engine, request = self._engine, self._request
+        subject = engine.subject_of(reply, request.prompt, reads_files=not request.remote)
+        if reply.tool_calls:
+            # Until a call has named its file, what looks like Rust may be meant for a README.
+            named = (each for each in subject.artifacts if each.path)
+            subject = replace(subject, artifacts=tuple(replace(a, cut_off=True) for a in named))
+        findings = engine.judge(subject, gates=False).findings
+        return any(finding.certain and finding.blocks for finding in findings)
+
+
+def _whole_lines(reply: Reply) -> Reply:
+    if not reply.tool_calls:
+        return Reply(reply.text[: reply.text.rfind("\n") + 1], finish="cut_off")
+    *earlier, last = reply.tool_calls
+    return Reply(reply.text, (*earlier, _closed(last)), "cut_off")
+
+
+def _closed(call: ToolCall) -> ToolCall:
+    """The call as it would be if the model had ended its arguments at the last whole line."""
+    arguments = call.arguments
+    if not arguments.lstrip().startswith("{"):
+        return replace(call, arguments=arguments[: arguments.rfind("\n") + 1])
+    lines = arguments[: arguments.rfind("\\n") + 2]
+    tries = (arguments, *(lines + closing for closing in _CLOSINGS))
+    return replace(call, arguments=next(filter(_is_json, tries), "{}"))
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
