@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from guardrail.languages import DEFAULT
+
 
 @dataclass(frozen=True, slots=True)
 class Question:
@@ -21,6 +23,7 @@ class Question:
     """The name may be private, so no registry may be asked."""
     members: tuple[str, ...] = ()
     """Items that the code takes from this library. They tell apart packages that share its name."""
+    language: str = DEFAULT
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """The code under judgement, and what reading its names showed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -57,6 +57,19 @@ class Subject:
     """What the user wrote, which may hold code or a specification of their own."""
     unfinished: bool = False
     """One step of an agent's work: a module may be yet to come, and gates are skipped."""
+
+    @property
+    def language(self) -> str:
+        """That of its first artifact, and so of all in a part that `by_language` gives."""
+        return self.artifacts[0].language if self.artifacts else DEFAULT
+
+    def by_language(self) -> list["Subject"]:
+        parts: dict[str, list[Artifact]] = {}
+        for artifact in self.artifacts:
+            parts.setdefault(artifact.language, []).append(artifact)
+        if len(parts) == 1:
+            return [self]
+        return [replace(self, artifacts=tuple(artifacts)) for artifacts in parts.values()]
 
 
 @dataclass(frozen=True, slots=True)

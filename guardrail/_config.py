@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,12 +13,15 @@ from pydantic import ValidationError
 from guardrail._errors import GuardrailError, did_you_mean, nearest_choice
 from guardrail._settings import FORMAT_VERSION, Listed, Settings
 from guardrail.files import read_toml
+from guardrail.languages import DEFAULT
 
 FILE_NAME = "guardrail.toml"
 _PREFIX = "GUARDRAIL_"
 _PATHS = ("home", "project", "inventory", "advisories", "tests")
-_LISTS = ("gates", "defences", "private_prefixes", "allow", "deny")
+_LISTS = ("languages", "gates", "defences", "private_prefixes", "allow", "deny")
 _TABLES = ("rules", "tags")
+_BY_LANGUAGE = ("inventory", "index_url")
+_LANGUAGE_AND_VALUE = re.compile(r"([a-z]+)=(.*)")
 _SWITCH_WORDS = ("true", "false", "on", "off", "yes", "no", "1", "0")
 
 
@@ -74,7 +78,7 @@ def _settings_from(given: Iterable[_Given]) -> Settings:
             hint = did_you_mean(name, Settings.model_fields)
             raise GuardrailError(f"{source} is not a setting{hint}")
         value = _anchored(name, _from_text(name, written, source), folder)
-        if name in _TABLES and isinstance(value, Mapping) and isinstance(values.get(name), Mapping):
+        if isinstance(value, Mapping) and isinstance(values.get(name), Mapping):
             value = {**values[name], **value}
         values[name], sources[name] = value, source
     try:
@@ -116,7 +120,9 @@ def _find_file(start: Path) -> Path | None:
 
 def _from_text(name: str, value: Any, source: str) -> Any:
     """Reads a list or table as a variable or a flag spells it: JSON, or items between commas."""
-    if not isinstance(value, str) or name not in _LISTS + _TABLES:
+    if name in _BY_LANGUAGE and not (isinstance(value, str) and value.startswith("{")):
+        return _by_language(value)
+    if not isinstance(value, str) or name not in _LISTS + _TABLES + _BY_LANGUAGE:
         return value
     if value.startswith(("[", "{")):
         try:
@@ -130,8 +136,23 @@ def _from_text(name: str, value: Any, source: str) -> Any:
     return {key.strip(): text.strip() for key, _, text in pairs}
 
 
+def _by_language(value: Any) -> Any:
+    """Reads `crates.txt`, `rust=crates.txt,python=pypi.txt`, or a repeated flag's values."""
+    if isinstance(value, Mapping):
+        return value
+    if isinstance(value, str) and _LANGUAGE_AND_VALUE.match(value):
+        value = [item.strip() for item in value.split(",")]
+    table = {}
+    for item in value if isinstance(value, list | tuple) else [value]:
+        named = _LANGUAGE_AND_VALUE.fullmatch(item) if isinstance(item, str) else None
+        table[named[1] if named else DEFAULT] = named[2] if named else item
+    return table
+
+
 def _anchored(name: str, value: Any, folder: Path) -> Any:
     """Makes a path absolute, so that a later change of folder cannot move it."""
+    if name in _PATHS and isinstance(value, Mapping):
+        return {key: _anchored(name, each, folder) for key, each in value.items()}
     if not isinstance(value, str | os.PathLike):
         return value
     text = os.fspath(value)
@@ -141,11 +162,12 @@ def _anchored(name: str, value: Any, folder: Path) -> Any:
 
 def _require_paths(settings: Settings, sources: Mapping[str, str]) -> None:
     for name in _PATHS:
-        path = getattr(settings, name)
-        if name != "home" and path is not None and not path.exists():
-            raise GuardrailError(f"{sources[name]} names {path}, which does not exist")
+        value = getattr(settings, name)
+        for path in value.values() if isinstance(value, dict) else [value]:
+            if name != "home" and path is not None and not path.exists():
+                raise GuardrailError(f"{sources[name]} names {path}, which does not exist")
     if settings.project and not settings.project.is_dir():
-        folder = "give the folder that holds Cargo.toml"
+        folder = "give the folder that holds its manifest"
         raise GuardrailError(f"{sources['project']} names the file {settings.project}: {folder}")
 
 

@@ -13,11 +13,11 @@ from guardrail._artifacts import REPLY, Artifact, Inspection, Subject
 from guardrail._errors import GuardrailError, LimitExceeded, UnverifiedWarning
 from guardrail._policy import Gated, combine, judge, skip_gates, weigh
 from guardrail._reply import Reply, Request
-from guardrail._report import Judgement, Report
+from guardrail._report import GateResult, Judgement, Report
 from guardrail._settings import Settings
 from guardrail.audit import AuditLog, Run
 from guardrail.inventory import Inventory
-from guardrail.languages import DEFAULT, language_named
+from guardrail.languages import language_named
 from guardrail.replies import artifacts_in
 
 if TYPE_CHECKING:
@@ -36,7 +36,14 @@ class Engine:
         self.log = AuditLog(settings)
         self._on_progress = on_progress
         self._warned: set[str] = set()
-        self._no_code = judge(Inspection(Subject(())), skip_gates("no code", settings), settings)
+        self._no_code = Judgement(
+            verdict="passed",
+            gates=[
+                GateResult(gate=gate, status="skipped", reason="no code", language=language)
+                for language in settings.languages
+                for gate in settings.gates_of(language)
+            ],
+        )
 
     def gates_of(self, language: str) -> "Gates":
         return language_named(language).gates(self.settings, self.inventory)
@@ -58,20 +65,14 @@ class Engine:
         """Checks the names, then runs the gates on code that survives. Nothing is logged."""
         if not subject.artifacts:
             return self._no_code
-        inspection = Inspection(subject)
-        try:
-            inspection = language_named(DEFAULT).inspect(subject, self.inventory.ask)
-            if reason := self._why_no_gates(inspection, gates):
-                gated = skip_gates(reason, self.settings)
-            else:
-                gated = self.gates_of(DEFAULT).run(
-                    inspection, cancel=cancel, progress=self.progress
-                )
-        except GuardrailError:
-            raise
-        except Exception as error:
-            gated = Gated(unchecked=(_describe(error),))
-        return judge(inspection, gated, self.settings)
+        parts = [self._inspect(part) for part in subject.by_language()]
+        reason = self._why_no_gates(subject, [inspection for inspection, _ in parts], gates)
+        return combine(
+            [
+                judge(inspection, fault or self._gate(inspection, reason, cancel), self.settings)
+                for inspection, fault in parts
+            ]
+        )
 
     def check(self, subjects: Sequence[Subject], request: Request, *, gates: bool = True) -> Report:
         """Judges code that no model call is waiting on, and logs the decision."""
@@ -111,14 +112,35 @@ class Engine:
                 message = f'unverified: {cause}. Set on_unverified="block" to reject such replies.'
                 warnings.warn(message, UnverifiedWarning, stacklevel=2)
 
-    def _why_no_gates(self, inspection: Inspection, asked: bool) -> str:
-        if inspection.subject.unfinished:
+    def _inspect(self, part: Subject) -> tuple[Inspection, Gated | None]:
+        """With what stands for the gates' result, if the names could not be checked."""
+        try:
+            return language_named(part.language).inspect(part, self.inventory.ask), None
+        except GuardrailError:
+            raise
+        except Exception as error:
+            return Inspection(part), Gated(unchecked=(_describe(error),))
+
+    def _why_no_gates(self, subject: Subject, parts: Sequence[Inspection], asked: bool) -> str:
+        if subject.unfinished:
             return "a tool call is one step of unfinished work"
         if not asked or not self.settings.gates:
             return "only the names were asked about"
-        if any(finding.blocks for finding in weigh(inspection.findings, self.settings)):
+        findings = (finding for part in parts for finding in part.findings)
+        if any(finding.blocks for finding in weigh(findings, self.settings)):
             return "not reached, because a name was rejected"
         return ""
+
+    def _gate(self, inspection: Inspection, why_not: str, cancel: threading.Event | None) -> Gated:
+        language = inspection.subject.language
+        if why_not or not self.settings.gates_of(language):
+            return skip_gates(why_not, self.settings, language)
+        try:
+            return self.gates_of(language).run(inspection, cancel=cancel, progress=self.progress)
+        except GuardrailError:
+            raise
+        except Exception as error:
+            return Gated(unchecked=(_describe(error),))
 
 
 def _read(reply: Reply, origin: str, root: Path | None) -> tuple[Artifact, ...]:

@@ -23,6 +23,7 @@ class _Keywords(TypedDict, total=False):
 
     home: _Path | None
     project: _Path | None
+    languages: Sequence[str]
     rules: Mapping[str, Action]
     repair: bool
     monitor: bool
@@ -37,8 +38,8 @@ class _Keywords(TypedDict, total=False):
     defences: Sequence[str]
     decoding: str | None
     samples: int
-    inventory: _Path | None
-    index_url: str | None
+    inventory: _Path | Mapping[str, _Path] | None
+    index_url: str | Mapping[str, str] | None
     offline: bool
     private_prefixes: Sequence[str]
     allow: Sequence[str | Mapping[str, Any]]

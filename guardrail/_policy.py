@@ -1,16 +1,28 @@
 """Turns findings and gate results into a verdict."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from guardrail._artifacts import Inspection
-from guardrail._report import Action, Crate, Finding, GateResult, Judgement, Verdict
+from guardrail._report import (
+    CRATE_WORST_FIRST,
+    GATE_WORST_FIRST,
+    Action,
+    Crate,
+    Finding,
+    GateResult,
+    Judgement,
+    Unchecked,
+    Verdict,
+)
 from guardrail._rules import RULES
 from guardrail._settings import Settings
+from guardrail.languages import DEFAULT
 
 _WORST_FIRST: tuple[Verdict, ...] = ("blocked", "unverified", "passed")
-_STATUS_WORST_FIRST = ("failed", "unavailable", "inconclusive", "passed", "skipped")
-_CRATE_WORST_FIRST = ("hallucinated", "unknown", "ambiguous", "registry", "project", "std")
+_Entry = TypeVar("_Entry", Crate, Finding, GateResult, Unchecked)
+_Rated = TypeVar("_Rated", Crate, GateResult)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +36,9 @@ class Gated:
     unchecked: tuple[str, ...] = ()
 
 
-def skip_gates(reason: str, settings: Settings) -> Gated:
-    return Gated(
-        tuple(GateResult(gate=gate, status="skipped", reason=reason) for gate in settings.gates)
-    )
+def skip_gates(reason: str, settings: Settings, language: str = DEFAULT) -> Gated:
+    gates = settings.gates_of(language)
+    return Gated(tuple(GateResult(gate=gate, status="skipped", reason=reason) for gate in gates))
 
 
 def action_for(rule: str, settings: Settings) -> Action:
@@ -47,41 +58,24 @@ def weigh(findings: Iterable[Finding], settings: Settings) -> list[Finding]:
 
 
 def judge(inspection: Inspection, gated: Gated, settings: Settings) -> Judgement:
+    """The verdict on one language's part of a subject."""
+    language = inspection.subject.language
     open_findings = (
         finding
         for finding in inspection.findings
         if finding.rule != "ambiguous-name" or finding.name not in gated.settled
     )
     findings = weigh((*open_findings, *gated.findings), settings)
-    unchecked = [
-        *inspection.unchecked,
-        *gated.unchecked,
-        *(each.text for each in inspection.subject.artifacts if each.kind == "unreadable"),
-        *(
-            f"`{crate.name}` {crate.reason or f'is {crate.status}'}"
-            for crate in inspection.crates
-            if _is_undecided(crate, gated)
-        ),
-        *(
-            f"the {result.gate} gate is {result.status}: {result.reason}"
-            for result in gated.results
-            if result.status in ("inconclusive", "unavailable")
-        ),
-    ]
-    failed = [result for result in gated.results if result.status == "failed"]
-    verdict: Verdict
-    if any(finding.blocks for finding in findings) or (failed and not gated.findings):
-        verdict = "blocked"
-    else:
-        # Policy may let a gate's failure through, but that does not make it a pass.
-        unchecked += [f"the {result.gate} gate failed, which policy allows" for result in failed]
-        verdict = "unverified" if unchecked else "passed"
+    has_failed = any(result.status == "failed" for result in gated.results)
+    is_blocked = any(finding.blocks for finding in findings) or (has_failed and not gated.findings)
+    causes = list(dict.fromkeys(_unchecked(inspection, gated, is_blocked)))
     return Judgement(
-        verdict=verdict,
-        crates=list(inspection.crates),
-        findings=findings,
-        gates=list(gated.results),
-        unchecked=list(dict.fromkeys(unchecked)),
+        verdict="blocked" if is_blocked else "unverified" if causes else "passed",
+        crates=_marked(inspection.crates, language),
+        findings=_marked(findings, language),
+        gates=_marked(gated.results, language),
+        unchecked=_sentences(causes),
+        unchecked_causes=_marked(causes, language),
         has_code=bool(inspection.subject.artifacts),
         answers=list(inspection.answers),
     )
@@ -96,24 +90,55 @@ def combine(judgements: Sequence[Judgement]) -> Judgement:
     """One judgement for several subjects: for each crate and gate, the worst result decides."""
     if len(judgements) == 1:
         return judgements[0]
-    crates: dict[str, Crate] = {}
-    gates: dict[str, GateResult] = {}
-    for judgement in judgements:
-        for crate in judgement.crates:
-            rivals = (crates.get(crate.name, crate), crate)
-            crates[crate.name] = min(rivals, key=lambda c: _CRATE_WORST_FIRST.index(c.status))
-        for result in judgement.gates:
-            results = (gates.get(result.gate, result), result)
-            gates[result.gate] = min(results, key=lambda r: _STATUS_WORST_FIRST.index(r.status))
+    crates = (crate for each in judgements for crate in each.crates)
+    gates = (result for each in judgements for result in each.gates)
+    causes = list(dict.fromkeys(cause for each in judgements for cause in each.unchecked_causes))
     return Judgement(
         verdict=min(judgements, key=severity).verdict if judgements else "passed",
-        crates=list(crates.values()),
+        crates=_worst_of_each(crates, "name", CRATE_WORST_FIRST),
         findings=[finding for each in judgements for finding in each.findings],
-        gates=list(gates.values()),
-        unchecked=list(dict.fromkeys(cause for each in judgements for cause in each.unchecked)),
+        gates=_worst_of_each(gates, "gate", GATE_WORST_FIRST),
+        unchecked=_sentences(causes),
+        unchecked_causes=causes,
         has_code=any(each.has_code for each in judgements),
         answers=list(dict.fromkeys(answer for each in judgements for answer in each.answers)),
     )
+
+
+def _worst_of_each(entries: Iterable[_Rated], field: str, order: Sequence[str]) -> list[_Rated]:
+    worst: dict[tuple[str, str], _Rated] = {}
+    for entry in entries:
+        key = entry.language, getattr(entry, field)
+        worst[key] = min(worst.get(key, entry), entry, key=lambda each: order.index(each.status))
+    return list(worst.values())
+
+
+def _unchecked(inspection: Inspection, gated: Gated, is_blocked: bool) -> Iterator[Unchecked]:
+    unreadable = (each.text for each in inspection.subject.artifacts if each.kind == "unreadable")
+    yield from (Unchecked(kind="unreadable", reason=reason) for reason in inspection.unchecked)
+    yield from (Unchecked(kind="error", reason=reason) for reason in gated.unchecked)
+    yield from (Unchecked(kind="unreadable", reason=reason) for reason in unreadable)
+    for crate in inspection.crates:
+        if _is_undecided(crate, gated):
+            yield Unchecked(kind="name", name=crate.name, status=crate.status, reason=crate.reason)
+    for gate in gated.results:
+        if gate.status in ("inconclusive", "unavailable"):
+            yield Unchecked(kind="gate", name=gate.gate, status=gate.status, reason=gate.reason)
+    for gate in gated.results:
+        # Policy may let a gate's failure through, but that does not make it a pass.
+        if gate.status == "failed" and not is_blocked:
+            yield Unchecked(kind="gate", name=gate.gate, status=gate.status)
+
+
+def _sentences(causes: Iterable[Unchecked]) -> list[str]:
+    return list(dict.fromkeys(cause.sentence for cause in causes))
+
+
+def _marked(entries: Iterable[_Entry], language: str) -> list[_Entry]:
+    """So that no language has to repeat its own name in all that it reports."""
+    if language == DEFAULT:
+        return list(entries)
+    return [entry.model_copy(update={"language": language}) for entry in entries]
 
 
 def _is_undecided(crate: Crate, gated: Gated) -> bool:

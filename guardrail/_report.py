@@ -6,12 +6,16 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from guardrail._answers import Answer
 from guardrail._reply import Reply, Usage
+from guardrail.languages import DEFAULT
 
 Verdict = Literal["passed", "blocked", "unverified"]
 Action = Literal["allow", "warn", "fix", "regenerate", "block"]
 CrateStatus = Literal["std", "project", "registry", "hallucinated", "ambiguous", "unknown"]
-GateName = Literal["lockfile", "cargo", "verus", "tests"]
+GateName = str
 GateStatus = Literal["passed", "failed", "inconclusive", "skipped", "unavailable"]
+
+CRATE_WORST_FIRST = ("hallucinated", "unknown", "ambiguous", "registry", "project", "std")
+GATE_WORST_FIRST = ("failed", "unavailable", "inconclusive", "passed", "skipped")
 
 
 class Frozen(BaseModel):
@@ -45,6 +49,7 @@ class Finding(Frozen):
     """Given only where it certainly mends every use of the name."""
     certain: bool = Field(default=False, exclude=True)
     """No later text could withdraw this finding, so a stream may stop at it."""
+    language: str = DEFAULT
 
     @property
     def blocks(self) -> bool:
@@ -52,13 +57,14 @@ class Finding(Frozen):
 
 
 class Crate(Frozen):
-    """A crate root as the code spells it."""
+    """A package's root as the code spells it."""
 
     name: str
     status: CrateStatus
     package: str | None = None
     reason: str = ""
     """Why the name is `unknown` or `ambiguous`."""
+    language: str = DEFAULT
 
 
 class GateResult(Frozen):
@@ -68,6 +74,29 @@ class GateResult(Frozen):
     seconds: float = 0.0
     details: dict[str, Any] = {}
     """JSON values only: tool versions, the sandbox, the resolved packages."""
+    language: str = DEFAULT
+
+
+class Unchecked(Frozen):
+    """Why one part of the code could not be checked."""
+
+    kind: Literal["name", "gate", "unreadable", "error"]
+    name: str = ""
+    """The package or the gate."""
+    status: str = ""
+    """That package's or gate's status."""
+    reason: str = ""
+    language: str = DEFAULT
+
+    @property
+    def sentence(self) -> str:
+        if self.kind == "name":
+            return f"`{self.name}` {self.reason or f'is {self.status}'}"
+        if self.kind != "gate":
+            return self.reason
+        if self.status == "failed":
+            return f"the {self.name} gate failed, which policy allows"
+        return f"the {self.name} gate is {self.status}: {self.reason}"
 
 
 class Judgement(Frozen):
@@ -79,6 +108,8 @@ class Judgement(Frozen):
     gates: list[GateResult] = []
     unchecked: list[str] = []
     """Each reason why something could not be checked."""
+    unchecked_causes: list[Unchecked] = []
+    """The same, as data."""
     has_code: bool = False
     answers: list[Answer] = []
     """What the inventory said of each name, from which source and when."""

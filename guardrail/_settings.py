@@ -1,9 +1,10 @@
 """Every setting, with its type and default. docs/settings.md says what each one does."""
 
 import re
+from collections.abc import Collection, Iterable
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -18,11 +19,13 @@ from pydantic import (
 )
 
 from guardrail._errors import did_you_mean
-from guardrail._report import Action, GateName
+from guardrail._report import Action
 from guardrail._rules import RULES
+from guardrail.languages import DEFAULT, SIGNS
 
 FORMAT_VERSION = 1
 
+_Value = TypeVar("_Value")
 Defence = Literal["grounding", "self-review", "self-consistency"]
 Decoding = Literal["greedy", "low-temperature", "top-k", "top-p", "min-p"]
 
@@ -45,14 +48,47 @@ class Listed(_Strict):
 
     @field_validator("name")
     @classmethod
-    def _one_crate(cls, name: str) -> str:
-        """Anything else would match no crate, and a deny list would silently deny nothing."""
-        if not re.fullmatch(r"[\w-]+", name.strip(), re.ASCII):
+    def _one_package(cls, name: str) -> str:
+        """Anything else would match no package, and a deny list would silently deny nothing."""
+        language, bare = split_language(name.strip())
+        if not re.fullmatch(SIGNS[language].package_name, bare, re.ASCII):
             raise ValueError(
-                f"{name!r} is not a crate's name. Give each name as an entry of its own, with no "
-                "version, pattern or file."
+                f"{name!r} is not a {SIGNS[language].noun}'s name. Give each name as an entry of "
+                "its own, with no version, pattern or file."
             )
         return name.strip()
+
+
+class RegistrySettings(NamedTuple):
+    """What the settings say of one language's packages. No name has a `language:` prefix."""
+
+    inventory: Path | None
+    index_url: str | None
+    allow: tuple[Listed, ...]
+    deny: tuple[Listed, ...]
+    private_prefixes: tuple[str, ...]
+
+
+def split_language(name: str) -> tuple[str, str]:
+    """Parts `python:our-sdk` into its language and its name."""
+    language, colon, bare = name.partition(":")
+    return (_known("language", language, SIGNS), bare.strip()) if colon else (DEFAULT, name)
+
+
+def _known(what: str, word: str, choices: Collection[str]) -> str:
+    if word not in choices:
+        hint = did_you_mean(word, choices) or f"; there are {', '.join(choices)}"
+        raise ValueError(f"there is no {what} `{word}`{hint}")
+    return word
+
+
+def _by_language(value: _Value | dict[str, _Value] | None) -> dict[str, _Value]:
+    return value if isinstance(value, dict) else {} if value is None else {DEFAULT: value}
+
+
+def _default_gates(known: dict[str, Any]) -> tuple[str, ...]:
+    languages = known.get("languages", ())
+    return tuple(dict.fromkeys(gate for name in languages for gate in SIGNS[name].default_gates))
 
 
 def _default_home() -> Path:
@@ -65,6 +101,7 @@ class Settings(_Strict):
     version: Annotated[int, Field(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
     home: Path = Field(default_factory=_default_home)
     project: Path | None = None
+    languages: Annotated[tuple[str, ...], Field(min_length=1)] = (DEFAULT,)
 
     rules: dict[str, Action] = {}
     repair: bool = False
@@ -83,8 +120,8 @@ class Settings(_Strict):
     decoding: Decoding | None = None
     samples: Annotated[int, Field(ge=2, le=16)] = 3
 
-    inventory: Path | None = None
-    index_url: str | None = None
+    inventory: Path | dict[str, Path] | None = None
+    index_url: str | dict[str, str] | None = None
     offline: bool = False
     private_prefixes: tuple[str, ...] = ()
     allow: tuple[Listed, ...] = ()
@@ -92,7 +129,7 @@ class Settings(_Strict):
     advisories: Path | None = None
     lookup_timeout: PositiveFloat = 5.0
 
-    gates: tuple[GateName, ...] = ("cargo", "verus")
+    gates: tuple[str, ...] = Field(default_factory=_default_gates)
     gate_tool_calls: bool = False
     gate_timeout: PositiveFloat = 60.0
     gate_memory_mb: PositiveInt = 4096
@@ -105,17 +142,64 @@ class Settings(_Strict):
     audit_content: Literal["full", "hashes"] = "full"
     tags: dict[str, str] = {}
 
+    def gates_of(self, language: str) -> list[str]:
+        return [gate for gate in self.gates if gate in SIGNS[language].gates]
+
+    def registry_of(self, language: str) -> RegistrySettings:
+        def own(names: Iterable[str]) -> list[str | None]:
+            return [
+                bare if owner == language else None for owner, bare in map(split_language, names)
+            ]
+
+        def listed(entries: tuple[Listed, ...]) -> tuple[Listed, ...]:
+            pairs = zip(entries, own(entry.name for entry in entries), strict=True)
+            return tuple(entry.model_copy(update={"name": name}) for entry, name in pairs if name)
+
+        return RegistrySettings(
+            _by_language(self.inventory).get(language),
+            _by_language(self.index_url).get(language),
+            listed(self.allow),
+            listed(self.deny),
+            tuple(prefix for prefix in own(self.private_prefixes) if prefix is not None),
+        )
+
+    @field_validator("languages")
+    @classmethod
+    def _known_languages(cls, languages: tuple[str, ...]) -> tuple[str, ...]:
+        names = SIGNS if languages == ("all",) else (name.lower() for name in languages)
+        return tuple(dict.fromkeys(_known("language", name, SIGNS) for name in names))
+
+    @field_validator("gates")
+    @classmethod
+    def _known_gates(cls, gates: tuple[str, ...]) -> tuple[str, ...]:
+        known = dict.fromkeys(gate for signs in SIGNS.values() for gate in signs.gates)
+        return tuple(_known("gate", gate, known) for gate in gates)
+
+    @field_validator("inventory", "index_url")
+    @classmethod
+    def _keyed_by_languages(cls, value: Any) -> Any:
+        table = {_known("language", key, SIGNS): each for key, each in _by_language(value).items()}
+        return table if table.keys() - {DEFAULT} else table.get(DEFAULT)
+
+    @field_validator("index_url")
+    @classmethod
+    def _web_addresses(cls, value: Any) -> Any:
+        for url in _by_language(value).values():
+            if not url.removeprefix("sparse+").startswith(("http://", "https://")):
+                raise ValueError("it should start with http:// or https://")
+        return value
+
+    @field_validator("private_prefixes")
+    @classmethod
+    def _of_known_languages(cls, prefixes: tuple[str, ...]) -> tuple[str, ...]:
+        for prefix in prefixes:
+            split_language(prefix)
+        return prefixes
+
     @field_validator("audit", mode="before")
     @classmethod
     def _path_as_text(cls, value: Any) -> Any:
         return str(value) if isinstance(value, Path) else value
-
-    @field_validator("index_url")
-    @classmethod
-    def _web_address(cls, url: str | None) -> str | None:
-        if url is not None and not url.removeprefix("sparse+").startswith(("http://", "https://")):
-            raise ValueError("it should start with http:// or https://")
-        return url
 
     @field_validator("decoding")
     @classmethod
@@ -128,8 +212,7 @@ class Settings(_Strict):
     @classmethod
     def _known_rules(cls, rules: dict[str, Action]) -> dict[str, Action]:
         for rule, action in rules.items():
-            if rule not in RULES:
-                raise ValueError(f"there is no rule `{rule}`{did_you_mean(rule, RULES)}")
+            _known("rule", rule, RULES)
             if action == "fix" and rule != "module-as-crate":
                 raise ValueError(f"only `module-as-crate` can be set to `fix`, not `{rule}`")
         return rules

@@ -8,7 +8,7 @@ from guardrail._engine import Engine
 from guardrail._errors import LimitExceeded, did_you_mean, missing_extra
 from guardrail._guard import engine_of
 from guardrail._reply import Completion, Finish, Reply, Request, ToolCall, Usage
-from guardrail._report import Attempt, Crate, GateResult, Judgement
+from guardrail._report import Attempt, Crate, GateResult, Judgement, Unchecked
 from guardrail._report_of import attach
 from guardrail._rules import RULES
 from guardrail._settings import Settings
@@ -45,6 +45,7 @@ __all__ = [
     "Subject",
     "ToolCall",
     "Turn",
+    "Unchecked",
     "Usage",
     "attach",
     "converse",

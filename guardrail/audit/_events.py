@@ -25,8 +25,10 @@ _LONGEST_ERROR = 4_000
 def context_of(settings: Settings, inventory: Mapping[str, Any]) -> Content:
     """All that a verdict depends on besides the code and the answers about its names."""
     policy = settings.model_dump(mode="json", exclude={"audit", "home", "tags"})
-    if settings.index_url:
-        policy["index_url"] = without_password(settings.index_url)
+    if isinstance(urls := settings.index_url, dict):
+        policy["index_url"] = {language: without_password(url) for language, url in urls.items()}
+    elif urls:
+        policy["index_url"] = without_password(urls)
     versions = {"guardrail": __version__, "python": sys.version.partition(" ")[0]}
     return content_of({"policy": policy, "inventory": dict(inventory), "versions": versions})
 

@@ -4,16 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from guardrail._report import Finding, GateStatus
+from guardrail._report import GATE_WORST_FIRST, Finding, GateStatus
 
 MOST_FINDINGS = 20
-_WORST_FIRST: tuple[GateStatus, ...] = (
-    "failed",
-    "unavailable",
-    "inconclusive",
-    "passed",
-    "skipped",
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +40,7 @@ def failure(findings: Iterable[Finding], **details: Any) -> Outcome:
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
     """The worst status and its reason, with the findings and details of all."""
-    ranked = sorted(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome.status))
+    ranked = sorted(outcomes, key=lambda outcome: GATE_WORST_FIRST.index(outcome.status))
     details: dict[str, Any] = {}
     for outcome in ranked:
         for key, value in outcome.details.items():

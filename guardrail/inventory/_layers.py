@@ -15,6 +15,7 @@ from guardrail.inventory._names import is_valid
 from guardrail.inventory._starter import starters
 from guardrail.inventory._team import Team
 from guardrail.inventory.live import Heard, Live, Outage
+from guardrail.languages import DEFAULT
 
 # How many seconds the registry's word is taken for. A "no" can end any minute, by a release.
 _TRUST_YES = 24 * 3600
@@ -39,7 +40,7 @@ class Layers:
     def __init__(self, settings: Settings, team: Team) -> None:
         self._settings = settings
         self._team = team
-        self.closed = settings.inventory is not None
+        self.closed = settings.registry_of(DEFAULT).inventory is not None
         self.live = Live(settings)
         self.catalogue = cache(self._open)
 
@@ -124,8 +125,8 @@ class Layers:
         return CrateInfo(known.package, known.library) if known else CrateInfo(spelling)
 
     def _open(self) -> "_store.Catalogue | None":
-        if self._settings.inventory is not None:
-            return _store.open_file(self._settings.inventory)
+        if closed := self._settings.registry_of(DEFAULT).inventory:
+            return _store.open_file(closed)
         return _store.current(self._settings.home)
 
 

@@ -9,6 +9,7 @@ from guardrail._settings import Settings
 from guardrail.inventory import _store, importing
 from guardrail.inventory._diff import Change, changes
 from guardrail.inventory._snapshot import Snapshot
+from guardrail.languages import DEFAULT
 
 
 class Shelf:
@@ -32,7 +33,9 @@ class Shelf:
         return _store.locate(self._settings.home, name)
 
     def in_use(self) -> Path | None:
-        return self._settings.inventory or _store.current_path(self._settings.home)
+        return self._settings.registry_of(DEFAULT).inventory or _store.current_path(
+            self._settings.home
+        )
 
     def summaries(self) -> list[dict[str, Any]]:
         """Every kept snapshot, the newest first. One that cannot be read has an `error`."""

@@ -8,6 +8,10 @@ class Signs(NamedTuple):
     """As settings and reports spell it."""
     title: str
     """As a sentence spells it."""
+    noun: str
+    """What its users call a package, in messages and in rules' ids."""
+    package_name: str
+    """A regular expression for a package's name."""
     labels: frozenset[str]
     """What a Markdown fence calls its source."""
     suffixes: tuple[str, ...]

@@ -9,6 +9,7 @@ from guardrail._settings import Settings
 from guardrail.inventory._names import mixed_spellings, plain_spellings
 from guardrail.inventory.live._cache import Cache
 from guardrail.inventory.live._registry import Heard, Outage, Registry, without_secrets
+from guardrail.languages import DEFAULT
 
 _MOST_AT_ONCE = 100
 _BURST = 300
@@ -26,7 +27,7 @@ class Live:
         self._cache = cache(lambda: Cache(settings.home, self._registry().address()))
         self._pause: tuple[float, Outage] | None = None
         self._paid_up_at = float("-inf")
-        self.label = without_secrets(settings.index_url or "cargo")
+        self.label = without_secrets(settings.registry_of(DEFAULT).index_url or "cargo")
         """How a report names the registry."""
 
     def host(self) -> str | None:
@@ -83,10 +84,10 @@ class Live:
 
 def _registry_for(settings: Settings) -> Registry:
     """Imports it only now, since most replies need no look-up."""
-    if settings.index_url:
+    if url := settings.registry_of(DEFAULT).index_url:
         from guardrail.inventory.live._sparse import SparseIndex
 
-        return SparseIndex(settings.index_url)
+        return SparseIndex(url)
     from guardrail.inventory.live._cargo import Cargo
 
     return Cargo(settings.project)

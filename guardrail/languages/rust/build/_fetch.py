@@ -9,6 +9,7 @@ import tomli_w
 
 from guardrail.gates import Interrupted, run
 from guardrail.inventory import cargo_home
+from guardrail.languages import DEFAULT
 from guardrail.languages.rust.build._job import Job, Layout
 
 _PASSWORD = re.compile(r"(?<=//)[^/\s]*@")
@@ -30,13 +31,13 @@ def registry_identity(job: Job) -> object:
     files = (cargo_home() / name for name in ("config", "config.toml"))
     config = [(file, file.stat().st_mtime_ns) for file in files if file.exists()]
     mirrors = sorted(item for item in os.environ.items() if item[0].endswith("_INDEX"))
-    return config, mirrors, job.settings.index_url
+    return config, mirrors, job.settings.registry_of(DEFAULT).index_url
 
 
 def run_cargo_outside(job: Job, layout: Layout, arguments: Sequence[str | Path], doing: str) -> str:
     """Returns cargo's output."""
     config = {key: dict(layout.config[key]) for key in _FOR_FETCHING if key in layout.config}
-    if url := job.settings.index_url:
+    if url := job.settings.registry_of(DEFAULT).index_url:
         # A name that was found in one index must not be fetched from another.
         index = {"registry": f"sparse+{url.removeprefix('sparse+').rstrip('/')}/"}
         replacement = {"crates-io": {"replace-with": "guardrail-index"}, "guardrail-index": index}

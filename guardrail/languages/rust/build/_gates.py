@@ -4,7 +4,6 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import get_args
 
 from guardrail._artifacts import Inspection
 from guardrail._policy import Gated
@@ -13,6 +12,7 @@ from guardrail._settings import Settings
 from guardrail.gates import Budget, Outcome, Undecided, worst
 from guardrail.inventory import Inventory
 from guardrail.languages._language import Tool
+from guardrail.languages.rust import SIGNS
 from guardrail.languages.rust.build._attempts import Attempt
 from guardrail.languages.rust.build._compile import Site, compile_program, resolve_only
 from guardrail.languages.rust.build._doctor import diagnose
@@ -25,7 +25,7 @@ from guardrail.languages.rust.build.in_project import InProject, Project
 from guardrail.languages.rust.project._toolchain import host_conditions
 from guardrail.languages.rust.verus import given_functions, hollowness, verify
 
-_ORDER: tuple[GateName, ...] = get_args(GateName)
+_ORDER = SIGNS.gates
 _MOST_BLOCKS_OF_A_REPLY = 200
 _CUT_OFF = Outcome("inconclusive", "the reply was cut off in the middle of its code")
 _IDLE = {"lockfile": "there are no dependencies", "verus": "there is no Verus code"}
