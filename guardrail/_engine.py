@@ -17,7 +17,7 @@ from guardrail._report import GateResult, Judgement, Report
 from guardrail._settings import Settings
 from guardrail.audit import AuditLog, Run
 from guardrail.inventory import Inventory
-from guardrail.languages import language_named
+from guardrail.languages import DEFAULT, language_named
 from guardrail.replies import artifacts_in
 
 if TYPE_CHECKING:
@@ -32,7 +32,8 @@ class Engine:
         self, settings: Settings, on_progress: Callable[[str], None] | None = None
     ) -> None:
         self.settings = settings
-        self.inventory = Inventory(settings)
+        self._inventories: dict[str, Inventory] = {}
+        self.inventory = self.inventory_of(DEFAULT)
         self.log = AuditLog(settings)
         self._on_progress = on_progress
         self._warned: set[str] = set()
@@ -45,8 +46,13 @@ class Engine:
             ],
         )
 
+    def inventory_of(self, language: str) -> Inventory:
+        if language not in self._inventories:
+            self._inventories[language] = Inventory(self.settings, language)
+        return self._inventories[language]
+
     def gates_of(self, language: str) -> "Gates":
-        return language_named(language).gates(self.settings, self.inventory)
+        return language_named(language).gates(self.settings, self.inventory_of(language))
 
     def subject_of(
         self, reply: Reply, prompt: str = "", *, origin: str = REPLY, reads_files: bool = True

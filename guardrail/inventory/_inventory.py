@@ -19,6 +19,7 @@ from guardrail.inventory._names import is_valid, key_of
 from guardrail.inventory._starter import is_starter, starters
 from guardrail.inventory._store import Catalogue, starter_list
 from guardrail.inventory._team import Team, today
+from guardrail.languages import DEFAULT
 
 _REMEMBERED = 4096
 _REMEMBERED_SECONDS = 60.0
@@ -29,7 +30,8 @@ _PREFERENCE = ("exists", "unknown", "absent")
 class Inventory:
     """Safe across threads and forks. It reads nothing until it is first asked."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, language: str = DEFAULT) -> None:
+        self.language = language
         self._settings = settings
         self._team = Team(settings)
         self._layers = Layers(settings, self._team)
