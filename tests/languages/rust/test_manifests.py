@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guardrail.languages.rust.project._toml import plain_tables, salvage
+from guardrail.languages.rust.project._toml import salvage
 from tests.languages.rust.judging import fenced, manifest, of_reply, rules, sent, statuses
 
 
@@ -143,7 +143,6 @@ LINES = [
 
 
 @given(st.lists(st.sampled_from(LINES), max_size=8, unique=True))
-def test_our_readers_agree_with_tomllib_on_valid_text(lines):
+def test_salvage_agrees_with_tomllib_on_valid_text(lines):
     text = "\n".join(lines)
     assert salvage(text) == (tomllib.loads(text), True)
-    assert plain_tables(text) in (None, tomllib.loads(text))

@@ -1,12 +1,13 @@
 """Reads a Cargo.toml, or as much of one as a model wrote."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from guardrail.languages.rust.project._toml import plain_tables, salvage
+import tomli
+
+from guardrail.languages.rust.project._toml import salvage
 
 _KINDS = ("dependencies", "dev-dependencies", "build-dependencies")
 _TABLES = (*_KINDS, "dev_dependencies", "build_dependencies")
@@ -61,8 +62,8 @@ class Manifest:
 def read_manifest(text: str) -> Manifest:
     fault = ""
     try:
-        tables: Table = plain_tables(text) or tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
+        tables: Table = tomli.loads(text)
+    except (tomli.TOMLDecodeError, RecursionError, ValueError) as error:
         tables, is_whole = salvage(text)
         fault = "" if is_whole else str(error)
     if tables.keys() == {"dependencies"}:

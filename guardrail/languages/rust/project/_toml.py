@@ -1,24 +1,20 @@
-"""Reads what it can of TOML that a strict parser refuses.
+"""Reads TOML of any shape, and what it can of TOML that a strict parser refuses.
 
-Models repeat tables, write `//` comments and `...`, and break off. Cargo itself also takes inline
-tables that span lines.
+Models repeat tables, write `//` comments and `...`, and break off.
 """
 
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import Any
+
+import tomli
+
+Table = dict[str, Any]
 
 _PIECE = re.compile(
     r'''"""(?:[^"\\]++|\\.|"(?!""))*+"""|\'\'\'(?:[^']++|'(?!''))*+\'\'\''''
     r"""|"(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+'|(?:\#|//)[^\n]*+|[\[\]{}\n]|[^"'\#/\[\]{}\n]++|.""",
     re.DOTALL,
-)
-_PLAIN_LINE = re.compile(
-    r"""^(?:\[([\w-]++)\]|([\w-]++) = (?:"([^"\\\n]++)"|"""
-    r"""\{ version = "([^"\\\n]++)", features = \[((?:"[\w-]++"(?:, |(?=\])))++)\] \}))?"""
-    r" *+(?:#.*)?$",
-    re.MULTILINE | re.ASCII,
 )
 _HEADER = re.compile(r"\[\[?([^\[\]]++)\]\]?")
 _KEY = re.compile(r"""["']?([\w-]++)["']?\s*+=""")
@@ -26,38 +22,42 @@ _NEW_STATEMENT = re.compile(
     r"""[ \t]*+(?:\[[a-z][\w.-]*+\][ \t]*+\n|(?!version|rev|tag)[\w-]++[ \t]*+=[ \t]*+(?:\{|"\d))"""
 )
 _FIELD = re.compile(r"""\b(package|path|git|registry)\s*+=\s*+["']([^"'\n]*+)""")
-_TRAILING_COMMA = re.compile(r",\s*+\}")
 _LONGEST_HEADER = 500
 
 
-def plain_tables(text: str) -> dict[str, Any] | None:
-    """The tables of a snippet that has only the commonest kinds of line. It is much the faster."""
-    tables: dict[str, Any] = {}
-    table = tables
-    lines = _PLAIN_LINE.findall(text)
-    if len(lines) != text.count("\n") + 1:
-        return None
-    for header, key, string, version, features in lines:
-        if header in tables or key in table:
-            return None
-        if header:
-            table = tables[header] = {}
-        elif key:
-            table[key] = string or {"version": version, "features": features.split('"')[1::2]}
-    return tables
+def table_at(table: object, *keys: str) -> Table:
+    """Empty where the value is missing or is not a table."""
+    value = _value_at(table, keys)
+    return value if isinstance(value, dict) else {}
 
 
-def salvage(text: str) -> tuple[dict[str, Any], bool]:
+def list_at(table: object, *keys: str) -> list[Any]:
+    value = _value_at(table, keys)
+    return value if isinstance(value, list) else []
+
+
+def text_at(table: object, *keys: str) -> str | None:
+    value = _value_at(table, keys)
+    return value if isinstance(value, str) else None
+
+
+def _value_at(value: object, keys: tuple[str, ...]) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def salvage(text: str) -> tuple[Table, bool]:
     """The tables, and whether every statement could be read."""
-    tables: dict[str, Any] = {}
+    tables: Table = {}
     table, is_whole = tables, True
     for statement in _statements(text):
         if header := _HEADER.match(statement):
-            opened = _table_at(tables, header[0])
+            opened = _opened(tables, header[0])
             is_whole &= opened is not None
             table = {} if opened is None else opened
             statement = statement[header.end() :].strip()
-        values = _loads(_TRAILING_COMMA.sub("}", statement))
+        values = _loads(statement)
         if values is None:
             is_whole = False
             # The name alone is enough to install something.
@@ -85,7 +85,7 @@ def _statements(text: str) -> Iterator[str]:
     yield "".join(pieces).strip()
 
 
-def _table_at(tables: dict[str, Any], header: str) -> dict[str, Any] | None:
+def _opened(tables: Table, header: str) -> Table | None:
     keys: Any = _loads(header) if len(header) < _LONGEST_HEADER else None
     if not keys:
         return None
@@ -95,7 +95,7 @@ def _table_at(tables: dict[str, Any], header: str) -> dict[str, Any] | None:
         if isinstance(keys, list):
             if not isinstance(table.get(key), list):
                 table[key] = []
-            last: dict[str, Any] = {}
+            last: Table = {}
             table[key].append(last)
             return last
         if not isinstance(table.get(key), dict):
@@ -104,8 +104,8 @@ def _table_at(tables: dict[str, Any], header: str) -> dict[str, Any] | None:
     return table
 
 
-def _loads(statement: str) -> dict[str, Any] | None:
+def _loads(statement: str) -> Table | None:
     try:
-        return tomllib.loads(statement)
+        return tomli.loads(statement)
     except (ValueError, RecursionError):
         return None
