@@ -1,13 +1,13 @@
 """Runs a program within limits on time, memory, processes and output, and leaves nothing behind."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
@@ -22,7 +22,10 @@ OUTPUT_BYTES = 32_000_000
 PROCESSES = 256
 TICK_SECONDS = 0.05
 _QUIET_SECONDS = 3.0
-# Nothing can be planted above the root, where cargo and rustup look for their configuration.
+# A census reads every process of the machine, and most warm checks are over before the first.
+_CENSUS_SECONDS = 0.15
+_STATUS_LINE = re.compile(r"^ *(?:Compiling|Checking|Downloaded) (\S+(?: \S+)?)", re.MULTILINE)
+# Nothing can be planted above the root, where toolchains look for their configuration.
 _ROOT = Path(Path.home().anchor or "/")
 
 
@@ -94,11 +97,10 @@ def run(
     budget.stop_if_cancelled()
     if budget.left <= 0:
         return Finished(-1, "", "", "time")
-    older = _process_ids()
     process = _start(argv, env, cwd or _ROOT, stdin)
     out, err = _Reader(process.stdout), _Reader(process.stderr)
     try:
-        limit = _watch(process, (out, err), older, budget, doing)
+        limit = _watch(process, (out, err), budget, doing)
     finally:
         _kill_group(process)
         process.wait()
@@ -137,12 +139,12 @@ def _start(
 def _watch(
     process: subprocess.Popen[bytes],
     readers: tuple[_Reader, _Reader],
-    older: set[str],
     budget: Budget,
     doing: str,
 ) -> Limit | None:
     out, err = readers
     next_word, said = time.monotonic() + _QUIET_SECONDS, ""
+    next_census = time.monotonic() + _CENSUS_SECONDS
     while True:
         out.join(TICK_SECONDS)
         with suppress(subprocess.TimeoutExpired):
@@ -154,46 +156,34 @@ def _watch(
         budget.stop_if_cancelled()
         if budget.left <= 0:
             return "time"
-        if limit := _overuse(process.pid, older, budget):
-            return limit
+        if time.monotonic() > next_census:
+            if limit := _overuse(process.pid, budget):
+                return limit
+            next_census = time.monotonic() + _CENSUS_SECONDS
         if doing and budget.progress and time.monotonic() > next_word:
-            if said != (said := f"{doing}{_cargo_status(err.data)}"):
+            if said != (said := f"{doing}{_status(err.data)}"):
                 budget.progress(said)
             next_word = time.monotonic() + _QUIET_SECONDS
 
 
-def _cargo_status(stderr: bytearray) -> str:
-    for line in reversed(stderr[-2000:].decode(errors="replace").splitlines()):
-        words = line.split()
-        if words[:1] in (["Compiling"], ["Checking"], ["Downloaded"]):
-            return f": {' '.join(words[1:3])}" if line.isprintable() else ""
-    return ""
+def _status(stderr: bytearray) -> str:
+    """What a build tool is at, from a line such as `   Compiling serde v1.0.200`."""
+    lines = _STATUS_LINE.findall(stderr[-2000:].decode(errors="replace"))
+    return f": {lines[-1]}" if lines and lines[-1].isprintable() else ""
 
 
-def _process_ids() -> set[str]:
-    return set(filter(str.isdigit, os.listdir("/proc"))) if sys.platform == "linux" else set()  # noqa: PTH208
+def _overuse(leader: int, budget: Budget) -> Limit | None:
+    """Resource limits hold for one process each, and not at all for root's process count."""
+    import psutil
 
-
-def _overuse(leader: int, older: set[str], budget: Budget) -> Limit | None:
-    """Resource limits hold for one process each, and not at all for root's process count.
-
-    `older` are the processes from before the start, which need not be read.
-    """
-    if sys.platform != "linux":
-        return None
-    running = _process_ids()
-    older &= running
-    family, children, pages = [leader], defaultdict(list), {}
-    for name in running - older:
-        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb", 0) as stat:  # noqa: PTH123
-            fields = stat.read(1024).rpartition(b")")[2].split(maxsplit=22)
-            pages[int(name)] = int(fields[21])
-            children[int(fields[1])].append(int(name))
-    for pid in family:
-        family += children.pop(pid, ())
+    family, used = [], 0
+    with suppress(psutil.Error):
+        family = [parent := psutil.Process(leader), *parent.children(recursive=True)]
     if len(family) > PROCESSES:
         return "processes"
-    used = sum(pages.get(pid, 0) for pid in family) * os.sysconf("SC_PAGE_SIZE")
+    for process in family:
+        with suppress(psutil.Error):
+            used += process.memory_info().rss
     return "memory" if used > budget.memory_mb << 20 else None
 
 

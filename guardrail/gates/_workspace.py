@@ -4,16 +4,17 @@ import hashlib
 import json
 import os
 import shutil
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
+
+from filelock import FileLock, Timeout
 
 from guardrail._settings import Settings
+from guardrail.files import write_atomically
 from guardrail.gates._process import TICK_SECONDS, Budget
 
 WORKERS = min(16, max(4, os.cpu_count() or 1))
@@ -33,7 +34,7 @@ def digest(*parts: Any) -> str:
 class Workspace:
     folder: Path
     grew: bool = False
-    """Whether crates were added or built, so that the size cap is worth a look."""
+    """Whether packages were added or built, so that the size cap is worth a look."""
 
     def area(self, name: str) -> Path:
         """A folder that stays warm between checks, until the size cap needs its room."""
@@ -107,10 +108,7 @@ class Cache:
 
     def put(self, key: str, value: Any) -> None:
         with suppress(OSError):
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", dir=self.folder, delete=False) as file:
-                file.write(json.dumps({key: value}))
-            Path(file.name).replace(self.folder / key[:3])
+            write_atomically(self.folder / key[:3], json.dumps({key: value}).encode())
 
 
 def relative_to(root: Path, name: str | Path) -> str:
@@ -118,7 +116,7 @@ def relative_to(root: Path, name: str | Path) -> str:
 
 
 def write_source(path: Path, data: bytes) -> None:
-    """Cargo skips a file that is no newer than its last build, so this one is dated ahead."""
+    """A build skips a file that is no newer than the last build, so this one is dated ahead."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
     ahead = time.time() + _COARSEST_CLOCK_SECONDS
@@ -149,27 +147,7 @@ def _size(folder: Path) -> int:
 def _held(folder: Path) -> Iterator[bool]:
     """The system holds the lock, so it works between processes and ends with a crash."""
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("ab") as file:
-        if not _set_lock(file, held=True):
-            yield False
-            return
-        try:
-            yield True
-        finally:
-            # Closing is not enough: a process forked meanwhile shares the open file.
-            _set_lock(file, held=False)
-
-
-def _set_lock(file: IO[bytes], *, held: bool) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK if held else msvcrt.LK_UNLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if held else fcntl.LOCK_UN)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True
+    with ExitStack() as stack:
+        with suppress(Timeout):
+            stack.enter_context(lock := FileLock(folder / "lock", blocking=False))
+        yield lock.is_locked
