@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from guardrail._errors import GuardrailError, did_you_mean, nearest_choice
+from guardrail._errors import GuardrailError, did_you_mean
 from guardrail._settings import FORMAT_VERSION, Listed, Settings
 from guardrail.files import read_toml
+from guardrail.files._records import cause_of, explain, problem_of
 from guardrail.languages import DEFAULT
 
 FILE_NAME = "guardrail.toml"
@@ -172,18 +173,10 @@ def _require_paths(settings: Settings, sources: Mapping[str, str]) -> None:
 
 
 def _explain(error: ValidationError, sources: Mapping[str, str]) -> str:
-    # A misspelt key also makes one missing, and the misspelling is the cause.
-    first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    name, given = str(first["loc"][0]), first["input"]
-    problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    if first["type"] == "value_error":
-        return f"{sources[name]}: {problem}"
-    key = str(first["loc"][-1])
-    if first["type"] == "extra_forbidden":
-        return f"{sources[name]}: `{key}` is not known{did_you_mean(key, Listed.model_fields)}"
-    if first["type"] == "missing":
-        return f"{sources[name]}: `{key}` is missing"
-    if first["type"].startswith("date_"):
-        problem = "it should be a date such as 2027-03-31"
-    hint = nearest_choice(given, problem)
-    return f"{sources[name]} cannot be {given!r}: {problem}{hint}"
+    cause = cause_of(error)
+    source = sources[str(cause["loc"][0])]
+    if cause["type"] in ("extra_forbidden", "missing"):
+        return explain(error, Listed.model_fields, source)
+    if cause["type"] == "value_error":
+        return f"{source}: {problem_of(cause)}"
+    return f"{source} cannot be {cause['input']!r}: {problem_of(cause)}"

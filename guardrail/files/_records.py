@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
 
-from guardrail._errors import GuardrailError, did_you_mean, nearest_choice
+from guardrail._errors import GuardrailError, did_you_mean
 from guardrail.files._syntax_errors import slip_at
 
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -66,18 +67,30 @@ def validated(model: type[_Model], row: Mapping[str, Any], where: str) -> _Model
     try:
         return model.model_validate(row)
     except ValidationError as error:
-        # A misspelt key also makes one missing, and the misspelling is the cause.
-        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    keys = [part for part in first["loc"] if isinstance(part, str)]
-    key = keys[-1] if keys else ""
-    if first["type"] == "extra_forbidden":
-        raise GuardrailError(
-            f"{where}: `{key}` is not known{did_you_mean(key, model.model_fields)}"
-        )
-    if first["type"] == "missing":
-        raise GuardrailError(f"{where}: `{key}` is missing")
-    problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        raise GuardrailError(explain(error, model.model_fields, where)) from None
+
+
+def cause_of(error: ValidationError) -> ErrorDetails:
+    """A misspelt key also makes one missing, and the misspelling is the cause."""
+    return min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+
+
+def explain(error: ValidationError, keys: Iterable[str], where: str) -> str:
+    """Pydantic's error in a user's words. `keys` are those that a misspelt one may have meant."""
+    cause = cause_of(error)
+    key = next((part for part in reversed(cause["loc"]) if isinstance(part, str)), "")
+    if cause["type"] == "extra_forbidden":
+        return f"{where}: `{key}` is not known{did_you_mean(key, keys)}"
+    if cause["type"] == "missing":
+        return f"{where}: `{key}` is missing"
+    return f"{where}: `{key}`: {problem_of(cause)}" if key else f"{where}: {problem_of(cause)}"
+
+
+def problem_of(cause: ErrorDetails) -> str:
+    if cause["type"].startswith("date_"):
+        return "it should be a date such as 2027-03-31"
+    problem = cause["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     problem = problem.replace("a valid tuple", "a list").replace("Tuple should", "it should")
-    if first["type"] == "literal_error":
-        problem += nearest_choice(first["input"], problem)
-    raise GuardrailError(f"{where}: `{key}`: {problem}" if key else f"{where}: {problem}")
+    if cause["type"] == "literal_error":
+        problem += did_you_mean(str(cause["input"]), re.findall("'([^']+)'", problem))
+    return problem
