@@ -9,10 +9,10 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 
 from guardrail.languages.rust.build._cargo import Build
-from guardrail.languages.rust.build._diagnostics import Diagnostic
-from guardrail.languages.rust.build._excuses import is_unresolved, parent_of
 from guardrail.languages.rust.build._lockfile import Package
 from guardrail.languages.rust.build._vendor import is_macro
+from guardrail.languages.rust.build.diagnostics._attribution import is_unresolved, parent_of
+from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
 _MEMBER = re.compile(
     r"no .{1,40}?`(\w+)` (?:found for|on type) [a-z ]*`(?:&(?:mut )?|dyn |impl )*([^`<]+)"
@@ -73,7 +73,7 @@ def fabricated(error: Diagnostic, own_names: frozenset[str]) -> Missing | None:
 def nearest(missing: Missing, error: Diagnostic, build: Build) -> list[str]:
     owner = missing.owner.rpartition("::")[2]
     real: dict[str, None] = {}
-    for package in _homes(missing, error, build):
+    for package in _searched(missing, error, build):
         real |= dict.fromkeys(_offers(build.vendored.source_of(package), missing, owner))
     real |= dict.fromkeys(
         re.findall(r"::(\w+)(?:`|$)", error.notes.partition("build a new")[2], re.M)
@@ -88,7 +88,7 @@ def nearest(missing: Missing, error: Diagnostic, build: Build) -> list[str]:
 
 def withheld_by(missing: Missing, error: Diagnostic, build: Build) -> str:
     """The feature that would supply a method which seems not to exist, if there is one."""
-    for package in _homes(missing, error, build) if missing.is_member else ():
+    for package in _searched(missing, error, build) if missing.is_member else ():
         for feature in features_around(build, package, missing.name):
             return f"the `{feature}` feature of `{package.name}`"
     return ""
@@ -124,7 +124,7 @@ def family_of(package: str) -> str:
     return re.split("[-_]", package)[0]
 
 
-def _homes(missing: Missing, error: Diagnostic, build: Build) -> list[Package]:
+def _searched(missing: Missing, error: Diagnostic, build: Build) -> list[Package]:
     """The crates in which the item was looked for."""
     owner = missing.owner.rpartition("::")[2]
     direct = [

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from guardrail.gates import Finished, Undecided, View, digest, relative_to
-from guardrail.languages.rust.build._diagnostics import Diagnostic, error_in, json_lines
 from guardrail.languages.rust.build._job import PACKAGE, Job, Layout
 from guardrail.languages.rust.build._lockfile import Lock
-from guardrail.languages.rust.build._trust import require_harmless, strangers
+from guardrail.languages.rust.build._trust import require_harmless, untrusted_builds
 from guardrail.languages.rust.build._vendor import Vendored, vendor
-from guardrail.languages.rust.build.assembly import Source
+from guardrail.languages.rust.build.assembly import MappedSource
+from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic, error_in, json_lines
 
 _SYSTEM_LIBRARY = re.compile(
     r"pkg[-_]config|system library|linker `\S+` not found|cannot find -l|unable to find library"
@@ -47,14 +47,16 @@ class Compiled:
     cached: bool = False
 
 
-def prepare(job: Job, layout: Layout, lock: Lock, sources: Iterable[Source]) -> Build:
+def prepare(job: Job, layout: Layout, lock: Lock, sources: Iterable[MappedSource]) -> Build:
     """Build code can write to the target folder, so it shares one only with its like."""
     vendored = vendor(job, layout, lock)
-    unknown = strangers(layout, lock, vendored)
+    unknown = untrusted_builds(layout, lock, vendored)
     require_harmless(job, sources, unknown, runs=layout.model_code_runs)
     is_isolated = layout.model_code_runs and not layout.is_unchanged
-    company = [(str(package), package.checksum) for package in unknown]
-    name = f"target-{digest(company, is_isolated and layout.contents, job.toolchain.version)[:12]}"
+    neighbours = [(str(package), package.checksum) for package in unknown]
+    name = (
+        f"target-{digest(neighbours, is_isolated and layout.contents, job.toolchain.version)[:12]}"
+    )
     target = layout.area / name if layout.area and not is_isolated else job.workspace.area(name)
     target.mkdir(exist_ok=True)
     job.workspace.grew |= is_isolated
@@ -84,11 +86,11 @@ def compile_with(job: Job, build: Build, arguments: Sequence[str]) -> Compiled:
     for record in records:
         if record.get("reason") == "compiler-message" and (error := error_in(record["message"])):
             if not _is_local(record) or not error.file:
-                raise _trouble(job, record["target"]["name"], error.rendered or error.message)
+                raise _build_failure(job, record["target"]["name"], error.rendered or error.message)
             errors[error._replace(rendered=_without_our_paths(error.rendered, build))] = None
     succeeded = finished.code == 0 and {"reason": "build-finished", "success": True} in records
     if not succeeded and not errors:
-        raise _trouble(job, "", finished.stderr)
+        raise _build_failure(job, "", finished.stderr)
     artifacts = local_artifacts(records)
     if not build.layout.area and any(artifact["fresh"] for artifact in artifacts):
         raise Undecided("cargo reused an earlier build instead of compiling this code")
@@ -173,7 +175,7 @@ def run_cargo(
     return finished
 
 
-def _trouble(job: Job, crate: str, output: str) -> Undecided:
+def _build_failure(job: Job, crate: str, output: str) -> Undecided:
     """The build failed without an error in the code under judgement."""
     if _OUT_OF_MEMORY.search(output):
         return job.budget.exceeded("memory", "the build")

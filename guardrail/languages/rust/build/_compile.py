@@ -7,17 +7,17 @@ from functools import partial
 from typing import Any, Protocol
 
 from guardrail.gates import Outcome, Undecided
-from guardrail.languages.rust.build._attempts import Attempt, Plan, best_attempt
+from guardrail.languages.rust.build._alternatives import Compilation, Plan, best_compilation
 from guardrail.languages.rust.build._cargo import Build, Compiled, check, prepare
-from guardrail.languages.rust.build._diagnostics import Diagnostic
+from guardrail.languages.rust.build._dependencies import Needs, needs_of
 from guardrail.languages.rust.build._job import DEFAULT_EDITION, Job, Layout
 from guardrail.languages.rust.build._lockfile import lock
 from guardrail.languages.rust.build._manifests import EDITIONS
-from guardrail.languages.rust.build._needs import Needs, needs_of
-from guardrail.languages.rust.build.assembly import Program, Source
+from guardrail.languages.rust.build.assembly import MappedSource, Program
+from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
 
-class Site(Protocol):
+class BuildTarget(Protocol):
     """Where a reply's code is compiled: on its own, or in the user's project."""
 
     @property
@@ -50,52 +50,56 @@ def plan_for(program: Program, job: Job) -> Plan:
     )
 
 
-def compile_program(site: Site, program: Program) -> Attempt:
-    plans = (plan_for(reading, site.job) for reading in site.readings(program))
-    return best_attempt(plans, partial(_attempt, site), site.job.inspection.subject)
+def compile_program(target: BuildTarget, program: Program) -> Compilation:
+    plans = (plan_for(reading, target.job) for reading in target.readings(program))
+    return best_compilation(plans, partial(_compile, target), target.job.inspection.subject)
 
 
-def resolve_only(site: Site, program: Program, needs: Needs) -> Outcome:
+def resolve_only(target: BuildTarget, program: Program, needs: Needs) -> Outcome:
     try:
-        return lock(site.job, site.lay_out(Plan(program, needs, None)), needs)[0]
+        return lock(target.job, target.lay_out(Plan(program, needs, None)), needs)[0]
     except Undecided as error:
         return error.outcome
 
 
-def build_of(site: Site, plan: Plan) -> Build:
+def build_of(target: BuildTarget, plan: Plan) -> Build:
     """The plan laid out afresh, for a gate that runs something other than `cargo check`."""
-    layout = site.lay_out(plan)
-    outcome, resolved = lock(site.job, layout, plan.needs)
+    layout = target.lay_out(plan)
+    outcome, resolved = lock(target.job, layout, plan.needs)
     if resolved is None:
         raise Undecided(outcome.reason)
-    return prepare(site.job, layout, resolved, _sources(plan))
+    return prepare(target.job, layout, resolved, _sources(plan))
 
 
-def _attempt(site: Site, plan: Plan, is_worthwhile: Callable[[Build], bool] | None) -> Attempt:
-    job = site.job
+def _compile(
+    target: BuildTarget, plan: Plan, is_worthwhile: Callable[[Build], bool] | None
+) -> Compilation:
+    job = target.job
     lockfile = Outcome("skipped", "not reached")
     try:
-        layout = site.lay_out(plan)
+        layout = target.lay_out(plan)
         started = time.monotonic()
         lockfile, resolved = lock(job, layout, plan.needs)
         resolving = time.monotonic() - started
         if resolved is None:
             cargo = Outcome("skipped", "not reached, because the lockfile gate did not pass")
-            return Attempt(plan, lockfile, cargo, seconds_resolving=resolving)
+            return Compilation(plan, lockfile, cargo, seconds_resolving=resolving)
         build = prepare(job, layout, resolved, _sources(plan))
         if is_worthwhile and not is_worthwhile(build):
-            return Attempt(plan, lockfile, Outcome("skipped", "it could not compile"), build=build)
+            return Compilation(
+                plan, lockfile, Outcome("skipped", "it could not compile"), build=build
+            )
         compiled = check(job, build)
-        cargo, errors = site.judge(plan, build, compiled)
+        cargo, errors = target.judge(plan, build, compiled)
     except Undecided as error:
-        return Attempt(plan, lockfile, error.outcome)
+        return Compilation(plan, lockfile, error.outcome)
     if cargo.status == "passed" and plan.program.doubt:
         cargo = Outcome("inconclusive", plan.program.doubt)
     details = {**_details(plan, build, compiled), **cargo.details}
-    return Attempt(plan, lockfile, replace(cargo, details=details), errors, build, resolving)
+    return Compilation(plan, lockfile, replace(cargo, details=details), errors, build, resolving)
 
 
-def _sources(plan: Plan) -> list[Source]:
+def _sources(plan: Plan) -> list[MappedSource]:
     return [plan.program.files[path] for path in plan.program.blocks]
 
 

@@ -13,15 +13,15 @@ from guardrail.gates import Budget, Outcome, Undecided, worst
 from guardrail.inventory import Inventory
 from guardrail.languages._language import Tool
 from guardrail.languages.rust import SIGNS
-from guardrail.languages.rust.build._attempts import Attempt
-from guardrail.languages.rust.build._compile import Site, compile_program, resolve_only
+from guardrail.languages.rust.build._alternatives import Compilation
+from guardrail.languages.rust.build._compile import BuildTarget, compile_program, resolve_only
 from guardrail.languages.rust.build._doctor import diagnose
 from guardrail.languages.rust.build._job import Job, open_job
 from guardrail.languages.rust.build._standalone import Standalone
 from guardrail.languages.rust.build._warm import COMMON, warm
 from guardrail.languages.rust.build.assembly import Block, Program, blocks_of
 from guardrail.languages.rust.build.execution import Suite, read_suite, run_suite
-from guardrail.languages.rust.build.in_project import InProject, Project
+from guardrail.languages.rust.build.in_project import InProject, SourceTree
 from guardrail.languages.rust.project._toolchain import host_conditions
 from guardrail.languages.rust.verus import given_functions, hollowness, verify
 
@@ -31,7 +31,7 @@ _CUT_OFF = Outcome("inconclusive", "the reply was cut off in the middle of its c
 _IDLE = {"lockfile": "there are no dependencies", "verus": "there is no Verus code"}
 
 
-class _Tally:
+class _Results:
     def __init__(self) -> None:
         self.outcomes: dict[GateName, list[Outcome]] = defaultdict(list)
         self.seconds: dict[GateName, float] = defaultdict(float)
@@ -68,24 +68,24 @@ class RustGates:
         suite = read_suite(settings.tests) if settings.tests and "tests" in settings.gates else None
         blocks, why_none = blocks_of(subject)
         whole = [block for block in blocks if not block.artifacts[-1].cut_off]
-        tally = _Tally()
+        results = _Results()
         for gate in self._with_work(inspection, blocks) if len(whole) < len(blocks) else ():
-            tally.add(gate, _CUT_OFF)
+            results.add(gate, _CUT_OFF)
         gates = self._with_work(inspection, whole)
         if "verus" in gates and (hollow := hollowness(whole, subject, host_conditions())):
-            tally.add("verus", hollow)
-        if tally.says("verus", "failed"):
+            results.add("verus", hollow)
+        if results.says("verus", "failed"):
             gates.remove("verus")
         try:
             if sum(not block.is_file for block in whole) > _MOST_BLOCKS_OF_A_REPLY:
                 raise Undecided(f"the reply has over {_MOST_BLOCKS_OF_A_REPLY} blocks of Rust")
             if gates:
                 with open_job(settings, self._inventory, inspection, budget) as job:
-                    _run_gates(_site(job, whole), gates, suite, tally)
+                    _run_gates(_target_for(job, whole), gates, suite, results)
         except Undecided as error:
             for gate in gates:
-                tally.add(gate, error.outcome)
-        return self._gathered(inspection, blocks, tally, why_none)
+                results.add(gate, error.outcome)
+        return self._gathered(inspection, blocks, results, why_none)
 
     def tools(self) -> list[Tool]:
         return diagnose(self._settings)
@@ -112,12 +112,14 @@ class RustGates:
         return [gate for gate in _ORDER if work[gate]]
 
     def _gathered(
-        self, inspection: Inspection, blocks: Sequence[Block], tally: _Tally, why_none: str
+        self, inspection: Inspection, blocks: Sequence[Block], results: _Results, why_none: str
     ) -> Gated:
-        results: list[GateResult] = []
+        gathered: list[GateResult] = []
         findings: list[Finding] = []
         for gate in _ORDER:
-            outcome = worst(tally.outcomes[gate] or [Outcome("skipped", _IDLE.get(gate, why_none))])
+            outcome = worst(
+                results.outcomes[gate] or [Outcome("skipped", _IDLE.get(gate, why_none))]
+            )
             ran = outcome.status != "skipped"
             if gate in self._settings.gates or (gate == "lockfile" and ran):
                 findings += outcome.findings
@@ -125,64 +127,70 @@ class RustGates:
                     gate=gate,
                     status=outcome.status,
                     reason=outcome.reason,
-                    seconds=round(tally.seconds[gate], 3),
-                    details={**(tally.tools if ran else {}), **outcome.details},
+                    seconds=round(results.seconds[gate], 3),
+                    details={**(results.tools if ran else {}), **outcome.details},
                 )
-                results.append(result)
-        is_compiled = {each.status for each in tally.outcomes["cargo"]} == {"passed"}
+                gathered.append(result)
+        is_compiled = {each.status for each in results.outcomes["cargo"]} == {"passed"}
         unread = tuple(
             path
-            for each in tally.outcomes["cargo"]
+            for each in results.outcomes["cargo"]
             for path in each.details.get("not_compiled", ())
         )
         read = [block for block in blocks if not block.path.endswith(unread)]
         settled = _settled(inspection, read) if is_compiled else frozenset()
-        return Gated(tuple(results), tuple(findings), settled)
+        return Gated(tuple(gathered), tuple(findings), settled)
 
 
-def _site(job: Job, blocks: Sequence[Block]) -> Site:
+def _target_for(job: Job, blocks: Sequence[Block]) -> BuildTarget:
     if (folder := job.inspection.subject.project) is None:
         return Standalone(job, blocks)
-    return InProject(job, blocks, Project(folder.resolve(), job.settings.home.resolve()))
+    return InProject(job, blocks, SourceTree(folder.resolve(), job.settings.home.resolve()))
 
 
-def _run_gates(site: Site, gates: Sequence[GateName], suite: Suite | None, tally: _Tally) -> None:
-    job = site.job
-    tally.tools = {"rustc": job.toolchain.version, "sandbox": job.sandbox.description}
-    attempts: list[Attempt] = []
-    for program in site.programs():
-        attempt = compile_program(site, program) if {"cargo", "tests"} & {*gates} else None
-        if attempt:
-            attempts.append(attempt)
-            if not program.is_verus or attempt.lockfile.status in ("passed", "failed"):
-                tally.add("lockfile", attempt.lockfile, attempt.seconds_resolving)
-            tally.add("cargo", _for_verus(attempt) if program.is_verus else attempt.cargo)
+def _run_gates(
+    target: BuildTarget, gates: Sequence[GateName], suite: Suite | None, results: _Results
+) -> None:
+    job = target.job
+    results.tools = {"rustc": job.toolchain.version, "sandbox": job.sandbox.description}
+    compilations: list[Compilation] = []
+    for program in target.programs():
+        compilation = compile_program(target, program) if {"cargo", "tests"} & {*gates} else None
+        if compilation:
+            compilations.append(compilation)
+            if not program.is_verus or compilation.lockfile.status in ("passed", "failed"):
+                results.add("lockfile", compilation.lockfile, compilation.seconds_resolving)
+            results.add("cargo", _for_verus(compilation) if program.is_verus else compilation.cargo)
         if program.is_verus and "verus" in gates:
-            tally.add("verus", proof := verify(site, program))
-            if attempt and attempt.cargo.status != "passed" and proof.status == "passed":
-                tally.outcomes["cargo"][-1] = Outcome("skipped", "only Verus compiles this code")
-    if "lockfile" in gates and _has_unresolved(job, attempts):
+            results.add("verus", proof := verify(target, program))
+            if compilation and compilation.cargo.status != "passed" and proof.status == "passed":
+                results.outcomes["cargo"][-1] = Outcome("skipped", "only Verus compiles this code")
+    if "lockfile" in gates and _has_unresolved(job, compilations):
         needs = job.inspection.dependencies
-        tally.add("lockfile", resolve_only(site, Program("", {}, {}), needs))
+        results.add("lockfile", resolve_only(target, Program("", {}, {}), needs))
     if "tests" in gates:
         no_tests = [Outcome("inconclusive", "no tests were given: set `tests`")]
-        for outcome in run_suite(site, attempts, suite) if suite else no_tests:
-            tally.add("tests", outcome)
+        for outcome in run_suite(target, compilations, suite) if suite else no_tests:
+            results.add("tests", outcome)
 
 
-def _for_verus(attempt: Attempt) -> Outcome:
+def _for_verus(compilation: Compilation) -> Outcome:
     """Valid Verus can fail plain cargo, which erases ghost code but not its imports."""
-    if attempt.cargo.status == "passed":
-        return attempt.cargo
-    cause = attempt.cargo.reason if attempt.lockfile.status == "passed" else attempt.lockfile.reason
+    if compilation.cargo.status == "passed":
+        return compilation.cargo
+    cause = (
+        compilation.cargo.reason
+        if compilation.lockfile.status == "passed"
+        else compilation.lockfile.reason
+    )
     return Outcome("inconclusive", f"cargo cannot judge this Verus code ({cause})")
 
 
-def _has_unresolved(job: Job, attempts: Sequence[Attempt]) -> bool:
+def _has_unresolved(job: Job, compilations: Sequence[Compilation]) -> bool:
     """A dependency is resolved even where no code that uses it was compiled."""
-    tried = {need.name for attempt in attempts for need in attempt.plan.needs}
+    tried = {need.name for compilation in compilations for need in compilation.plan.needs}
     declared = (each.name for each in job.inspection.dependencies if each.declared)
-    return not attempts or not tried.issuperset(declared)
+    return not compilations or not tried.issuperset(declared)
 
 
 def _settled(inspection: Inspection, blocks: Sequence[Block]) -> frozenset[str]:

@@ -11,9 +11,9 @@ from functools import cached_property, lru_cache
 from guardrail._artifacts import Dependency
 from guardrail._report import Finding
 from guardrail.gates import Outcome, Undecided, digest, failure
+from guardrail.languages.rust.build._dependencies import Needs, require_fetchable
 from guardrail.languages.rust.build._fetch import FetchFailed, registry_identity, run_cargo_outside
 from guardrail.languages.rust.build._job import PACKAGE, Job, Layout
-from guardrail.languages.rust.build._needs import Needs, require_fetchable
 from guardrail.languages.rust.build.assembly import Origin
 
 _FRESH_SECONDS = 24 * 3600

@@ -6,11 +6,8 @@ from dataclasses import dataclass
 import tomli_w
 
 from guardrail.gates import Outcome, digest, write_source
-from guardrail.languages.rust.build._attempts import Plan
-from guardrail.languages.rust.build._blame import acceptance, blame
+from guardrail.languages.rust.build._alternatives import Plan
 from guardrail.languages.rust.build._cargo import Build, Compiled
-from guardrail.languages.rust.build._diagnostics import Diagnostic
-from guardrail.languages.rust.build._excuses import Scene
 from guardrail.languages.rust.build._job import DEFAULT_EDITION, PACKAGE, Job, Layout
 from guardrail.languages.rust.build._manifests import Table, entry_for, manifests_in, own_features
 from guardrail.languages.rust.build.assembly import (
@@ -24,6 +21,9 @@ from guardrail.languages.rust.build.assembly import (
     types_in,
     with_context,
 )
+from guardrail.languages.rust.build.diagnostics._attribution import ErrorContext
+from guardrail.languages.rust.build.diagnostics._findings import acceptance, attribute
+from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
 _MACRO_MARKS = ("proc_macro", "proc_macro_derive", "proc_macro_attribute")
 
@@ -76,7 +76,7 @@ class Standalone:
     ) -> tuple[Outcome, tuple[Diagnostic, ...]]:
         program = plan.program
         if compiled.errors:
-            return self._blame(program, build, compiled), compiled.errors
+            return self._attribute(program, build, compiled), compiled.errors
         facts = self.job.toolchain.cfg | compiled.conditions
         for path, block in program.blocks.items():
             if path not in compiled.accepted or is_configured_out(block, facts):
@@ -84,17 +84,19 @@ class Standalone:
                 return Outcome("inconclusive", f"`cfg` keeps {name} from the compiler here"), ()
         return acceptance(program, facts), ()
 
-    def _blame(self, program: Program, build: Build, compiled: Compiled) -> Outcome:
+    def _attribute(self, program: Program, build: Build, compiled: Compiled) -> Outcome:
         root = program.blocks[program.root]
         is_whole = program.root == MAIN and not root.artifacts[0].fragment
-        scenes = {
-            path: Scene(self.job.inspection, self.blocks, block, program.files[path], is_whole)
+        contexts = {
+            path: ErrorContext(
+                self.job.inspection, self.blocks, block, program.files[path], is_whole
+            )
             for path, block in program.blocks.items()
         }
         own = {name for block in self.blocks for name in types_in(block.source.text)} | {
             program.library or ""
         }
-        return blame(compiled.errors, scenes, build, frozenset(own))
+        return attribute(compiled.errors, contexts, build, frozenset(own))
 
     def _manifest(self, plan: Plan) -> Table:
         program = plan.program

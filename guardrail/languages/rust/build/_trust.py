@@ -7,7 +7,7 @@ from guardrail.inventory import is_starter
 from guardrail.languages.rust.build._job import Job, Layout
 from guardrail.languages.rust.build._lockfile import Lock, Package, read_lock
 from guardrail.languages.rust.build._vendor import Vendored
-from guardrail.languages.rust.build.assembly import Source, closers_of, code_in
+from guardrail.languages.rust.build.assembly import MappedSource, closers_of, code_in
 
 # Even a bare mention counts, since a macro or an import can give these another name.
 _READERS = frozenset(
@@ -18,7 +18,7 @@ _READERS = frozenset(
 _READING_MACROS = frozenset({"include", "env", "query", "query_as", "query_scalar", "migrate"})
 
 
-def strangers(layout: Layout, lock: Lock, vendored: Vendored) -> list[Package]:
+def untrusted_builds(layout: Layout, lock: Lock, vendored: Vendored) -> list[Package]:
     """The packages with build code that neither the starter list nor the project stands for."""
     locked = {(str(p), p.source) for p in read_lock(layout.lockfile).fetched}
     known = (p for p in lock.fetched if (str(p), p.source) in locked or _is_well_known(p))
@@ -27,7 +27,11 @@ def strangers(layout: Layout, lock: Lock, vendored: Vendored) -> list[Package]:
 
 
 def require_harmless(
-    job: Job, sources: Iterable[Source], unknown: Iterable[Package] = (), *, runs: bool = False
+    job: Job,
+    sources: Iterable[MappedSource],
+    unknown: Iterable[Package] = (),
+    *,
+    runs: bool = False,
 ) -> None:
     if job.may_run_anything:
         return
@@ -47,7 +51,7 @@ def unconfined(job: Job, risk: str) -> Undecided:
     )
 
 
-def reader_in(source: Source) -> str | None:
+def reader_in(source: MappedSource) -> str | None:
     """What in the code could read a file or a variable while it is being compiled."""
     words = [token.text for token in code_in(source.text)]
     has_macros = "macro_rules" in words

@@ -53,7 +53,7 @@ def _build(job: Job, packages: Sequence[str]) -> str:
     inspection = Inspection(Subject((artifact,)), dependencies=needs)
     # A remembered result would leave this workspace cold.
     job = replace(job, inspection=inspection, cache=Cache(job.workspace.emptied("no-cache")))
-    site = Standalone(job, [Block((artifact,))])
-    attempt = compile_program(site, site.programs()[0])
-    outcome = worst([attempt.lockfile, attempt.cargo])
+    target = Standalone(job, [Block((artifact,))])
+    compilation = compile_program(target, target.programs()[0])
+    outcome = worst([compilation.lockfile, compilation.cargo])
     return "" if outcome.status == "passed" else outcome.reason

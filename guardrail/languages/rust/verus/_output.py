@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from guardrail.languages.rust.build._diagnostics import Diagnostic, error_in, json_lines
+from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic, error_in, json_lines
 
 _RESULTS = re.compile(r'"verification-results"\s*:\s*')
 _SUMMARY = re.compile(

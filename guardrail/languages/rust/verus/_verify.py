@@ -9,15 +9,19 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from guardrail.gates import Finished, Outcome, Undecided, View, failure, write_source
-from guardrail.languages.rust.build._blame import with_reply_lines
 from guardrail.languages.rust.build._cargo import files_read, local_artifacts, run_cargo
-from guardrail.languages.rust.build._compile import Site, build_of, plan_for
-from guardrail.languages.rust.build._diagnostics import Diagnostic, json_lines
-from guardrail.languages.rust.build._excuses import Scene, excuse, is_unresolved
+from guardrail.languages.rust.build._compile import BuildTarget, build_of, plan_for
+from guardrail.languages.rust.build._dependencies import VERUS_CRATES
 from guardrail.languages.rust.build._job import Job
-from guardrail.languages.rust.build._needs import VERUS_CRATES
 from guardrail.languages.rust.build._trust import require_harmless
-from guardrail.languages.rust.build.assembly import Program, Source
+from guardrail.languages.rust.build.assembly import MappedSource, Program
+from guardrail.languages.rust.build.diagnostics._attribution import (
+    ErrorContext,
+    is_unresolved,
+    other_cause,
+)
+from guardrail.languages.rust.build.diagnostics._findings import with_reply_lines
+from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic, json_lines
 from guardrail.languages.rust.verus._contracts import functions_in
 from guardrail.languages.rust.verus._hollow import takes_on_trust
 from guardrail.languages.rust.verus._output import Reading, read_output
@@ -28,27 +32,27 @@ _INPUT = "input.rs"
 _CHEATING = re.compile(r"no-cheating")
 
 
-def verify(site: Site, program: Program) -> Outcome:
-    job = site.job
+def verify(target: BuildTarget, program: Program) -> Outcome:
+    job = target.job
     if (found := shutil.which("verus")) is None:
         return Outcome("unavailable", f"Verus is not installed: {INSTALL_VERUS}")
     verus = Path(found).resolve()
     # What is left after the search for hollow proofs is what the user's own code takes on trust.
-    texts = {**site.users_code, **{path: source.text for path, source in program.files.items()}}
+    texts = {**target.users_code, **{path: source.text for path, source in program.files.items()}}
     trusts_user = any(map(takes_on_trust, texts.values()))
     flags = ["--output-json", *([] if trusts_user else ["--no-cheating"])]
     needs = plan_for(program, job).needs
     is_package = any(need.name not in VERUS_CRATES for need in needs) or program.library
     try:
         if job.inspection.subject.project or is_package:
-            finished, names = _with_cargo(site, program, verus, flags)
+            finished, names = _with_cargo(target, program, verus, flags)
         else:
             finished, names = _alone(job, program, verus, flags)
     except Undecided as error:
         return error.outcome
     reading = read_output(finished.code, finished.stdout, finished.stderr)
     if reading.status == "failed":
-        return _blamed(reading, program, names, site)
+        return _attributed(reading, program, names, target)
     details = {"verified": reading.verified, "no_cheating": not trusts_user}
     return Outcome(reading.status, reading.reason, details=details)
 
@@ -76,15 +80,15 @@ def _alone(
 
 
 def _with_cargo(
-    site: Site, program: Program, verus: Path, flags: list[str]
+    target: BuildTarget, program: Program, verus: Path, flags: list[str]
 ) -> tuple[Finished, dict[str, str]]:
-    job = site.job
+    job = target.job
     if (driver := shutil.which("cargo-verus", path=verus.parent)) is None:
         raise Undecided(f"cargo-verus is not beside Verus: {INSTALL_VERUS}", "unavailable")
     # A change to each file, or cargo could call the last run good enough.
-    mark = Source.added(f"// {time.time_ns()}")
+    mark = MappedSource.added(f"// {time.time_ns()}")
     changed = replace(program, files={path: text + mark for path, text in program.files.items()})
-    build = build_of(site, plan_for(changed, job))
+    build = build_of(target, plan_for(changed, job))
     tools, env = _tools(job, verus)
     command = [driver, "verus", "verify", *build.layout.packages]
     finished = run_cargo(job, build, command, last=["--", *flags], tools=tools, env=env)
@@ -113,40 +117,42 @@ def _tools(job: Job, verus: Path) -> tuple[View, dict[str, str]]:
     return View(job.workspace.emptied("scratch"), readable, programs=programs), env
 
 
-def _blamed(reading: Reading, program: Program, names: Mapping[str, str], site: Site) -> Outcome:
+def _attributed(
+    reading: Reading, program: Program, names: Mapping[str, str], target: BuildTarget
+) -> Outcome:
     if not reading.errors:
         start = program.blocks[program.root].source.start
         return failure([start.finding("proof-failed", "verus", reading.reason)])
-    findings, excused = [], []
+    findings, doubts = [], []
     for error in reading.errors:
         path = names.get(error.file, "")
-        if reason := _excuse(error, path, program, site):
-            excused.append(f"{reason} ({error.message.splitlines()[0]})")
+        if reason := _other_cause(error, path, program, target):
+            doubts.append(f"{reason} ({error.message.splitlines()[0]})")
             continue
         source, message = program.files[path], error.message.splitlines()[0]
         rule = "hollow-proof" if _CHEATING.search(message) else "proof-failed"
         finding = source.finding(rule, error.code or "verus", message, error.line, error.column)
         findings.append(finding.model_copy(update={"detail": with_reply_lines(error, source)}))
-    return Outcome("inconclusive", excused[0]) if excused else failure(findings)
+    return Outcome("inconclusive", doubts[0]) if doubts else failure(findings)
 
 
-def _excuse(error: Diagnostic, path: str, program: Program, site: Site) -> str | None:
+def _other_cause(error: Diagnostic, path: str, program: Program, target: BuildTarget) -> str | None:
     if (block := program.blocks.get(path)) is None:
         return f"the error lies in {error.file}"
     artifact = block.artifacts[0]
-    before = artifact.before or ("" if artifact.on_disk else site.users_code.get(path, ""))
+    before = artifact.before or ("" if artifact.on_disk else target.users_code.get(path, ""))
     if _is_untouched(error, program.files[path], before):
         return "the error lies in a function that the reply did not change"
     if not is_unresolved(error) and not block.is_elided and "couldn't read" not in error.message:
         return None
     is_whole = block.is_file or block.shape == "program"
-    scene = Scene(
-        site.job.inspection, list(program.blocks.values()), block, program.files[path], is_whole
+    context = ErrorContext(
+        target.job.inspection, list(program.blocks.values()), block, program.files[path], is_whole
     )
-    return excuse(error, scene)
+    return other_cause(error, context)
 
 
-def _is_untouched(error: Diagnostic, source: Source, before: str) -> bool:
+def _is_untouched(error: Diagnostic, source: MappedSource, before: str) -> bool:
     at = sum(len(line) + 1 for line in source.lines[: error.line - 1]) + error.column - 1
     around = (each for each in functions_in(source.text) if each.offset <= at <= each.end)
     return any(source.text[each.offset : each.end + 1] in before for each in around)

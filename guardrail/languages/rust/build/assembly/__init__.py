@@ -18,7 +18,7 @@ from guardrail.languages.rust.build.assembly._programs import (
     programs_of,
     with_context,
 )
-from guardrail.languages.rust.build.assembly._source import Origin, Source
+from guardrail.languages.rust.build.assembly._source import MappedSource, Origin
 from guardrail.languages.rust.build.assembly._tokens import closers_of, code_in, tokens_in
 
 __all__ = [
@@ -26,9 +26,9 @@ __all__ = [
     "LIBRARY",
     "MAIN",
     "Block",
+    "MappedSource",
     "Origin",
     "Program",
-    "Source",
     "blocks_of",
     "closers_of",
     "code_in",

@@ -11,7 +11,7 @@ from tree_sitter import Node
 
 from guardrail._artifacts import Artifact
 from guardrail.languages.rust._parser import parse
-from guardrail.languages.rust.build.assembly._source import Source
+from guardrail.languages.rust.build.assembly._source import MappedSource
 from guardrail.languages.rust.build.assembly._tokens import Token, tokens_in
 
 Shape = Literal["program", "items", "statements"]
@@ -65,8 +65,8 @@ class Block:
         return not first.fragment and (first.on_disk or first.before is not None)
 
     @cached_property
-    def source(self) -> Source:
-        return sum(map(Source.of, self.artifacts), Source())
+    def source(self) -> MappedSource:
+        return sum(map(MappedSource.of, self.artifacts), MappedSource())
 
     @cached_property
     def tokens(self) -> list[Token]:

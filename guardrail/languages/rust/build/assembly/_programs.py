@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from guardrail._artifacts import Artifact, Inspection, Subject
 from guardrail.languages.rust.build.assembly._blocks import Block, Item
-from guardrail.languages.rust.build.assembly._source import Source
+from guardrail.languages.rust.build.assembly._source import MappedSource
 
 MAIN, LIBRARY, TEST, BUILD = "src/main.rs", "src/lib.rs", "tests/reply.rs", "build.rs"
 
@@ -26,7 +26,7 @@ _QUOTED_FROM_STD = re.compile(r"\benum (?:Option<T>|Result<T, ?E>)")
 @dataclass(frozen=True, slots=True)
 class Program:
     root: str
-    files: Mapping[str, Source]
+    files: Mapping[str, MappedSource]
     blocks: Mapping[str, Block]
     """The block behind each file."""
     library: str | None = None
@@ -127,21 +127,25 @@ def needed_items(block: Block, offered: Iterable[Item]) -> list[Item]:
     return list(chosen)
 
 
-def joined(source: Source, items: Sequence[Item]) -> Source:
+def joined(source: MappedSource, items: Sequence[Item]) -> MappedSource:
     """A macro must stand before its use, but nothing may stand before an inner attribute."""
     first = [item.text for item in items if "macro_rules!" in item.text]
     if re.search(r"^(?:#!\[|//!)", source.text, re.MULTILINE):
         first = []
     last = [item.text for item in items if item.text not in first]
-    return Source.added("\n".join(first)) + source + Source.added("\n".join(last))
+    return MappedSource.added("\n".join(first)) + source + MappedSource.added("\n".join(last))
 
 
-def compilable(block: Block) -> Source:
+def compilable(block: Block) -> MappedSource:
     if block.is_bare_verus:
-        return Source.added("use vstd::prelude::*; verus! {") + block.source + Source.added("}")
+        return (
+            MappedSource.added("use vstd::prelude::*; verus! {")
+            + block.source
+            + MappedSource.added("}")
+        )
     if block.shape == "statements":
         closing = "}}" if "".join(block.words[-5:]) == "Ok(())" else _CLOSING
-        return Source.added(_OPENING) + block.source + Source.added(closing)
+        return MappedSource.added(_OPENING) + block.source + MappedSource.added(closing)
     return block.source
 
 

@@ -25,7 +25,7 @@ class Origin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class MappedSource:
     lines: tuple[str, ...] = ()
     origins: tuple[Origin | None, ...] = ()
     """None for a line that was added to make the rest compile."""
@@ -40,8 +40,8 @@ class Source:
         lines = tuple(text.split("\n"))
         return cls(lines, (None,) * len(lines))
 
-    def __add__(self, other: "Source") -> "Source":
-        return Source(self.lines + other.lines, self.origins + other.origins)
+    def __add__(self, other: "MappedSource") -> "MappedSource":
+        return MappedSource(self.lines + other.lines, self.origins + other.origins)
 
     @cached_property
     def text(self) -> str:

@@ -8,14 +8,14 @@ from pathlib import Path
 from guardrail._report import Finding
 from guardrail.gates import MOST_FINDINGS, Outcome, Undecided, failure
 from guardrail.gates._cases import Suite
-from guardrail.languages.rust.build._attempts import Attempt, Plan
-from guardrail.languages.rust.build._blame import with_reply_lines
+from guardrail.languages.rust.build._alternatives import Compilation, Plan
 from guardrail.languages.rust.build._cargo import Compiled, compile_with
-from guardrail.languages.rust.build._compile import Site, build_of
-from guardrail.languages.rust.build._excuses import is_unresolved
+from guardrail.languages.rust.build._compile import BuildTarget, build_of
 from guardrail.languages.rust.build._job import PACKAGE
 from guardrail.languages.rust.build._trust import unconfined
 from guardrail.languages.rust.build.assembly import Program
+from guardrail.languages.rust.build.diagnostics._attribution import is_unresolved
+from guardrail.languages.rust.build.diagnostics._findings import with_reply_lines
 from guardrail.languages.rust.build.execution._rust_tests import (
     got_partway,
     is_test_file,
@@ -31,53 +31,63 @@ _READS_INPUT = frozenset({"stdin", "args", "Parser"})
 _OPTIMISED = f"--config=profile.dev.package.{PACKAGE}.opt-level=2"
 
 
-def run_suite(site: Site, attempts: Sequence[Attempt], suite: Suite) -> Iterator[Outcome]:
+def run_suite(
+    target: BuildTarget, compilations: Sequence[Compilation], suite: Suite
+) -> Iterator[Outcome]:
     """One outcome for each program that the tests are about."""
-    if not site.job.may_run_anything:
-        yield unconfined(site.job, "the tests would run the code").outcome
+    if not target.job.may_run_anything:
+        yield unconfined(target.job, "the tests would run the code").outcome
         return
-    attempts = _offered(attempts)
-    runs = [(_rust_tests, attempt) for attempt in _closest(attempts, suite) if suite.rust]
-    runs += [(_cases, attempt) for attempt in _runnable(attempts) if suite.cases]
-    for run, attempt in runs:
+    compilations = _offered(compilations)
+    runs = [
+        (_rust_tests, compilation) for compilation in _closest(compilations, suite) if suite.rust
+    ]
+    runs += [(_cases, compilation) for compilation in _runnable(compilations) if suite.cases]
+    for run, compilation in runs:
         try:
-            yield run(site, attempt.plan, suite) if _was_built(attempt) else _unbuilt(site, attempt)
+            yield (
+                run(target, compilation.plan, suite)
+                if _was_built(compilation)
+                else _unbuilt(target, compilation)
+            )
         except Undecided as error:
             yield error.outcome
 
 
-def _was_built(attempt: Attempt) -> bool:
-    return attempt.cargo.status == "passed" or "cfg_off" in attempt.cargo.details
+def _was_built(compilation: Compilation) -> bool:
+    return compilation.cargo.status == "passed" or "cfg_off" in compilation.cargo.details
 
 
-def _offered(attempts: Sequence[Attempt]) -> Sequence[Attempt]:
+def _offered(compilations: Sequence[Compilation]) -> Sequence[Compilation]:
     """Code that is marked as failing must not draw the tests away from the rest."""
-    return [a for a in attempts if not a.errors or a.cargo.status != "skipped"] or attempts
+    return [a for a in compilations if not a.errors or a.cargo.status != "skipped"] or compilations
 
 
-def _closest(attempts: Sequence[Attempt], suite: Suite) -> list[Attempt]:
+def _closest(compilations: Sequence[Compilation], suite: Suite) -> list[Compilation]:
     """Those that define most of what the tests call. An example of use defines none."""
     words = words_of(suite) - {"main", "tests"}
     scores = [
         len({name for block in each.plan.program.blocks.values() for name in block.defined} & words)
-        for each in attempts
+        for each in compilations
     ]
-    return [each for each, score in zip(attempts, scores, strict=True) if score == max(scores)]
+    return [each for each, score in zip(compilations, scores, strict=True) if score == max(scores)]
 
 
-def _runnable(attempts: Sequence[Attempt]) -> Sequence[Attempt]:
+def _runnable(compilations: Sequence[Compilation]) -> Sequence[Compilation]:
     whole = [
-        a for a in attempts if any(b.shape == "program" for b in a.plan.program.blocks.values())
+        a for a in compilations if any(b.shape == "program" for b in a.plan.program.blocks.values())
     ]
     reading = [each for each in whole if each.plan.program.vocabulary & _READS_INPUT]
-    return reading or whole or attempts[:1]
+    return reading or whole or compilations[:1]
 
 
-def _unbuilt(site: Site, attempt: Attempt) -> Outcome:
+def _unbuilt(target: BuildTarget, compilation: Compilation) -> Outcome:
     blocker = (
-        attempt.cargo if attempt.build or attempt.cargo.status != "skipped" else attempt.lockfile
+        compilation.cargo
+        if compilation.build or compilation.cargo.status != "skipped"
+        else compilation.lockfile
     )
-    is_reported = "cargo" in site.job.settings.gates
+    is_reported = "cargo" in target.job.settings.gates
     if blocker.status != "failed":
         return (
             Outcome("skipped", "not reached, because the code was not built")
@@ -90,25 +100,25 @@ def _unbuilt(site: Site, attempt: Attempt) -> Outcome:
     return replace(blocker, details=details)
 
 
-def _build(site: Site, plan: Plan, *arguments: str) -> Compiled:
-    build = build_of(site, plan)
+def _build(target: BuildTarget, plan: Plan, *arguments: str) -> Compiled:
+    build = build_of(target, plan)
     flags = [*build.layout.packages] if build.layout.area else [_OPTIMISED]
-    return compile_with(site.job, build, [*arguments, *flags])
+    return compile_with(target.job, build, [*arguments, *flags])
 
 
-def _rust_tests(site: Site, plan: Plan, suite: Suite) -> Outcome:
-    aliases = ["solution", *filter(None, (plan.program.library, site.library_name))]
+def _rust_tests(target: BuildTarget, plan: Plan, suite: Suite) -> Outcome:
+    aliases = ["solution", *filter(None, (plan.program.library, target.library_name))]
     program, secret = with_tests(plan.program, suite, aliases)
-    compiled = _build(site, replace(plan, program=program), "test", "--no-run", "--tests")
+    compiled = _build(target, replace(plan, program=program), "test", "--no-run", "--tests")
     if compiled.errors:
-        return _misfit(compiled, program)
+        return _interface_mismatch(compiled, program)
     seconds = suite.settings.seconds
-    runs = (run_tests(site.job, path, secret, seconds) for path in compiled.programs.values())
+    runs = (run_tests(target.job, path, secret, seconds) for path in compiled.programs.values())
     return _judged(chain.from_iterable(runs), program)
 
 
-def _cases(site: Site, plan: Plan, suite: Suite) -> Outcome:
-    compiled = _build(site, plan, "build")
+def _cases(target: BuildTarget, plan: Plan, suite: Suite) -> Outcome:
+    compiled = _build(target, plan, "build")
     if compiled.errors:
         raise Undecided(f"the program could not be built: {compiled.errors[0].message}")
     changed = [path for file, path in compiled.programs.items() if file in plan.program.blocks]
@@ -120,11 +130,11 @@ def _cases(site: Site, plan: Plan, suite: Suite) -> Outcome:
         raise Undecided("the project has several programs, and the cases do not say which to run")
     numbered = enumerate(suite.cases, 1)
     return _judged(
-        (try_case(site.job, programs[0], suite, c, n) for n, c in numbered), plan.program
+        (try_case(target.job, programs[0], suite, c, n) for n, c in numbered), plan.program
     )
 
 
-def _misfit(compiled: Compiled, program: Program) -> Outcome:
+def _interface_mismatch(compiled: Compiled, program: Program) -> Outcome:
     """The code compiles alone, so either it lacks what the tests call or they are at fault."""
     findings = []
     for error in compiled.errors[:MOST_FINDINGS]:

@@ -11,7 +11,7 @@ from guardrail._artifacts import Artifact
 from guardrail.gates import Undecided
 from guardrail.gates._cases import Suite
 from guardrail.languages.rust.build._job import Job
-from guardrail.languages.rust.build.assembly import Block, Program, Source
+from guardrail.languages.rust.build.assembly import Block, MappedSource, Program
 from guardrail.languages.rust.build.execution._trials import Trial, excerpt, execute, stopped
 
 MODULE = "guardrail_tests"
@@ -33,12 +33,12 @@ def with_tests(program: Program, suite: Suite, aliases: Sequence[str]) -> tuple[
     files, lines = dict(program.files), []
     for number, block in enumerate(_blocks(suite)):
         name = f"{MODULE}{number}"
-        prelude = Source.added(_PRELUDE + names)
+        prelude = MappedSource.added(_PRELUDE + names)
         files[posixpath.join(posixpath.dirname(host), f"{name}.rs")] = block.source + prelude
         lines.append(f'#[cfg(test)] #[allow(warnings)] #[path = "{name}.rs"] mod {name};')
     secret = f"t{secrets.token_hex(8)}"
     lines.append(f"#[cfg(test)] mod {_LAST} {{ #[test] fn {secret}() {{}} }}")
-    files[host] += Source.added("\n".join(lines))
+    files[host] += MappedSource.added("\n".join(lines))
     return replace(program, files=files), secret
 
 

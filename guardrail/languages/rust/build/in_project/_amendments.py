@@ -7,6 +7,7 @@ from pathlib import Path
 
 from guardrail._artifacts import Subject
 from guardrail.gates import Undecided
+from guardrail.languages.rust.build._dependencies import Needs
 from guardrail.languages.rust.build._lockfile import read_lock
 from guardrail.languages.rust.build._manifests import (
     Table,
@@ -16,10 +17,9 @@ from guardrail.languages.rust.build._manifests import (
     is_public,
     manifests_in,
 )
-from guardrail.languages.rust.build._needs import Needs
-from guardrail.languages.rust.build.in_project._project import (
+from guardrail.languages.rust.build.in_project._tree import (
     MANIFEST,
-    Project,
+    SourceTree,
     dependency_entries,
     text_at,
 )
@@ -28,16 +28,16 @@ from guardrail.languages.rust.build.in_project._project import (
 def amended(manifest: Table, needs: Needs, subject: Subject) -> Table:
     manifest = copy.deepcopy(manifest)
     tables = list(dependency_tables(manifest))
-    for key, wish in _wishes(subject):
+    for key, request in _requests(subject):
         for table in (table for table in tables if key in table):
-            if (entry := _granted(as_table(table[key]), wish)) != as_table(table[key]):
+            if (entry := _granted(as_table(table[key]), request)) != as_table(table[key]):
                 table[key] = entry
     for key, entry in map(entry_for, needs):
         manifest.setdefault("dependencies", {}).setdefault(key, entry)
     return manifest
 
 
-def judged_manifests(project: Project, subject: Subject) -> set[Path]:
+def judged_manifests(project: SourceTree, subject: Subject) -> set[Path]:
     """The folders whose manifest, as it is on disk, is itself being checked."""
     folders = set()
     for artifact in (each for each in subject.artifacts if each.kind == "manifest" and each.path):
@@ -47,7 +47,7 @@ def judged_manifests(project: Project, subject: Subject) -> set[Path]:
     return folders & project.manifests.keys()
 
 
-def unvetted_packages(project: Project, judged: set[Path]) -> list[str]:
+def unvetted_packages(project: SourceTree, judged: set[Path]) -> list[str]:
     """What those manifests would fetch for the first time. Only the registry is fetched from."""
     locked = {package.name: package.source for package in read_lock(project.lockfile).fetched}
     names = []
@@ -62,11 +62,11 @@ def unvetted_packages(project: Project, judged: set[Path]) -> list[str]:
     return names
 
 
-def _granted(entry: Table, wish: Table) -> Table:
+def _granted(entry: Table, request: Table) -> Table:
     entry = dict(entry)
-    if isinstance(version := wish.get("version"), str) and is_public(entry):
+    if isinstance(version := request.get("version"), str) and is_public(entry):
         entry["version"] = version
-    features = wish.get("features") if isinstance(wish.get("features"), list) else ()
+    features = request.get("features") if isinstance(request.get("features"), list) else ()
     if new := [
         f for f in features or () if isinstance(f, str) and f not in entry.get("features", ())
     ]:
@@ -74,7 +74,7 @@ def _granted(entry: Table, wish: Table) -> Table:
     return entry
 
 
-def _wishes(subject: Subject) -> Iterator[tuple[str, Table]]:
+def _requests(subject: Subject) -> Iterator[tuple[str, Table]]:
     for manifest in manifests_in(subject):
         for table in dependency_tables(manifest):
             yield from ((key, as_table(entry)) for key, entry in table.items())
@@ -84,5 +84,5 @@ def _wishes(subject: Subject) -> Iterator[tuple[str, Table]]:
         features = re.findall(r"[\w/+-]+", " ".join(lists))
         for name, _, version in (word.partition("@") for word in argv[2:]):
             own = [each.removeprefix(f"{name}/") for each in features]
-            wish: Table = {"features": [each for each in own if "/" not in each]}
-            yield name, wish | ({"version": version} if version else {})
+            request: Table = {"features": [each for each in own if "/" not in each]}
+            yield name, request | ({"version": version} if version else {})

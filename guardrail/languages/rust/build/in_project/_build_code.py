@@ -5,10 +5,10 @@ from pathlib import Path
 
 from guardrail.languages.rust.build._manifests import build_dependencies, table_at
 from guardrail.languages.rust.build._vendor import build_script_of, is_macro
-from guardrail.languages.rust.build.in_project._project import Project, text_at
+from guardrail.languages.rust.build.in_project._tree import SourceTree, text_at
 
 
-def runs_in_build(project: Project, files: Sequence[Path]) -> bool:
+def runs_in_build(project: SourceTree, files: Sequence[Path]) -> bool:
     """Whether any of the files is, or may be part of, a build script or a macro."""
     folders = {table_at(m, "package").get("name"): f for f, m in project.manifests.items()}
     running = [folder for folder, manifest in project.manifests.items() if is_macro(manifest)]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from guardrail.gates import digest, remove, write_source
-from guardrail.languages.rust.build.in_project._project import Project
+from guardrail.languages.rust.build.in_project._tree import SourceTree
 
 
 class Mirror(NamedTuple):
@@ -19,7 +19,7 @@ class Mirror(NamedTuple):
     """A digest of all its files."""
 
 
-def mirror(project: Project, area: Path, changes: Mapping[Path, str | None]) -> Mirror:
+def mirror(project: SourceTree, area: Path, changes: Mapping[Path, str | None]) -> Mirror:
     """Copies only what differs from last time. A change of None takes a file away."""
     base = Path(os.path.commonpath([project.root, *project.manifests]))
     top, index = area / "tree", area / "index.json"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from guardrail.languages.rust.build._diagnostics import Diagnostic
-from guardrail.languages.rust.build.assembly import Source, tokens_in
+from guardrail.languages.rust.build.assembly import MappedSource, tokens_in
+from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
 _OF_COMPILING = re.compile(
     r"\berror\[E\d|❌|compil\w+(?:[- ]time)? error|(?:not|n't|fails? to) compile", re.IGNORECASE
@@ -22,7 +22,7 @@ _MENDED = re.compile(
 _LONGEST = 300
 
 
-def mark_on(error: Diagnostic, source: Source) -> Literal["sure", "possible"] | None:
+def expectation_of(error: Diagnostic, source: MappedSource) -> Literal["sure", "possible"] | None:
     """A comment such as `// Error: …` may as well be about what happens at run time."""
     origin = source.origin(error.line)
     if origin and origin.artifact.said_to_fail:
@@ -47,7 +47,7 @@ def _remarks(*lines: str) -> list[str]:
     return [text[:_LONGEST] for text in comments if not _MENDED.search(text[:_LONGEST])]
 
 
-def _heading(source: Source, line: int) -> Iterator[str]:
+def _heading(source: MappedSource, line: int) -> Iterator[str]:
     """The comments above the outermost item that holds this line."""
     lines = source.lines[:line]
     outermost = (row for row in reversed(range(len(lines))) if lines[row][:1].isalpha())

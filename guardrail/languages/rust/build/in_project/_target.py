@@ -10,21 +10,21 @@ import tomli_w
 
 from guardrail._artifacts import Artifact
 from guardrail.gates import Outcome, Undecided, digest, relative_to
-from guardrail.languages.rust.build._attempts import Plan
-from guardrail.languages.rust.build._blame import acceptance, blame
+from guardrail.languages.rust.build._alternatives import Plan
 from guardrail.languages.rust.build._cargo import Build, Compiled, check, prepare
-from guardrail.languages.rust.build._diagnostics import Diagnostic
-from guardrail.languages.rust.build._excuses import Scene
 from guardrail.languages.rust.build._job import Job, Layout
 from guardrail.languages.rust.build._lockfile import lock
 from guardrail.languages.rust.build._manifests import Table, table_at
 from guardrail.languages.rust.build.assembly import (
     Block,
+    MappedSource,
     Program,
-    Source,
     is_configured_out,
     types_in,
 )
+from guardrail.languages.rust.build.diagnostics._attribution import ErrorContext
+from guardrail.languages.rust.build.diagnostics._findings import acceptance, attribute
+from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 from guardrail.languages.rust.build.in_project._amendments import (
     amended,
     judged_manifests,
@@ -32,16 +32,16 @@ from guardrail.languages.rust.build.in_project._amendments import (
 )
 from guardrail.languages.rust.build.in_project._build_code import runs_in_build
 from guardrail.languages.rust.build.in_project._mirror import mirror
-from guardrail.languages.rust.build.in_project._overlay import (
-    GUEST,
-    is_guest,
-    is_guest_program,
+from guardrail.languages.rust.build.in_project._placement import (
+    UNPLACED,
+    is_unplaced,
+    is_unplaced_program,
     programs_in,
     readings_in,
 )
-from guardrail.languages.rust.build.in_project._project import (
+from guardrail.languages.rust.build.in_project._tree import (
     MANIFEST,
-    Project,
+    SourceTree,
     dependency_entries,
     text_at,
 )
@@ -51,7 +51,7 @@ from guardrail.languages.rust.build.in_project._project import (
 class InProject:
     job: Job
     blocks: Sequence[Block]
-    project: Project
+    project: SourceTree
 
     @property
     def library_name(self) -> str | None:
@@ -94,8 +94,10 @@ class InProject:
             if all(self._is_quoted(path, block) for path, block in program.blocks.items()):
                 return Outcome("inconclusive", f"the code only repeats part of {program.root}"), ()
             files = {error.file for error in errors}
-            scenes = {file: scene for file in files if (scene := self._scene(file, program))}
-            return blame(errors, scenes, build, self._own_names), errors
+            contexts = {
+                file: context for file in files if (context := self._context(file, program))
+            }
+            return attribute(errors, contexts, build, self._own_names), errors
         facts = self.job.toolchain.cfg | compiled.conditions | self.project.conditions
         unseen = [
             path
@@ -110,7 +112,7 @@ class InProject:
         # When a whole package is checked, it is cargo that says which files belong to it.
         is_package = self._judged and all(b.artifacts[0].on_disk for b in self.blocks)
         if unseen and not (is_package and len(unseen) < len(program.blocks)):
-            name = "the code" if is_guest(unseen[0]) else unseen[0]
+            name = "the code" if is_unplaced(unseen[0]) else unseen[0]
             return Outcome("inconclusive", f"no target of the project compiles {name} here"), ()
         details |= {"not_compiled": unseen} if unseen else {}
         outcome = acceptance(program, facts)
@@ -141,11 +143,11 @@ class InProject:
         )
         subject = self.job.inspection.subject
         # A manifest on disk is already what it wishes to be.
-        wishes = replace(subject, artifacts=()) if self._judged else subject
-        manifest = amended(project.manifests[folder], needs, wishes)
-        if is_guest_program(program) and program.blocks[program.root] in own:
+        requests = replace(subject, artifacts=()) if self._judged else subject
+        manifest = amended(project.manifests[folder], needs, requests)
+        if is_unplaced_program(program) and program.blocks[program.root] in own:
             path = (project.root / program.root).relative_to(folder).as_posix()
-            manifest.setdefault("bin", []).append({"name": GUEST, "path": path})
+            manifest.setdefault("bin", []).append({"name": UNPLACED, "path": path})
         if any(block.is_verus for block in own):
             metadata = manifest["package"].setdefault("metadata", {})
             metadata["verus"] = table_at(metadata, "verus") | {"verify": True}
@@ -224,16 +226,22 @@ class InProject:
             raise Undecided(f"the project could not be built without the change: {outcome.reason}")
         return check(self.job, prepare(self.job, layout, resolved, ())).errors
 
-    def _scene(self, path: str, program: Program) -> Scene | None:
+    def _context(self, path: str, program: Program) -> ErrorContext | None:
         inspection, file = self.job.inspection, self.project.root / path
         if block := program.blocks.get(path):
-            is_piece = is_guest(path) and (block.shape != "program" or block.artifacts[0].fragment)
+            is_piece = is_unplaced(path) and (
+                block.shape != "program" or block.artifacts[0].fragment
+            )
             source = program.files[path]
-            return Scene(inspection, self.blocks, block, source, not is_piece, is_guest(path))
+            return ErrorContext(
+                inspection, self.blocks, block, source, not is_piece, is_unplaced(path)
+            )
         if file not in self.project.files or any(block.is_elided for block in self.blocks):
             return None
         block = Block((Artifact("source", text_at(file), str(file), path=path, on_disk=True),))
-        return Scene(inspection, self.blocks, block, block.source + Source.added(""), is_whole=True)
+        return ErrorContext(
+            inspection, self.blocks, block, block.source + MappedSource.added(""), is_whole=True
+        )
 
 
 def new_errors(

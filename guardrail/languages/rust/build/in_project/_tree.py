@@ -32,7 +32,7 @@ _SOURCE_KEYS = (
 
 
 @dataclass(frozen=True)
-class Project:
+class SourceTree:
     folder: Path
     """The package or workspace that the user named."""
     state: Path

@@ -7,8 +7,8 @@ from functools import cache
 from importlib.resources import files
 
 from guardrail._artifacts import Inspection
-from guardrail.languages.rust.build._diagnostics import Diagnostic
-from guardrail.languages.rust.build.assembly import Block, Source
+from guardrail.languages.rust.build.assembly import Block, MappedSource
+from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
 NOT_SHOWN = "the code leans on code that is not shown"
 
@@ -46,17 +46,17 @@ _IN_PARENT = re.compile(r"\bin (?:module |crate |enum )?`([\w:]+)`")
 
 
 @dataclass(frozen=True, slots=True)
-class Scene:
+class ErrorContext:
     """What is known about the file that an error lies in."""
 
     inspection: Inspection
     blocks: Sequence[Block]
     """All of the reply's."""
     block: Block
-    source: Source
+    source: MappedSource
     is_whole: bool
     """It is a file of a whole program, so a name that it lacks is missing for good."""
-    is_guest: bool = False
+    is_unplaced: bool = False
     """It is a piece for a project that does not say where it belongs."""
 
 
@@ -74,42 +74,42 @@ def parent_of(error: Diagnostic) -> str:
     return found[1] if found else ""
 
 
-def _is_in_prose(error: Diagnostic, scene: Scene) -> bool:
+def _is_in_prose(error: Diagnostic, context: ErrorContext) -> bool:
     """Whether the compiler met words or a rule that stood around code that had no fence."""
-    if scene.block.is_file or error.code not in ("", "E0658") or is_unresolved(error):
+    if context.block.is_file or error.code not in ("", "E0658") or is_unresolved(error):
         return False
-    line = scene.source.line(error.line)
+    line = context.source.line(error.line)
     is_stray = error.message.startswith(("expected item", "expected one of `!` or `::`"))
     return bool(is_stray or _PROSE.match(line)) and not re.search(r"[;{}]\s*+(?://.*)?$", line)
 
 
-def excuse(error: Diagnostic, scene: Scene) -> str | None:
+def other_cause(error: Diagnostic, context: ErrorContext) -> str | None:
     """Why the error may not be the code's fault."""
-    if error.code == "E0583" and scene.block.is_file and scene.inspection.subject.project:
+    if error.code == "E0583" and context.block.is_file and context.inspection.subject.project:
         # A project shows all of its modules.
         return None
     for pattern, reason in _OF_THE_MACHINE:
         if re.search(pattern, error.message):
             return reason
-    if _is_in_prose(error, scene):
+    if _is_in_prose(error, context):
         return "the code could not be told apart from the text around it"
-    if scene.source.origin(error.line) is None:
+    if context.source.origin(error.line) is None:
         return "the code does not fit together with the rest of the reply"
-    if (error.code, error.name) == ("E0428", "main") and not scene.block.is_file:
+    if (error.code, error.name) == ("E0428", "main") and not context.block.is_file:
         return "several programs stand in one block"
-    if scene.is_guest and error.code in _OF_PLACEMENT:
+    if context.is_unplaced and error.code in _OF_PLACEMENT:
         return "the reply does not say where in the project the code belongs"
     if is_unresolved(error):
-        return _for_a_name(error, scene)
+        return _for_a_name(error, context)
     if not error.code or error.message.startswith("unterminated"):
-        return _for_syntax(error, scene)
-    return NOT_SHOWN if _is_from_a_gap(error, scene) else None
+        return _for_syntax(error, context)
+    return NOT_SHOWN if _is_from_a_gap(error, context) else None
 
 
-def _for_a_name(error: Diagnostic, scene: Scene) -> str | None:
+def _for_a_name(error: Diagnostic, context: ErrorContext) -> str | None:
     root, _, rest = error.name.partition("::")
-    crates = {crate.name: crate.status for crate in scene.inspection.crates}
-    fetched = {each.name for each in scene.inspection.dependencies}
+    crates = {crate.name: crate.status for crate in context.inspection.crates}
+    fetched = {each.name for each in context.inspection.dependencies}
     is_crate_missing = re.search("unlinked crate|undeclared crate|find crate", error.rendered)
     if is_crate_missing and crates.get(root) == "project" and root not in fetched:
         return f"the library `{root}` is not shown"
@@ -117,51 +117,53 @@ def _for_a_name(error: Diagnostic, scene: Scene) -> str | None:
         return None if root in fetched else f"`{root}` is not among the crates that were fetched"
     parent = parent_of(error).partition("::")[0] or (root if rest else "")
     if parent and parent not in ("crate", "super", "self") and not is_crate_missing:
-        return NOT_SHOWN if _is_incomplete_module(parent, scene) else None
+        return NOT_SHOWN if _is_incomplete_module(parent, context) else None
     name = error.name.rpartition("::")[2] if parent and not is_crate_missing else root
-    if _is_known_elsewhere(name, scene) or scene.block.is_elided:
+    if _is_known_elsewhere(name, context) or context.block.is_elided:
         return NOT_SHOWN
-    if scene.is_whole or _is_lost_variable(error, scene):
+    if context.is_whole or _is_lost_variable(error, context):
         return None
     # Code that shows its imports is taken to show them all.
-    has_imports = any(item.is_import for item in scene.block.items)
-    forgot = has_imports and scene.block.shape == "items" and "consider importing" in error.notes
-    return None if forgot and len(scene.blocks) == 1 and not scene.is_guest else NOT_SHOWN
+    has_imports = any(item.is_import for item in context.block.items)
+    forgot = has_imports and context.block.shape == "items" and "consider importing" in error.notes
+    return None if forgot and len(context.blocks) == 1 and not context.is_unplaced else NOT_SHOWN
 
 
-def _is_incomplete_module(name: str, scene: Scene) -> bool:
-    return any(b.has("mod", name) for b in scene.blocks) and any(b.is_elided for b in scene.blocks)
+def _is_incomplete_module(name: str, context: ErrorContext) -> bool:
+    return any(b.has("mod", name) for b in context.blocks) and any(
+        b.is_elided for b in context.blocks
+    )
 
 
-def _is_known_elsewhere(name: str, scene: Scene) -> bool:
+def _is_known_elsewhere(name: str, context: ErrorContext) -> bool:
     """Whether the user's own code, or another file of the reply, may supply it."""
     word = re.escape(name)
     keywords = r"fn|struct|enum|trait|type|mod|const|static|use [\w:{, ]{0,200}"
     in_code = rf"\b(?:{keywords}) ?{word}\b|`{word}\b"
-    if re.search(in_code, scene.inspection.subject.prompt):
+    if re.search(in_code, context.inspection.subject.prompt):
         return True
-    return not scene.is_whole and any(name in block.defined for block in scene.blocks)
+    return not context.is_whole and any(name in block.defined for block in context.blocks)
 
 
-def _is_lost_variable(error: Diagnostic, scene: Scene) -> bool:
+def _is_lost_variable(error: Diagnostic, context: ErrorContext) -> bool:
     """No code outside a function could give it a local variable."""
     is_value = error.message.startswith("cannot find value") and error.name.islower()
-    before = scene.source.line(error.line)[: error.column - 1].rstrip()
+    before = context.source.line(error.line)[: error.column - 1].rstrip()
     may_be_function = before.endswith(("(", ",")) and "!" not in before and not error.similar
-    return is_value and scene.block.shape == "items" and not may_be_function
+    return is_value and context.block.shape == "items" and not may_be_function
 
 
-def _for_syntax(error: Diagnostic, scene: Scene) -> str | None:
-    block = scene.block
+def _for_syntax(error: Diagnostic, context: ErrorContext) -> str | None:
+    block = context.block
     if block.is_file and block.shape != "statements":
         return None
     if "unclosed delimiter" in error.message or "unterminated" in error.message:
         if not block.source.text.rstrip().endswith("}"):
             return "the code seems to be cut off"
-        return None if scene.is_whole or len(scene.blocks) == 1 else NOT_SHOWN
+        return None if context.is_whole or len(context.blocks) == 1 else NOT_SHOWN
     if not block.vocabulary.isdisjoint(("...", "…")):
         return NOT_SHOWN
-    if scene.is_whole and (block.shape == "program" or "`self` parameter" not in error.message):
+    if context.is_whole and (block.shape == "program" or "`self` parameter" not in error.message):
         return None
     is_piece = re.search(
         r"`self` parameter|without (?:a )?body|expected item|after attributes|doc\w* comment"
@@ -172,40 +174,40 @@ def _for_syntax(error: Diagnostic, scene: Scene) -> str | None:
     return "the code is only a piece of an item" if is_piece or block.shape != "items" else None
 
 
-def _is_from_a_gap(error: Diagnostic, scene: Scene) -> bool:
-    block = scene.block
+def _is_from_a_gap(error: Diagnostic, context: ErrorContext) -> bool:
+    block = context.block
     if block.shape == "statements":
-        line = scene.source.line(error.line)
+        line = context.source.line(error.line)
         if error.code in _OF_STATEMENTS or "`?`" in error.message or _RETURNS.search(line):
             return True
-    if error.code in (*_OF_MEMBERS, "E0277") and _may_be_changed_in_words(error, scene):
+    if error.code in (*_OF_MEMBERS, "E0277") and _may_be_changed_in_words(error, context):
         return True
     if error.code in _OF_MEMBERS:
         quoted = set(re.findall(r"\w+", error.message.partition(error.name + "`")[2]))
-        if any(not quoted.isdisjoint(each.defined) for each in scene.blocks):
-            others = (each for each in scene.blocks if each is not block)
-            is_shown = any(each.has("fn", error.name) for each in others) and not scene.is_whole
-            return is_shown or block.is_elided or _is_known_elsewhere(error.name, scene)
+        if any(not quoted.isdisjoint(each.defined) for each in context.blocks):
+            others = (each for each in context.blocks if each is not block)
+            is_shown = any(each.has("fn", error.name) for each in others) and not context.is_whole
+            return is_shown or block.is_elided or _is_known_elsewhere(error.name, context)
         if re.search("trait is in scope|not in scope", error.notes) or error.name in _extensions():
-            return not scene.is_whole and not any(item.is_import for item in block.items)
-    if error.code == "E0107" and not scene.is_whole:
+            return not context.is_whole and not any(item.is_import for item in block.items)
+    if error.code == "E0107" and not context.is_whole:
         # The rest of the file may have a `Result` of its own.
-        return "Result" in scene.source.line(error.line)
+        return "Result" in context.source.line(error.line)
     if error.code == "E0428":
         # A piece often shows the same item before and after a change.
-        return not scene.is_whole
+        return not context.is_whole
     if error.code == "E0308" and "implicitly returns `()`" in error.notes and not block.is_file:
-        body = "\n".join(scene.source.lines[error.line - 1 :]).partition("{")[2]
+        body = "\n".join(context.source.lines[error.line - 1 :]).partition("{")[2]
         return block.is_elided or bool(re.match(r"(?:\s*+//[^\n]*+)++\s*+\}", body))
     return block.is_elided and error.code in _OF_GAPS
 
 
-def _may_be_changed_in_words(error: Diagnostic, scene: Scene) -> bool:
+def _may_be_changed_in_words(error: Diagnostic, context: ErrorContext) -> bool:
     """After a whole program, a reply may say "add a variant" and show only the variant's use."""
-    if scene.is_whole or scene.block not in scene.blocks:
+    if context.is_whole or context.block not in context.blocks:
         return False
-    earlier = scene.blocks[: scene.blocks.index(scene.block)]
-    named = set(re.findall(r"\b[A-Z]\w*", error.message)) - scene.block.defined
+    earlier = context.blocks[: context.blocks.index(context.block)]
+    named = set(re.findall(r"\b[A-Z]\w*", error.message)) - context.block.defined
     return any(each.shape == "program" and named & each.defined for each in earlier)
 
 

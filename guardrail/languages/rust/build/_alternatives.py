@@ -14,18 +14,18 @@ from guardrail.languages.rust.build._api import (
     missing_item,
 )
 from guardrail.languages.rust.build._cargo import Build
-from guardrail.languages.rust.build._diagnostics import Diagnostic
-from guardrail.languages.rust.build._excuses import is_unresolved, lacks_a_name
-from guardrail.languages.rust.build._lockfile import Package
-from guardrail.languages.rust.build._manifests import table_at
-from guardrail.languages.rust.build._needs import (
+from guardrail.languages.rust.build._dependencies import (
     Needs,
     before_series,
     is_unpinned,
     other_versions,
     with_features,
 )
+from guardrail.languages.rust.build._lockfile import Package
+from guardrail.languages.rust.build._manifests import table_at
 from guardrail.languages.rust.build.assembly import Program
+from guardrail.languages.rust.build.diagnostics._attribution import is_unresolved, lacks_a_name
+from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
 EARLIER_SERIES = 2
 _FEATURE_ROUNDS = 3
@@ -41,7 +41,7 @@ class Plan:
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class Compilation:
     plan: Plan
     lockfile: Outcome
     cargo: Outcome
@@ -56,21 +56,23 @@ class Attempt:
         return next(stopped, "")
 
 
-Try = Callable[[Plan, Callable[[Build], bool] | None], Attempt]
+Compile = Callable[[Plan, Callable[[Build], bool] | None], Compilation]
 """Compiles a plan, unless the given test finds that its crates make that pointless."""
 
 
-def best_attempt(readings: Iterator[Plan], attempt: Try, subject: Subject) -> Attempt:
+def best_compilation(
+    readings: Iterator[Plan], compile_plan: Compile, subject: Subject
+) -> Compilation:
     """`readings` are the ways to put the program together, the most literal first."""
-    best = _with_features(attempt(next(readings), None), attempt)
+    best = _with_features(compile_plan(next(readings), None), compile_plan)
     while any(map(lacks_a_name, best.errors)) and (plan := next(readings, None)):
-        other = _with_features(attempt(plan, None), attempt)
+        other = _with_features(compile_plan(plan, None), compile_plan)
         best = _closer(best, other) if best.cargo.status == "failed" else other
     if best.plan.edition is None and any(map(_may_want_2024, best.errors)):
-        best = _closer(best, attempt(replace(best.plan, edition="2024"), None))
+        best = _closer(best, compile_plan(replace(best.plan, edition="2024"), None))
     for needs in other_versions(best.plan.needs, subject) if best.errors else ():
-        best = _closer(best, attempt(replace(best.plan, needs=needs), None))
-    return _in_earlier_series(best, attempt)
+        best = _closer(best, compile_plan(replace(best.plan, needs=needs), None))
+    return _in_earlier_series(best, compile_plan)
 
 
 def _may_want_2024(error: Diagnostic) -> bool:
@@ -81,16 +83,16 @@ def _may_want_2024(error: Diagnostic) -> bool:
     return "2024" in words or error.code == "E0700" or is_temporary or is_in_prelude
 
 
-def _with_features(latest: Attempt, attempt: Try) -> Attempt:
+def _with_features(latest: Compilation, compile_plan: Compile) -> Compilation:
     for _ in range(_FEATURE_ROUNDS):
         needs = tuple(with_features(n, _features_asked(n, latest)) for n in latest.plan.needs)
         if needs == latest.plan.needs:
             break
-        latest = attempt(replace(latest.plan, needs=needs), None)
+        latest = compile_plan(replace(latest.plan, needs=needs), None)
     return latest
 
 
-def _features_asked(need: Dependency, latest: Attempt) -> set[str]:
+def _features_asked(need: Dependency, latest: Compilation) -> set[str]:
     build = latest.build
     package = build.lock.chosen_for(need) if build else None
     if need.declared or not latest.errors or not build or not package:
@@ -109,7 +111,7 @@ def _features_asked(need: Dependency, latest: Attempt) -> set[str]:
     return asked & {*table_at(manifest, "features"), *optional}
 
 
-def _in_earlier_series(newest: Attempt, attempt: Try) -> Attempt:
+def _in_earlier_series(newest: Compilation, compile_plan: Compile) -> Compilation:
     best = latest = newest
     unpinned = {need.name for need in newest.plan.needs if is_unpinned(need)}
     steps: dict[str, int] = {}
@@ -119,7 +121,7 @@ def _in_earlier_series(newest: Attempt, attempt: Try) -> Attempt:
         if not older:
             break
         steps |= {name: steps.get(name, 0) + 1 for name in older}
-        tried = _with_features(_with_older(latest, older, attempt), attempt)
+        tried = _with_features(_with_older(latest, older, compile_plan), compile_plan)
         best = _closer(best, tried)
         if tried.interruption:
             break
@@ -128,20 +130,22 @@ def _in_earlier_series(newest: Attempt, attempt: Try) -> Attempt:
     return best
 
 
-def _with_older(latest: Attempt, older: dict[str, Dependency], attempt: Try) -> Attempt:
+def _with_older(
+    latest: Compilation, older: dict[str, Dependency], compile_plan: Compile
+) -> Compilation:
     could_help = _could_help(latest, list(older.values()))
     needs = tuple(older.get(need.name, need) for need in latest.plan.needs)
-    tried = attempt(replace(latest.plan, needs=needs), could_help)
+    tried = compile_plan(replace(latest.plan, needs=needs), could_help)
     # An older release may not have the features that were inferred for the newest.
     plain = tuple(
         replace(n, features=()) if n.name in older and not n.declared else n for n in needs
     )
     if tried.build is None and not tried.interruption and plain != needs:
-        return attempt(replace(latest.plan, needs=plain), could_help)
+        return compile_plan(replace(latest.plan, needs=plain), could_help)
     return tried
 
 
-def _suspects(latest: Attempt, unpinned: set[str]) -> list[Dependency]:
+def _suspects(latest: Compilation, unpinned: set[str]) -> list[Dependency]:
     """The crates whose older releases could mend the errors. A family moves together."""
     assert latest.build
     chosen = {
@@ -175,7 +179,7 @@ def _stepped_back(needs: Sequence[Dependency], build: Build) -> dict[str, Depend
     }
 
 
-def _concerns(error: Diagnostic, need: Dependency, package: Package, latest: Attempt) -> bool:
+def _concerns(error: Diagnostic, need: Dependency, package: Package, latest: Compilation) -> bool:
     assert latest.build
     if re.search(rf"\b{need.name}(?:::|`|[\w-]*-\d)", error.rendered):
         return True
@@ -189,7 +193,7 @@ def _concerns(error: Diagnostic, need: Dependency, package: Package, latest: Att
     return any(defines(latest.build, package, name) for name in names)
 
 
-def _could_help(latest: Attempt, older: Sequence[Dependency]) -> Callable[[Build], bool]:
+def _could_help(latest: Compilation, older: Sequence[Dependency]) -> Callable[[Build], bool]:
     """A release whose source never spells a missing name need not be compiled to know."""
     names = [
         missing.name if (missing := missing_item(error)) else is_unresolved(error) and error.name
@@ -203,7 +207,7 @@ def _could_help(latest: Attempt, older: Sequence[Dependency]) -> Callable[[Build
     return could_help
 
 
-def _closer(best: Attempt, other: Attempt) -> Attempt:
+def _closer(best: Compilation, other: Compilation) -> Compilation:
     """A failure stands only once every other way has been tried."""
     if other.interruption and best.cargo.status == "failed":
         reason = f"{other.interruption}, before older releases or other readings were ruled out"
@@ -211,12 +215,14 @@ def _closer(best: Attempt, other: Attempt) -> Attempt:
     return min(best, other, key=_distance)
 
 
-def _distance(attempt: Attempt) -> tuple[bool, bool, int, int]:
+def _distance(compile_plan: Compilation) -> tuple[bool, bool, int, int]:
     """Smaller is closer to what was meant.
 
     A missing path hides missing methods, and both hide the other errors, so those do not count.
     """
-    errors = attempt.errors
-    was_compiled = bool(errors) or (attempt.build is not None and attempt.cargo.status != "skipped")
+    errors = compile_plan.errors
+    was_compiled = bool(errors) or (
+        compile_plan.build is not None and compile_plan.cargo.status != "skipped"
+    )
     missing = sum(map(is_unresolved, errors)), sum(map(lacks_a_name, errors))
     return not was_compiled, bool(errors), *missing

@@ -8,21 +8,21 @@ from pathlib import Path, PurePosixPath
 from guardrail.gates import Undecided, relative_to
 from guardrail.languages.rust.build.assembly import (
     Block,
+    MappedSource,
     Program,
-    Source,
     compilable,
     is_excerpt,
     joined,
     with_context,
 )
-from guardrail.languages.rust.build.in_project._project import Project, text_at
+from guardrail.languages.rust.build.in_project._tree import SourceTree, text_at
 
-GUEST = "guardrail_reply"
+UNPLACED = "guardrail_reply"
 """The module or program that holds a block with no place of its own."""
 _TARGET_FOLDERS = ("src", "tests", "examples", "benches")
 
 
-def programs_in(project: Project, blocks: Sequence[Block]) -> list[Program]:
+def programs_in(project: SourceTree, blocks: Sequence[Block]) -> list[Program]:
     """The named files together, and again with each earlier version and each unnamed block."""
     places = {block: _place_of(block, project) for block in blocks}
     latest = {place: block for block, place in places.items() if place}
@@ -31,16 +31,18 @@ def programs_in(project: Project, blocks: Sequence[Block]) -> list[Program]:
         if place and latest[place] is not block:
             programs.append(_laid_over(project, {**latest, place: block}))
         elif not place and block.words and not is_excerpt(block, blocks):
-            programs.append(_with_guest(project, _laid_over(project, latest), block))
+            programs.append(_with_unplaced(project, _laid_over(project, latest), block))
     return programs
 
 
-def readings_in(project: Project, program: Program, blocks: Sequence[Block]) -> Iterator[Program]:
+def readings_in(
+    project: SourceTree, program: Program, blocks: Sequence[Block]
+) -> Iterator[Program]:
     yield program
     merged = _merged(project, program)
     if merged is not program:
         yield merged
-    if is_guest(program.root):
+    if is_unplaced(program.root):
         unnamed = [block for block in blocks if not _place_of(block, project)]
         fuller = with_context(merged, unnamed) if merged.blocks[merged.root] in unnamed else None
         if fuller:
@@ -49,16 +51,16 @@ def readings_in(project: Project, program: Program, blocks: Sequence[Block]) -> 
             yield _as_module(project, fuller or merged)
 
 
-def is_guest(path: str) -> bool:
-    return PurePosixPath(path).stem == GUEST
+def is_unplaced(path: str) -> bool:
+    return PurePosixPath(path).stem == UNPLACED
 
 
-def is_guest_program(program: Program) -> bool:
-    declared = (f"mod {GUEST};" in source.text for source in program.files.values())
-    return is_guest(program.root) and not any(declared)
+def is_unplaced_program(program: Program) -> bool:
+    declared = (f"mod {UNPLACED};" in source.text for source in program.files.values())
+    return is_unplaced(program.root) and not any(declared)
 
 
-def _place_of(block: Block, project: Project) -> str | None:
+def _place_of(block: Block, project: SourceTree) -> str | None:
     """The file that the block is for, from the workspace's folder. It never leads out of it."""
     if not block.path.endswith(".rs") or block.artifacts[0].fragment:
         return None
@@ -78,7 +80,7 @@ def _place_of(block: Block, project: Project) -> str | None:
     return None if any(folder in project.files for folder in file.parents) else "/".join(parts)
 
 
-def _likeliest(path: Path, project: Project) -> Path:
+def _likeliest(path: Path, project: SourceTree) -> Path:
     """Replies also write `main.rs`, or put the project's own name in front."""
     for base in (project.folder, project.root):
         if base / path in project.files or (base / path.parts[0]).is_dir():
@@ -91,7 +93,7 @@ def _likeliest(path: Path, project: Project) -> Path:
     return inside[0] if len(inside) == 1 else project.folder / "src" / path
 
 
-def _laid_over(project: Project, placed: dict[str, Block]) -> Program:
+def _laid_over(project: SourceTree, placed: dict[str, Block]) -> Program:
     files = {place: block.source for place, block in placed.items()}
     program = Program(next(iter(placed), ""), files, placed)
     for place, block in placed.items():
@@ -101,7 +103,7 @@ def _laid_over(project: Project, placed: dict[str, Block]) -> Program:
     return program
 
 
-def _declared(project: Project, program: Program, file: Path) -> Program:
+def _declared(project: SourceTree, program: Program, file: Path) -> Program:
     """A reply that adds a module often leaves its `mod` line to the reader."""
     package = project.owner_of(file)
     host = project.crate_root(package) if package else None
@@ -114,13 +116,13 @@ def _declared(project: Project, program: Program, file: Path) -> Program:
     return appended(project, program, host, f"#[allow(warnings)] mod {file.stem};")
 
 
-def appended(project: Project, program: Program, file: Path, line: str) -> Program:
+def appended(project: SourceTree, program: Program, file: Path, line: str) -> Program:
     place = relative_to(project.root, file)
-    source = program.files.get(place) or Source.added(text_at(file))
-    return replace(program, files={**program.files, place: source + Source.added(line)})
+    source = program.files.get(place) or MappedSource.added(text_at(file))
+    return replace(program, files={**program.files, place: source + MappedSource.added(line)})
 
 
-def home_of(project: Project) -> tuple[Path, Path]:
+def host_of(project: SourceTree) -> tuple[Path, Path]:
     """The package that takes in a block with no place, and the root file of its crate."""
     packages = [project.folder] if project.folder in project.members else list(project.members)
     if len(packages) != 1 or not (host := project.crate_root(packages[0])):
@@ -128,27 +130,27 @@ def home_of(project: Project) -> tuple[Path, Path]:
     return packages[0], host
 
 
-def _with_guest(project: Project, program: Program, block: Block) -> Program:
-    _, host = home_of(project)
-    place = relative_to(project.root, host.with_name(f"{GUEST}.rs"))
+def _with_unplaced(project: SourceTree, program: Program, block: Block) -> Program:
+    _, host = host_of(project)
+    place = relative_to(project.root, host.with_name(f"{UNPLACED}.rs"))
     source = compilable(block)
     if block.shape != "program":
-        source += Source.added("use crate::*;")
+        source += MappedSource.added("use crate::*;")
     files, blocks = {**program.files, place: source}, {**program.blocks, place: block}
     program = Program(place, files, blocks)
     return program if block.shape == "program" else _as_module(project, program)
 
 
-def _as_module(project: Project, program: Program) -> Program:
-    package, host = home_of(project)
-    line = f"#[allow(warnings)] mod {GUEST};"
+def _as_module(project: SourceTree, program: Program) -> Program:
+    package, host = host_of(project)
+    line = f"#[allow(warnings)] mod {UNPLACED};"
     name = project.library_name(package)
     if name in program.blocks[program.root].vocabulary and host.name != "main.rs":
         line += f" #[allow(warnings)] extern crate self as {name};"
     return appended(project, program, host, line)
 
 
-def _merged(project: Project, program: Program) -> Program:
+def _merged(project: SourceTree, program: Program) -> Program:
     """A block under the name of a file may be only the part that changes."""
     for place, block in program.blocks.items():
         file = project.root / place

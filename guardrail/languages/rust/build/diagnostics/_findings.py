@@ -7,43 +7,49 @@ from guardrail._report import Finding
 from guardrail.gates import MOST_FINDINGS, Outcome, failure
 from guardrail.languages.rust.build._api import fabricated, nearest, withheld_by
 from guardrail.languages.rust.build._cargo import Build
-from guardrail.languages.rust.build._diagnostics import Diagnostic
-from guardrail.languages.rust.build._excuses import Scene, excuse, is_unresolved
-from guardrail.languages.rust.build._marks import mark_on
-from guardrail.languages.rust.build.assembly import Program, Source, hidden_lines
+from guardrail.languages.rust.build.assembly import MappedSource, Program, hidden_lines
+from guardrail.languages.rust.build.diagnostics._attribution import (
+    ErrorContext,
+    is_unresolved,
+    other_cause,
+)
+from guardrail.languages.rust.build.diagnostics._expected_errors import expectation_of
+from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
-# No missing definition causes these, so they stand even beside an excused error.
+# No missing definition causes these, so they stand even beside an error that is in doubt.
 _OF_OWNERSHIP = frozenset({"E0384", "E0499", "E0502", "E0506", "E0515", "E0596", "E0597"})
 
 
-def blame(
+def attribute(
     errors: Sequence[Diagnostic],
-    scenes: Mapping[str, Scene],
+    contexts: Mapping[str, ErrorContext],
     build: Build,
     own_names: frozenset[str],
 ) -> Outcome:
-    """`scenes` has an entry for each file whose errors could be the reply's."""
-    excused: list[str] = []
+    """`contexts` has an entry for each file whose errors could be the reply's."""
+    doubts: list[str] = []
     standing: list[Diagnostic] = []
     for error in errors:
-        scene = scenes.get(error.file)
-        mark = mark_on(error, scene.source) if scene and not scene.block.is_file else None
-        if mark == "sure":
+        context = contexts.get(error.file)
+        expected = (
+            expectation_of(error, context.source) if context and not context.block.is_file else None
+        )
+        if expected == "sure":
             continue
-        reason = excuse(error, scene) if scene else f"the error lies in {error.file}"
-        if mark and not reason and not fabricated(error, own_names):
+        reason = other_cause(error, context) if context else f"the error lies in {error.file}"
+        if expected and not reason and not fabricated(error, own_names):
             reason = "a comment may mark the code as failing"
         if reason:
-            excused.append(f"{reason} ({error.message.splitlines()[0]})")
+            doubts.append(f"{reason} ({error.message.splitlines()[0]})")
         else:
             standing.append(error)
-    if excused:
+    if doubts:
         standing = [error for error in standing if _stands_alone(error, own_names)]
     if standing:
         shown = standing[:MOST_FINDINGS]
-        return failure(_finding(error, scenes[error.file], build, own_names) for error in shown)
-    if excused:
-        return Outcome("inconclusive", excused[0])
+        return failure(_finding(error, contexts[error.file], build, own_names) for error in shown)
+    if doubts:
+        return Outcome("inconclusive", doubts[0])
     return Outcome("skipped", "the code is marked as failing")
 
 
@@ -61,18 +67,20 @@ def _stands_alone(error: Diagnostic, own_names: frozenset[str]) -> bool:
     return is_invented or error.code in _OF_OWNERSHIP
 
 
-def _finding(error: Diagnostic, scene: Scene, build: Build, own_names: frozenset[str]) -> Finding:
+def _finding(
+    error: Diagnostic, context: ErrorContext, build: Build, own_names: frozenset[str]
+) -> Finding:
     missing, message = fabricated(error, own_names), error.message.splitlines()[0]
     if missing and (feature := withheld_by(missing, error, build)):
         missing, message = None, f"{message}; it may need {feature}"
     rule, name = ("fabricated-api", missing.name) if missing else ("build-error", error.code)
-    finding = scene.source.finding(rule, name or "error", message, error.line, error.column)
+    finding = context.source.finding(rule, name or "error", message, error.line, error.column)
     suggestions = nearest(missing, error, build) if missing else []
-    detail = with_reply_lines(error, scene.source)
+    detail = with_reply_lines(error, context.source)
     return finding.model_copy(update={"suggestions": suggestions, "detail": detail})
 
 
-def with_reply_lines(error: Diagnostic, source: Source) -> str:
+def with_reply_lines(error: Diagnostic, source: MappedSource) -> str:
     """The rendered diagnostic, with the places that the reader knows instead of our file's."""
     lines = []
     is_ours = False
