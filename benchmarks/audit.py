@@ -16,7 +16,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks._timing import paired, show
-from guardrail import Guard, audit
+from guardrail import Guard
+from guardrail.audit import reading
 from guardrail.audit._contents import canonical, content_of
 from guardrail.audit._format import Entry, entry_of, new_run_id
 from guardrail.edge import load_settings
@@ -51,7 +52,7 @@ def main() -> None:
             cost_of_a_call(folder)
         templates = template_runs(folder / "templates.db")
         first_runs = [fill(log, n, templates) for log, n in zip(logs, (SMALL, LARGE), strict=True)]
-        reading(logs, first_runs)
+        time_commands(logs, first_runs)
 
 
 def cost_of_a_call(folder: Path) -> None:
@@ -111,14 +112,16 @@ def copies_of(templates: list[dict]) -> Iterator[tuple[list[Entry], list]]:
         yield entries, replies
 
 
-def reading(logs: list[str], first_runs: list[str]) -> None:
+def time_commands(logs: list[str], first_runs: list[str]) -> None:
     """Times the work itself: the command's start-up would hide a difference."""
-    common = audit.Filter(name="zorblax", verdict="passed")
+    common = reading.Filter(name="zorblax", verdict="passed")
     jobs = {
-        "list": lambda log, _: audit.runs_as_text(open_log(log).runs(limit=20)),
-        "list --name --verdict": lambda log, _: audit.runs_as_text(open_log(log).runs(common, 20)),
-        "list, no match": lambda log, _: list(open_log(log).runs(audit.Filter(model="x"), 20)),
-        "show": lambda log, run: audit.run_as_text(open_log(log).run(run)),
+        "list": lambda log, _: reading.runs_as_text(open_log(log).runs(limit=20)),
+        "list --name --verdict": lambda log, _: reading.runs_as_text(
+            open_log(log).runs(common, 20)
+        ),
+        "list, no match": lambda log, _: list(open_log(log).runs(reading.Filter(model="x"), 20)),
+        "show": lambda log, run: reading.run_as_text(open_log(log).run(run)),
     }
     against = f"at {SMALL:,}"
     for name, job in jobs.items():
@@ -136,8 +139,8 @@ def peak_megabytes(command: str, log: str) -> float:
     return int(subprocess.run(words, capture_output=True, check=True).stdout) / 1000
 
 
-def open_log(log: str) -> audit.Archive:
-    return audit.Archive(load_settings(audit=log), print, create=True)
+def open_log(log: str) -> reading.Archive:
+    return reading.Archive(load_settings(audit=log), print, create=True)
 
 
 if __name__ == "__main__":

@@ -59,7 +59,8 @@ def timestamp(seconds: float) -> str:
 
 
 def label(field: str, value: str) -> str:
-    # A crate is found however its name is spelt.
+    # `Serde-JSON` finds `serde_json`. Labels are stored and verified, so this stays as it is: it
+    # only widens a search, in every language, and is no registry's rule for comparing names.
     text = f"{field}={value.lower().replace('-', '_') if field == 'name' else value}"
     fits = len(text) <= _LONGEST_LABEL and text.isprintable()
     return text if fits else f"{field}#{digest_of(text)}"

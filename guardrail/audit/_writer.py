@@ -1,5 +1,6 @@
-"""Gets each batch into the store, or into the spool until the store is back."""
+"""Gets each batch into the store, or into a spool of local files until the store is back."""
 
+import json
 import os
 import threading
 import time
@@ -7,11 +8,11 @@ from pathlib import Path
 from weakref import WeakSet
 
 from guardrail._errors import AuditError, GuardrailError
-from guardrail.audit._address import Address
-from guardrail.audit._format import Batch
-from guardrail.audit._spool import Spool, read_batch
-from guardrail.audit._store import Store
+from guardrail.audit._contents import Content, canonical, digest_of
+from guardrail.audit._format import FORMAT, Batch, entry_of
+from guardrail.audit._store import Address, Store
 from guardrail.audit._telemetry import warn
+from guardrail.files import write_atomically
 
 _REST_SECONDS = 5.0
 _WAIT_SECONDS = 5.0
@@ -90,12 +91,63 @@ class Writer:
         try:
             _writing_thread = threading.get_ident()
             with self.store.transaction("write"):
-                self.store.append([*filter(None, map(read_batch, files)), *batches])
+                self.store.append([*filter(None, map(_read_batch, files)), *batches])
         finally:
             _writing_thread = None
         del self._backlog[:_CATCH_UP_FILES]
         for file in files:
             file.unlink(missing_ok=True)
+
+
+class Spool:
+    """One file for each batch. A file appears whole or not at all, so processes need no lock."""
+
+    def __init__(self, home: Path, location: str) -> None:
+        self.folder = home.expanduser().absolute() / "spool" / digest_of(location)[:16]
+
+    def add(self, batch: Batch) -> None:
+        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        first = batch.entries[0]
+        path = self.folder / f"{first.run}-{first.step:04}.v{FORMAT}"
+        events = [entry.body for entry in batch.entries]
+        text = canonical({"events": events, "contents": _bodies(batch.contents)})
+        write_atomically(path, text.encode(), mode=0o600, durable=True)
+
+    def waiting(self) -> list[Path]:
+        """Oldest first. Files of another format are left for the release that wrote them."""
+        return [path for path in self._files() if path.suffix == f".v{FORMAT}"]
+
+    def unreadable(self) -> list[Path]:
+        return [path for path in self._files() if path.suffix not in (f".v{FORMAT}", ".draft")]
+
+    def _files(self) -> list[Path]:
+        try:
+            return sorted(self.folder.iterdir())
+        except OSError:
+            return []
+
+
+def _read_batch(path: Path) -> Batch | None:
+    """None if another process took the file first, or if it is damaged and now set aside."""
+    try:
+        spooled = json.loads(path.read_bytes())
+        first, *rest = (entry_of(json.loads(body), body) for body in spooled["events"])
+        return Batch([first, *rest], [Content(digest_of(b), b) for b in spooled["contents"]])
+    except FileNotFoundError:
+        return None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        path.replace(path.with_suffix(".damaged"))
+        return None
+
+
+def _bodies(contents: list[Content]) -> list[str]:
+    bodies, unseen = [], list(contents)
+    while unseen:
+        content = unseen.pop()
+        bodies.append(content.body)
+        unseen += content.parts
+    return bodies
 
 
 def _disconnect_before_fork() -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from guardrail.audit import Bar, bar_chart, line_chart
+from guardrail.audit.reading import Bar, bar_chart, line_chart
 from guardrail.study._metrics import Row
 from guardrail.study._tables import arm_of, busiest_models, figure
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from textwrap import fill
 
-from guardrail.audit import render_page, spreadsheet_cell
+from guardrail.audit.reading import render_page, spreadsheet_cell
 from guardrail.files import printable
 from guardrail.study._metrics import Row
 from guardrail.study._plots import plots

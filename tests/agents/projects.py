@@ -2,7 +2,7 @@
 
 import subprocess
 
-from guardrail.audit import Archive
+from guardrail.audit.reading import Archive
 from guardrail.edge import load_settings
 from tests.support.needs import program
 

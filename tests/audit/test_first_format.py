@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from guardrail.audit._spool import Spool
+from guardrail.audit._writer import Spool
 
 KEPT = Path(__file__).with_name("format1")
 HEAD = "29:b3ee85d41f9b0f73d766ffaa7a75e0af5b12e739f93500cfb55e0f9183d98175"

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail._reply import Request
-from guardrail.audit._address import without_password
-from guardrail.audit._history import _pieces
+from guardrail.audit._contents import _pieces
 from guardrail.audit._redaction import redact
+from guardrail.audit._store import without_password
 from tests.audit.logs import Log
 
 # Built here, so that no scanner takes this file for a leak.

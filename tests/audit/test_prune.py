@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from guardrail._reply import Request
-from guardrail.audit import _prune
+from guardrail.audit.reading import _chain
 from tests.audit import runs
 from tests.audit.logs import at
 
@@ -96,13 +96,13 @@ def test_a_run_that_spans_the_cutoff_goes_with_its_start(log):
 
 def test_a_run_written_during_a_prune_keeps_the_old_texts_that_it_shares(aged, monkeypatch):
     def mark_then_write(*arguments):
-        monkeypatch.setattr(_prune, "_mark", mark)
+        monkeypatch.setattr(_chain, "_mark", mark)
         marked = mark(*arguments)
         aged.record("old_fake")
         return marked
 
-    mark = _prune._mark
-    monkeypatch.setattr(_prune, "_mark", mark_then_write)
+    mark = _chain._mark
+    monkeypatch.setattr(_chain, "_mark", mark_then_write)
     aged.run("prune", *CUTOFF)
     assert "intact" in aged.run("verify")
     assert "use old_fake::Date" in aged.run("show")

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from guardrail import Guard
-from guardrail.audit import _replay
+from guardrail.audit.reading import _replay
 from tests.audit.guards import converse, listing, using
 from tests.support.registry import Registry
 

@@ -10,16 +10,20 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from guardrail import GuardrailError, audit
+from guardrail import GuardrailError
+from guardrail.audit import reading
 from guardrail.edge import load_settings
 from guardrail_adapters.cli._audit_options import (
+    STANDARD_STREAM,
     AuditOption,
     Style,
     StyleOption,
     moment,
+    say,
+    warn,
     with_filters,
+    write,
 )
-from guardrail_adapters.cli._audit_output import STANDARD_STREAM, say, warn, write
 from guardrail_adapters.cli._options import InventoryOption
 
 app = typer.Typer(name="audit", help="Read, verify and report on the log.", no_args_is_help=True)
@@ -33,7 +37,7 @@ class ExportStyle(StrEnum):
 @app.command("list")
 @with_filters
 def list_runs(
-    matching: audit.Filter,
+    matching: reading.Filter,
     limit: Annotated[int, typer.Option(min=0, help="How many runs; 0 for all.")] = 20,
     style: StyleOption = Style.text,
     log: AuditOption = None,
@@ -44,7 +48,7 @@ def list_runs(
     if style is Style.json:
         print(json.dumps([run.summary() for run in runs], indent=2))
     else:
-        say(audit.runs_as_text(runs) or _no_runs(archive, matching))
+        say(reading.runs_as_text(runs) or _no_runs(archive, matching))
 
 
 @app.command()
@@ -59,25 +63,27 @@ def show(
     if style is Style.json:
         print(json.dumps(found.in_full(), indent=2))
     else:
-        say(audit.run_as_text(found, full=full))
+        say(reading.run_as_text(found, full=full))
 
 
 @app.command()
 @with_filters
-def stats(matching: audit.Filter, style: StyleOption = Style.text, log: AuditOption = None) -> None:
+def stats(
+    matching: reading.Filter, style: StyleOption = Style.text, log: AuditOption = None
+) -> None:
     """Count hallucinations, repairs, invented names and the cost of regeneration."""
     archive = _open(log)
-    counts = audit.Stats(archive.runs(matching))
+    counts = reading.Stats(archive.runs(matching))
     if style is Style.json:
         print(json.dumps(counts.as_json(), indent=2))
     else:
-        say(audit.stats_as_text(counts) if counts.runs else _no_runs(archive, matching))
+        say(reading.stats_as_text(counts) if counts.runs else _no_runs(archive, matching))
 
 
 @app.command()
 @with_filters
 def replay(
-    matching: audit.Filter,
+    matching: reading.Filter,
     run: Annotated[
         str | None, typer.Argument(help="A run's id, or `last`. The default is every run.")
     ] = None,
@@ -89,10 +95,10 @@ def replay(
     log: AuditOption = None,
 ) -> None:
     """Judge runs again. Exits 1 if a result changed, or if an invented name now exists."""
-    if run and matching != audit.Filter():
+    if run and matching != reading.Filter():
         raise typer.BadParameter("give either a run or filters")
     archive = _open(log)
-    replayer = audit.Replayer(load_settings(inventory=inventory) if today or inventory else None)
+    replayer = reading.Replayer(load_settings(inventory=inventory) if today or inventory else None)
     with_code = (archive.with_contents(each) for each in archive.runs(matching) if each.attempts)
     results: Counter[str] = Counter()
     documents = []
@@ -108,14 +114,14 @@ def replay(
         counts = ", ".join(
             f"{results[each]:,} {each}" for each in ("same", "changed", "unverified")
         )
-        say(f"Replayed {audit.counted(results.total(), 'run')} with code: {counts}.")
+        say(f"Replayed {reading.counted(results.total(), 'run')} with code: {counts}.")
     raise typer.Exit(1 if results["changed"] else 3 if results["unverified"] else 0)
 
 
 @app.command()
 @with_filters
 def report(
-    matching: audit.Filter,
+    matching: reading.Filter,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write it; - prints it.")
     ] = Path("guardrail-report.html"),
@@ -126,7 +132,7 @@ def report(
 ) -> None:
     """Write one self-contained HTML page, with charts and a searchable list of runs."""
     archive = _open(log)
-    write([audit.html_report(archive, matching, limit or None)], output, archive.store.location)
+    write([reading.html_report(archive, matching, limit or None)], output, archive.store.location)
 
 
 @app.command()
@@ -141,14 +147,14 @@ def verify(
     kept = None if head is None else _link(head)
     store = _open(log).store
     try:
-        chain = audit.verify(store, kept)
-    except audit.Tampered as fault:
+        chain = reading.verify(store, kept)
+    except reading.Tampered as fault:
         _broken(fault)
     if chain.head.seq == 0:
         say(f"{store.location} holds no events.")
         return
     pruned = f", after {chain.start.seq:,} that were pruned" if chain.start.seq else ""
-    say(f"intact: {audit.counted(chain.events, 'event')}{pruned}\nhead: {chain.head}")
+    say(f"intact: {reading.counted(chain.events, 'event')}{pruned}\nhead: {chain.head}")
     if kept and kept.seq < chain.start.seq:
         say(f"unverified: event {kept.seq} has been pruned, so the head you kept proves nothing")
         raise typer.Exit(3)
@@ -164,10 +170,10 @@ def prune(
 ) -> None:
     """Remove old events and their texts. The rest can still be verified."""
     try:
-        removed = audit.prune(_open(log).store, older_than, dry_run=dry_run)
-    except audit.Tampered as fault:
+        removed = reading.prune(_open(log).store, older_than, dry_run=dry_run)
+    except reading.Tampered as fault:
         _broken(fault)
-    events = audit.counted(removed, "event")
+    events = reading.counted(removed, "event")
     say(f"{'Would prune' if dry_run else 'Pruned'} {events} before {older_than:%F %T} UTC.")
 
 
@@ -183,7 +189,7 @@ def export(
 ) -> None:
     """Print every event, oldest first, as JSON Lines or CSV."""
     archive = _open(log)
-    lines = audit.as_csv if style is ExportStyle.csv else audit.as_json_lines
+    lines = reading.as_csv if style is ExportStyle.csv else reading.as_json_lines
     write(lines(archive.store), output, archive.store.location)
 
 
@@ -200,14 +206,14 @@ def import_events(
         raise GuardrailError(f"cannot read {file}: {error.strerror}") from None
     with stream:
         store = _open(log, create=True).store
-        done = audit.import_export(store, stream, "standard input" if piped else str(file))
+        done = reading.import_export(store, stream, "standard input" if piped else str(file))
     skipped = f"; {done.already_there:,} were there already" if done.already_there else ""
-    say(f"Imported {audit.counted(done.added, 'event')} into {store.location}{skipped}.")
+    say(f"Imported {reading.counted(done.added, 'event')} into {store.location}{skipped}.")
     say(f"head: {done.head}" + " (the same as the source's)" * (done.head == done.source_head))
 
 
-def _open(log: str | None, *, create: bool = False) -> audit.Archive:
-    return audit.Archive(load_settings(audit=log), warn, create=create)
+def _open(log: str | None, *, create: bool = False) -> reading.Archive:
+    return reading.Archive(load_settings(audit=log), warn, create=create)
 
 
 def _broken(fault: Exception) -> NoReturn:
@@ -215,12 +221,12 @@ def _broken(fault: Exception) -> NoReturn:
     raise typer.Exit(1)
 
 
-def _no_runs(archive: audit.Archive, matching: audit.Filter) -> str:
-    which = "" if matching == audit.Filter() else " that match"
+def _no_runs(archive: reading.Archive, matching: reading.Filter) -> str:
+    which = "" if matching == reading.Filter() else " that match"
     return f"No runs{which} in {archive.store.location}."
 
 
-def _link(head: str) -> audit.Link:
+def _link(head: str) -> reading.Link:
     if not (parts := re.fullmatch(r"(?:head: )?(\d{1,18}):([0-9a-f]{64})", head.strip())):
         raise typer.BadParameter("give it whole, as `verify` printed it", param_hint="--head")
-    return audit.Link(int(parts[1]), parts[2])
+    return reading.Link(int(parts[1]), parts[2])

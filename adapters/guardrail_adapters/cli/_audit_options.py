@@ -1,19 +1,24 @@
-"""The options that the audit commands share: which log, and which of its runs."""
+"""What the audit commands share: which log, which of its runs, and where the output goes."""
 
 import inspect
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from guardrail import audit
+from guardrail import GuardrailError
+from guardrail.audit import reading
 from guardrail.edge import RULES, did_you_mean
+from guardrail.files import printable, replacing
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+STANDARD_STREAM = Path("-")
 
 
 class Style(StrEnum):
@@ -21,7 +26,7 @@ class Style(StrEnum):
     json = "json"
 
 
-class Outcome(StrEnum):
+class Ending(StrEnum):
     passed = "passed"
     blocked = "blocked"
     unverified = "unverified"
@@ -58,20 +63,20 @@ def _filter(
         datetime | None, _filter_option("WHEN", "From this date in UTC, or age: 7d.", moment)
     ] = None,
     until: Annotated[datetime | None, _filter_option("WHEN", "Before this.", moment)] = None,
-    verdict: Annotated[Outcome | None, _filter_option("WORD", f"{', '.join(Outcome)}.")] = None,
+    verdict: Annotated[Ending | None, _filter_option("WORD", f"{', '.join(Ending)}.")] = None,
     model: Annotated[str | None, _filter_option("NAME", "The model asked for or served.")] = None,
     name: Annotated[str | None, _filter_option("CRATE", "A name in any attempt.")] = None,
     rule: Annotated[str | None, _filter_option("ID", "A rule that any attempt broke.")] = None,
     tag: Annotated[list[str] | None, _filter_option("KEY=VALUE", "May be repeated.")] = None,
     via: Annotated[str | None, _filter_option("WAY", "wrap, check, proxy, hook or tool.")] = None,
     conversation: Annotated[str | None, _filter_option("ID", "An agent's session.")] = None,
-) -> "audit.Filter":
+) -> reading.Filter:
     if rule and rule not in RULES:
         hint = did_you_mean(rule, RULES)
         raise typer.BadParameter(f"there is no rule {rule!r}{hint}", param_hint="--rule")
     if any("=" not in each for each in tag or ()):
         raise typer.BadParameter("give it as KEY=VALUE", param_hint="--tag")
-    return audit.Filter(conversation, name, tag or (), rule, verdict, model, via, since, until)
+    return reading.Filter(conversation, name, tag or (), rule, verdict, model, via, since, until)
 
 
 def with_filters(command: Callable[..., None]) -> Callable[..., None]:
@@ -88,3 +93,32 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
     filtered.__signature__ = signature  # type: ignore[attr-defined]
     filtered.__annotations__ = {name: p.annotation for name, p in signature.parameters.items()}
     return filtered
+
+
+def say(text: str) -> None:
+    """A terminal that lacks a character gets its escape instead of an error."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def warn(message: str) -> None:
+    typer.echo(f"warning: {printable(message)}", err=True)
+
+
+def write(pieces: Iterable[str], output: Path, log: str) -> None:
+    """A file is private to the user, and takes the place of an older one only once it is whole."""
+    encoded = (piece.encode() for piece in pieces)
+    if output == STANDARD_STREAM:
+        for piece in encoded:
+            sys.stdout.buffer.write(piece)
+        sys.stdout.buffer.flush()
+        return
+    target = output.resolve()
+    if target == Path(log).resolve() or (target.exists() and not target.is_file()):
+        raise GuardrailError(f"{output} is the log itself or no plain file. Name another with -o")
+    try:
+        with replacing(target, mode=0o600) as draft:
+            draft.writelines(encoded)
+    except OSError as error:
+        raise GuardrailError(f"cannot write {output}: {error.strerror}") from None
+    say(f"Wrote {output}")

@@ -8,14 +8,12 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from guardrail.audit import _story
-from guardrail.audit._archive import Archive, Filter
-from guardrail.audit._charts import Bar, bar_chart, line_chart, scale_for
-from guardrail.audit._page import render_page
-from guardrail.audit._runs import blocks, tokens_of, verdict_of
-from guardrail.audit._stats import Share, Stats
-from guardrail.audit._verify import Tampered, verify
-from guardrail.audit._wording import counted, percent
+from guardrail.audit.reading import _run_view
+from guardrail.audit.reading._archive import Archive, Filter, blocks, tokens_of, verdict_of
+from guardrail.audit.reading._chain import Tampered, verify
+from guardrail.audit.reading._pages import Bar, bar_chart, line_chart, render_page, scale_for
+from guardrail.audit.reading._run_view import counted, percent
+from guardrail.audit.reading._stats import Share, Stats
 
 _TEMPLATE = Path(__file__).with_name("templates") / "report.html"
 _MOST_POINTS = 60
@@ -49,7 +47,7 @@ def html_report(archive: Archive, matching: Filter, limit: int | None) -> str:
         listed=min(stats.runs, limit or stats.runs),
         timeline=_timeline(stats) if stats.timeline else None,
         charts=dict(_bar_charts(stats)),
-        story=_story,
+        view=_run_view,
         blocks=blocks,
         counted=counted,
         tokens_of=tokens_of,
@@ -83,8 +81,8 @@ def _bar_charts(stats: Stats) -> Iterator[tuple[str, Markup]]:
     # A model's bar has the colour of its line, and is grey if it has none.
     colours = range(1, 1 + _MOST_LINES) if len(stats.busiest_models()) > 1 else [0]
     models = [
-        _bar(name, tally.hallucinated, colour)
-        for (name, tally), colour in zip(
+        _bar(name, figures.hallucinated, colour)
+        for (name, figures), colour in zip(
             stats.busiest_models(), chain(colours, repeat(_GREY)), strict=False
         )
     ]

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from textwrap import indent
 
-from guardrail.audit import _story
 from guardrail.audit._format import Event
-from guardrail.audit._runs import RecordedRun, tokens_of, verdict_of
-from guardrail.audit._stats import Share, Stats
-from guardrail.audit._wording import counted, duration, percent
+from guardrail.audit.reading import _run_view
+from guardrail.audit.reading._archive import RecordedRun, tokens_of, verdict_of
+from guardrail.audit.reading._run_view import counted, duration, one_line, percent
+from guardrail.audit.reading._stats import Share, Stats
 from guardrail.files import printable
 
 _WIDEST_CELL = 48
@@ -33,15 +33,15 @@ def runs_as_text(runs: Iterable[RecordedRun]) -> str:
 
 
 def run_as_text(run: RecordedRun, *, full: bool = False) -> str:
-    blocks = [_facts(_story.facts_of(run))]
-    if asked := _story.last_message(run):
+    blocks = [_facts(_run_view.facts_of(run))]
+    if asked := _run_view.last_message(run):
         blocks.append(_section("asked", asked, full))
-    for chapter in _story.chapters_of(run):
-        attempt = chapter.attempt
+    for view in _run_view.attempts_of(run):
+        attempt = view.attempt
         cost = f" ({counted(tokens_of(attempt), 'token')})" if tokens_of(attempt) else ""
         heading = f"attempt {attempt['number']}: {verdict_of(attempt)}{cost}"
-        blocks.append("\n".join([heading, *(indent(p, "  ") for p in _chapter(chapter, full))]))
-    blocks.append(f"{run.outcome}. {one_line(_story.ending_of(run))}")
+        blocks.append("\n".join([heading, *(indent(p, "  ") for p in _attempt(view, full))]))
+    blocks.append(f"{run.outcome}. {one_line(_run_view.ending_of(run))}")
     return printable("\n\n".join(blocks))
 
 
@@ -58,8 +58,8 @@ def stats_as_text(stats: Stats) -> str:
         **{f"{gate} gate": _counts(statuses) for gate, statuses in stats.gates.items()},
     }
     models = [
-        (model, _share(tally.hallucinated), _share(tally.repaired), tally.regenerations)
-        for model, tally in stats.busiest_models()
+        (model, _share(figures.hallucinated), _share(figures.repaired), figures.regenerations)
+        for model, figures in stats.busiest_models()
     ]
     tables = [
         _table(("MODEL", "HALLUCINATED", "REPAIRED", "RE-PROMPTS"), models),
@@ -67,11 +67,6 @@ def stats_as_text(stats: Stats) -> str:
         _table(("RULE", "RUNS"), stats.rules.most_common()),
     ]
     return "\n\n".join([_facts(summary), *filter(None, tables)])
-
-
-def one_line(value: object) -> str:
-    """So that a name cannot pass for a line of our own."""
-    return printable(" ".join(str(value).split()))
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -99,23 +94,23 @@ def _counts(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{number:,} {name}" for name, number in counts.items())
 
 
-def _chapter(chapter: _story.Chapter, full: bool) -> Iterator[str]:
-    attempt = chapter.attempt
-    if chapter.diff:
-        yield _section("changed", chapter.diff, full)
-    if chapter.text and (full or not chapter.diff):
-        yield _section(chapter.title, chapter.text, full)
-    for name, evidence in _story.evidence_of(attempt):
+def _attempt(view: _run_view.AttemptView, full: bool) -> Iterator[str]:
+    attempt = view.attempt
+    if view.diff:
+        yield _section("changed", view.diff, full)
+    if view.text and (full or not view.diff):
+        yield _section(view.title, view.text, full)
+    for name, evidence in _run_view.evidence_of(attempt):
         yield one_line(f"crate {name}: {evidence}")
     for finding in attempt["findings"]:
         yield from _finding(finding, full)
     for gate in attempt["gates"]:
-        note = _story.gate_note(gate)
+        note = _run_view.gate_note(gate)
         yield one_line(f"gate {gate['gate']} {gate['status']}{note and ': '}{note}")
     for cause in attempt["unchecked"]:
         yield f"unchecked: {one_line(cause)}"
-    if chapter.reprompt:
-        yield _section("sent back with", chapter.reprompt, full)
+    if view.reprompt:
+        yield _section("sent back with", view.reprompt, full)
     elif attempt["completion"] and attempt["completion"]["fixed"]:
         yield "fixed as policy allows, with no model call"
 
@@ -130,7 +125,7 @@ def _finding(finding: Event, full: bool) -> Iterator[str]:
 
 
 def _section(title: str, text: str, full: bool) -> str:
-    lines, more = _story.excerpt(text, len(text) if full else _LINES_SHOWN)
+    lines, more = _run_view.excerpt(text, len(text) if full else _LINES_SHOWN)
     # Made printable first, or `indent` would take a form feed for the start of a line.
     quoted = [f"  | {printable(line)}".rstrip() for line in lines]
     rest = [f"  ({counted(more, 'more character')}: --full)"] if more else []

@@ -4,23 +4,26 @@ Nothing is built or fetched: what the gates said stands as it was recorded.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from guardrail._answers import Ask
-from guardrail._artifacts import Inspection, Subject
+from guardrail._answers import Answer, Ask, Question
+from guardrail._artifacts import Artifact, Inspection, Subject
 from guardrail._errors import GuardrailError, LimitExceeded
-from guardrail._policy import combine, judge
-from guardrail._report import Judgement
+from guardrail._policy import Gated, combine, judge
+from guardrail._report import Finding, Judgement
+from guardrail._rules import RULES
 from guardrail._settings import Settings
-from guardrail.audit._evidence import Evidence
 from guardrail.audit._format import Event
-from guardrail.audit._runs import RecordedRun
-from guardrail.audit._terminal import one_line
-from guardrail.audit._today import Today
+from guardrail.audit.reading._archive import RecordedRun
+from guardrail.audit.reading._run_view import one_line
 from guardrail.inventory import Inventory
 from guardrail.languages import DEFAULT, language_named
+
+_JUDGING_SETTINGS = ("rules", "repair", "private_prefixes")
 
 
 @dataclass(slots=True)
@@ -70,6 +73,129 @@ class Replay:
 
 def _differs(attempt: dict[str, Any]) -> bool:
     return bool(attempt["then"] != attempt["now"] or attempt["added"] or attempt["removed"])
+
+
+class Evidence:
+    def __init__(self, run: RecordedRun, attempt: Event) -> None:
+        self._run, self._attempt = run, attempt
+        self.judgement = Judgement.model_validate(attempt)
+        self._answers = {answer.question: answer for answer in self.judgement.answers}
+        self._by_name = {answer.question.name: answer for answer in self.judgement.answers}
+        self.inventory_was_closed = bool(run.context().get("inventory", {}).get("closed"))
+        self.gates_ran = any(gate.status != "skipped" for gate in self.judgement.gates)
+
+    @cached_property
+    def settings(self) -> Settings:
+        policy = self._run.context().get("policy", {})
+        return Settings(**{name: policy[name] for name in _JUDGING_SETTINGS if name in policy})
+
+    @cached_property
+    def subjects(self) -> list[Subject]:
+        return [
+            Subject(
+                tuple(map(_artifact, self._run.values(each["artifacts"]))),
+                project=each["project"] and Path(each["project"]),
+                prompt=self._run.prompt(each),
+                unfinished=each["unfinished"],
+            )
+            for each in self._attempt["subjects"]
+        ]
+
+    @property
+    def rests_on_files(self) -> bool:
+        """Whether the checks read a project, which is not in the log and may have changed."""
+        return any(
+            each.project or any(artifact.on_disk for artifact in each.artifacts)
+            for each in self.subjects
+        )
+
+    def answer(self, question: Question) -> Answer | None:
+        answer = self._answers.get(question) or self._by_name.get(question.name)
+        return answer and replace(answer, question=question)
+
+    def ask(self, questions: Sequence[Question]) -> list[Answer]:
+        return [
+            self.answer(each) or Answer(each, "unknown", "log", reason="was not looked up then")
+            for each in questions
+        ]
+
+    def is_from_gate(self, finding: Finding) -> bool:
+        # Gates run only once no name blocks, so whatever blocks after that is theirs.
+        from_gate = finding.rule in RULES and RULES[finding.rule].from_gate
+        return from_gate or (self.gates_ran and finding.blocks)
+
+    def gated(self) -> Gated:
+        then = self.judgement
+        findings = tuple(filter(self.is_from_gate, then.findings))
+        # A failure that policy allowed left no finding, and would otherwise pass for a fatal one.
+        excused = then.verdict != "blocked" and not findings
+        unsettled = {cause.split("`")[1] for cause in then.unchecked if cause.startswith("`")}
+        return Gated(
+            tuple(gate for gate in then.gates if not (excused and gate.status == "failed")),
+            findings,
+            settled=frozenset(c.name for c in then.crates if c.status == "ambiguous") - unsettled,
+        )
+
+
+def _artifact(stored: Mapping[str, Any]) -> Artifact:
+    values: dict[str, Any] = {f.name: stored[f.name] for f in fields(Artifact) if f.name in stored}
+    values.update((name, tuple(value)) for name, value in values.items() if type(value) is list)
+    return Artifact(**values)
+
+
+class Today:
+    def __init__(self, inventory: Inventory, evidence: Evidence) -> None:
+        self._inventory, self._evidence = inventory, evidence
+        self._public = _public_names(evidence)
+        self.outages: list[str] = []
+        then = evidence.judgement.answers
+        self._pairs = list(zip(then, self.ask([each.question for each in then]), strict=True))
+
+    def ask(self, questions: Sequence[Question]) -> list[Answer]:
+        """Where today has nothing to say, the recorded answer stands."""
+        guarded = [
+            each
+            if self._inventory.closed or each.name in self._public
+            else replace(each, local_only=True)
+            for each in questions
+        ]
+        answers = []
+        for question, now in zip(questions, self._inventory.ask(guarded), strict=True):
+            withheld = now.question.local_only and now.existence != "exists"
+            if now.existence == "unknown" and not withheld:
+                self.outages.append(f"`{question.name}` {now.reason}")
+            silent = (withheld or now.existence == "unknown") and not now.concerns
+            then = self._evidence.answer(question)
+            answers.append(then if then and silent else replace(now, question=question))
+        return answers
+
+    def appeared(self) -> Iterator[tuple[str, str]]:
+        """Each name that was absent and now exists, with its package."""
+        for then, now in self._pairs:
+            if (then.existence, now.existence) == ("absent", "exists"):
+                yield then.question.name, now.package or then.question.name
+
+    def new_concerns(self) -> Iterator[Finding]:
+        """What the answers show by themselves, for where the code cannot be read again."""
+        for then, now in self._pairs:
+            for concern in now.concerns[:1]:
+                if concern.rule not in {each.rule for each in then.concerns}:
+                    name, message = then.question.name, concern.message
+                    yield Finding(
+                        rule=concern.rule, name=name, file="", line=1, column=1, message=message
+                    )
+
+
+def _public_names(evidence: Evidence) -> set[str]:
+    """What was kept from the registry then is kept from it now, whatever today's settings."""
+    answers, was_private = evidence.judgement.answers, Inventory(evidence.settings).is_private
+    return {answer.question.name for answer in answers} - {
+        answer.question.name
+        for answer in answers
+        if answer.question.local_only
+        or was_private(answer.question.name)
+        or (evidence.inventory_was_closed and answer.existence == "exists")
+    }
 
 
 class Replayer:

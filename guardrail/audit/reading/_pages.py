@@ -1,15 +1,58 @@
-"""Charts as inline SVG, in the colours of the page and legible at any width."""
+"""Self-contained HTML pages in the project's one look, and their charts as inline SVG."""
 
 import math
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
-from guardrail.audit._page import render_template
+from guardrail._version import __version__
+from guardrail.audit.reading._run_view import duration, percent
+from guardrail.files import printable, unix_lines
 
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_TEMPLATES = Path(__file__).with_name("templates")
 _MOST_LABELS = 4
 _MOST_DOTS = 60
+
+
+def render_page(template: Path, **values: Any) -> str:
+    """Renders a Jinja template that extends `page.html`. Every value is escaped."""
+    script = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
+    page = _environment(template.parent).get_template(template.name)
+    return page.render(
+        version=__version__,
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        **values,
+    )
+
+
+def _render_chart(name: str, **values: Any) -> Markup:
+    return Markup(_environment(_TEMPLATES).get_template(name).render(values))
+
+
+@cache
+def _environment(folder: Path) -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FileSystemLoader([folder, _TEMPLATES]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(unix_lines(value)) if type(value) is str else value,
+    )
+    environment.filters.update(percent=percent, duration=duration, number="{:,.0f}".format)
+    return environment
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +71,7 @@ def bar_chart(
 ) -> Markup:
     """One horizontal bar a row. `top` is the value of a full bar; `colour` is 0 to 5."""
     reach = top or max((bar.interval[1] if bar.interval else bar.value for bar in bars), default=0)
-    return render_template("bars.html", title=title, bars=bars, top=reach or 1, colour=colour)
+    return _render_chart("bars.html", title=title, bars=bars, top=reach or 1, colour=colour)
 
 
 def scale_for(highest: float) -> float:
@@ -53,7 +96,7 @@ def line_chart(
         for name, values in series.items()
     }
     every = math.ceil(len(labels) / _MOST_LABELS) or 1
-    return render_template(
+    return _render_chart(
         "lines.html",
         title=title,
         lines=lines,

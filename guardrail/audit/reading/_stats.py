@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from guardrail.audit._format import Event
-from guardrail.audit._runs import RecordedRun, tokens_of, verdict_of
+from guardrail.audit.reading._archive import RecordedRun, tokens_of, verdict_of
 
 _MOST_NAMES = 20
 _NOT_BLOCKED = ("passed", "unverified")
@@ -37,7 +37,7 @@ class Share:
 
 
 @dataclass(slots=True)
-class Tally:
+class ModelStats:
     """For one model, or for all."""
 
     hallucinated: Share = field(default_factory=Share)
@@ -77,8 +77,8 @@ class Stats:
     def __init__(self, runs: Iterable[RecordedRun]) -> None:
         self.runs = 0
         self.first = self.last = ""
-        self.overall = Tally()
-        self.models: defaultdict[str, Tally] = defaultdict(Tally)
+        self.overall = ModelStats()
+        self.models: defaultdict[str, ModelStats] = defaultdict(ModelStats)
         self.verdicts: Counter[str] = Counter()
         self.rules: Counter[str] = Counter()
         self.gates: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -93,7 +93,7 @@ class Stats:
     def most_invented(self) -> list[tuple[str, int]]:
         return sorted(self._invented.items(), key=lambda item: (-item[1], item[0]))[:_MOST_NAMES]
 
-    def busiest_models(self) -> list[tuple[str, Tally]]:
+    def busiest_models(self) -> list[tuple[str, ModelStats]]:
         with_code = (item for item in self.models.items() if item[1].hallucinated.total)
         return sorted(with_code, key=lambda item: (-item[1].hallucinated.total, item[0]))
 
@@ -109,7 +109,7 @@ class Stats:
             **self.overall.as_json(),
             "hallucinated_by_day": {day: share.as_json() for day, share in days.items()},
             "repaired_by_reprompt": [self.repairs[n].as_json() for n in sorted(self.repairs)],
-            "models": {model: tally.as_json() for model, tally in self.busiest_models()},
+            "models": {model: stats.as_json() for model, stats in self.busiest_models()},
             "invented": dict(self.most_invented()),
             "rules": dict(self.rules.most_common()),
             "gates": {gate: dict(statuses) for gate, statuses in self.gates.items()},

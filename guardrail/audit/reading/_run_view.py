@@ -1,4 +1,4 @@
-"""What a reader is shown of a run, in the terminal and on the page alike."""
+"""What a reader is shown of a run, and how numbers are put, in the terminal and on the page."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -8,9 +8,8 @@ from typing import Any
 
 from guardrail._artifacts import REPLY
 from guardrail.audit._format import Event
-from guardrail.audit._runs import RecordedRun
-from guardrail.audit._wording import duration
-from guardrail.files import unix_lines
+from guardrail.audit.reading._archive import RecordedRun
+from guardrail.files import printable, unix_lines
 
 # Comparing costs the square of the number of lines, at worst.
 _MOST_LINES_COMPARED = 3_000
@@ -19,7 +18,7 @@ _SHORT_HASH = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Chapter:
+class AttemptView:
     attempt: Event
     title: str
     text: str
@@ -31,26 +30,26 @@ class Chapter:
     reprompt: str
 
 
-def chapters_of(run: RecordedRun) -> list[Chapter]:
-    chapters: list[Chapter] = []
+def attempts_of(run: RecordedRun) -> list[AttemptView]:
+    views: list[AttemptView] = []
     for attempt in run.attempts:
         completion = attempt["completion"]
         text = unix_lines(_reply(run, completion) if completion else _checked_code(run, attempt))
         title = "reply" if completion else "code"
-        if chapters and text == chapters[-1].text:
+        if views and text == views[-1].text:
             title = "the same reply again"
         findings = attempt["findings"] if completion else ()
-        chapters.append(
-            Chapter(
+        views.append(
+            AttemptView(
                 attempt,
                 title,
                 text,
                 flagged=frozenset(each["line"] for each in findings if each["file"] == REPLY),
-                diff=_diff(chapters[-1].text, text) if chapters else "",
+                diff=_diff(views[-1].text, text) if views else "",
                 reprompt=run.value(completion and completion["reprompt"]) or "",
             )
         )
-    return chapters
+    return views
 
 
 def last_message(run: RecordedRun) -> str:
@@ -186,3 +185,31 @@ def _diff(before: str, after: str) -> str:
     if old != new and max(len(old), len(new)) > _MOST_LINES_COMPARED:
         return f"@@ too long to compare: {len(old):,} and {len(new):,} lines @@"
     return "\n".join(list(unified_diff(old, new, lineterm="", n=2))[2:])
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "n/a"
+    # A rare event is not shown as none, nor a rare miss as all.
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def one_line(value: object) -> str:
+    """So that a name cannot pass for a line of our own."""
+    return printable(" ".join(str(value).split()))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
