@@ -75,6 +75,11 @@ def split_language(name: str) -> tuple[str, str]:
     return (_known("language", language, SIGNS), bare.strip()) if colon else (DEFAULT, name)
 
 
+def join_language(language: str, name: str) -> str:
+    """The name as `split_language` reads it."""
+    return name if language == DEFAULT else f"{language}:{name}"
+
+
 def _known(what: str, word: str, choices: Collection[str]) -> str:
     if word not in choices:
         hint = did_you_mean(word, choices) or f"; there are {', '.join(choices)}"

@@ -5,7 +5,9 @@ import time
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from guardrail._settings import join_language
 from guardrail.audit._contents import Content, canonical, digest_of
+from guardrail.languages import DEFAULT
 
 FORMAT = 1
 _LONGEST_LABEL = 200
@@ -98,6 +100,11 @@ def contents_named_by(event: Event) -> list[str]:
             named += [completion[field] for field in ("text", "reprompt", "fixed")]
             named += completion["tool_calls"]
     return [digest for digest in named if digest]
+
+
+def name_in(entry: Event) -> str:
+    """That of a crate, finding or question, such as `rand` or `python:yaml`."""
+    return join_language(entry.get("language", DEFAULT), entry["name"]) if entry["name"] else ""
 
 
 def outcome_of(last: Event) -> str:

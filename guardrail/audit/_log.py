@@ -20,7 +20,16 @@ from guardrail.audit._store import address_of, without_password
 from guardrail.audit._telemetry import announce, warn
 from guardrail.audit._writer import Writer
 
-_JUDGEMENT_FIELDS = {"verdict", "has_code", "crates", "findings", "gates", "unchecked", "answers"}
+_JUDGEMENT_FIELDS = {
+    "verdict",
+    "has_code",
+    "crates",
+    "findings",
+    "gates",
+    "unchecked",
+    "unchecked_causes",
+    "answers",
+}
 _ARTIFACT_FIELDS = tuple(field.name for field in fields(Artifact))
 _PLAIN_DETAILS = ("rustc", "verus", "sandbox", "edition", "packages", "failure")
 _LONGEST_ERROR = 4_000
@@ -249,6 +258,8 @@ def _drop_quoted_code(event: Event) -> None:
     for gate in event["gates"]:
         details = gate["details"].items()
         gate["details"] = {k: v for k, v in details if k in _PLAIN_DETAILS or isinstance(v, int)}
-        if gate["status"] in ("failed", "inconclusive") and (reason := gate["reason"]):
-            gate["reason"] = ""
-            event["unchecked"] = [each.removesuffix(f": {reason}") for each in event["unchecked"]]
+    causes = [cause for cause in event["unchecked_causes"] if cause["kind"] == "gate"]
+    for each in (*event["gates"], *causes):
+        if each["status"] in ("failed", "inconclusive") and (reason := each["reason"]):
+            each["reason"] = ""
+            event["unchecked"] = [text.removesuffix(f": {reason}") for text in event["unchecked"]]

@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from guardrail._version import __version__
-from guardrail.audit._format import Event, outcome_of
+from guardrail.audit._format import Event, name_in, outcome_of
 
 _INFO = 20
 
@@ -92,8 +92,8 @@ def _attributes(events: Sequence[Event]) -> dict[str, Any]:
 def _findings(attempts: Sequence[Event]) -> dict[str, list[str]]:
     findings = [finding for attempt in attempts for finding in attempt["findings"]]
     return {
-        f"guardrail.{field}s": sorted({finding[field] for finding in findings})
-        for field in ("rule", "name")
+        "guardrail.rules": sorted({finding["rule"] for finding in findings}),
+        "guardrail.names": sorted(set(map(name_in, findings))),
     }
 
 

@@ -11,7 +11,14 @@ from typing import Any
 from guardrail._errors import GuardrailError
 from guardrail._settings import Settings
 from guardrail.audit._contents import digest_of
-from guardrail.audit._format import Event, contents_named_by, first_run_id_at, label, outcome_of
+from guardrail.audit._format import (
+    Event,
+    contents_named_by,
+    first_run_id_at,
+    label,
+    name_in,
+    outcome_of,
+)
 from guardrail.audit._store import PAGE, Store, address_of
 from guardrail.audit._writer import Writer
 from guardrail.audit.reading._schema import parse_event
@@ -64,13 +71,13 @@ class RecordedRun:
     def rejected_names(self) -> list[str]:
         findings = (finding for attempt in self.attempts for finding in attempt["findings"])
         return list(
-            dict.fromkeys(each["name"] for each in findings if blocks(each) and each["name"])
+            dict.fromkeys(name_in(each) for each in findings if blocks(each) and each["name"])
         )
 
     @property
     def invented_names(self) -> set[str]:
         findings = (finding for attempt in self.attempts for finding in attempt["findings"])
-        return {finding["name"] for finding in findings if finding["rule"] in _INVENTING_RULES}
+        return {name_in(finding) for finding in findings if finding["rule"] in _INVENTING_RULES}
 
     @property
     def hallucinated(self) -> bool:

@@ -17,6 +17,7 @@ from guardrail.audit._format import (
     Link,
     contents_named_by,
     entry_of,
+    name_in,
     outcome_of,
     upkeep_entry,
 )
@@ -99,7 +100,7 @@ def _cells(event: Event) -> dict[str, Any]:
                 attempt=event["number"],
                 verdict=verdict_of(event),
                 rules="; ".join(finding["rule"] for finding in findings),
-                names="; ".join(finding["name"] for finding in findings),
+                names="; ".join(map(name_in, findings)),
                 gates="; ".join(f"{gate['gate']}={gate['status']}" for gate in event["gates"]),
                 message="\n".join([*(each["message"] for each in findings), *event["unchecked"]]),
             )

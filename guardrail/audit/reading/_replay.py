@@ -14,14 +14,14 @@ from guardrail._answers import Answer, Ask, Question
 from guardrail._artifacts import Artifact, Inspection, Subject
 from guardrail._errors import GuardrailError, LimitExceeded
 from guardrail._policy import Gated, combine, judge
-from guardrail._report import Finding, Judgement
+from guardrail._report import Finding, Judgement, Unchecked
 from guardrail._rules import RULES
-from guardrail._settings import Settings
+from guardrail._settings import Settings, join_language
 from guardrail.audit._format import Event
 from guardrail.audit.reading._archive import RecordedRun
 from guardrail.audit.reading._run_view import one_line
 from guardrail.inventory import Inventory
-from guardrail.languages import DEFAULT, language_named
+from guardrail.languages import DEFAULT, SIGNS, language_named
 
 _JUDGING_SETTINGS = ("rules", "repair", "private_prefixes")
 
@@ -75,38 +75,100 @@ def _differs(attempt: dict[str, Any]) -> bool:
     return bool(attempt["then"] != attempt["now"] or attempt["added"] or attempt["removed"])
 
 
-class Evidence:
-    def __init__(self, run: RecordedRun, attempt: Event) -> None:
-        self._run, self._attempt = run, attempt
-        self.judgement = Judgement.model_validate(attempt)
+class Replayer:
+    def __init__(self, today: Settings | None) -> None:
+        """Without the settings of `today`, each run is judged by its own evidence."""
+        self._today = today
+        self._inventories = {name: Inventory(today) for name in SIGNS} if today else {}
+
+    def replay(self, run: RecordedRun) -> Replay:
+        replay = Replay(run.id)
+        for attempt in (attempt for attempt in run.attempts if attempt["has_code"]):
+            then = _judgement_in(attempt)
+            subjects = [_subject(run, each) for each in attempt["subjects"]]
+            now = [
+                self._judge(_Evidence(run, then, subjects, language), replay)
+                for language in _languages(run, then, subjects)
+            ]
+            replay.attempts.append(_comparison(attempt, then, combine(now)))
+        return replay
+
+    def _judge(self, evidence: "_Evidence", replay: Replay) -> Judgement:
+        then, gated, settings = evidence.judgement, evidence.gated(), evidence.settings
+        try:
+            inspection, readable = evidence.inspect(evidence.ask), True
+        except (GuardrailError, LimitExceeded) as error:
+            replay.unchecked.append(str(error))
+            inspection, readable = Inspection(Subject(())), False
+        again = judge(inspection, gated, settings)
+        pinned = _disputed(then, again) if evidence.rests_on_files or not readable else set()
+        if readable:
+            replay.as_recorded.update(join_language(evidence.language, name) for name in pinned)
+
+        recorded = [finding for finding in then.findings if not evidence.is_from_gate(finding)]
+        if self._today:
+            settings, today = self._today, _Today(self._inventories[evidence.language], evidence)
+            inspection = evidence.inspect(today.ask) if readable else inspection
+            recorded += today.new_concerns()
+            invented = evidence.run.invented_names
+            replay.registered.update(pair for pair in today.appeared() if pair[0] in invented)
+            replay.unchecked += today.outages
+
+        merged = Inspection(
+            inspection.subject,
+            crates=_merge(inspection.crates, then.crates, pinned),
+            findings=_merge(inspection.findings, recorded, pinned),
+            unchecked=tuple(_still_unchecked(evidence, inspection, again)),
+        )
+        return judge(merged, gated, settings)
+
+
+class _Evidence:
+    """What the checks of one language were given and told in a recorded attempt."""
+
+    def __init__(
+        self, run: RecordedRun, whole: Judgement, subjects: Sequence[Subject], language: str
+    ) -> None:
+        self.run, self.language = run, language
+        parts = (part for subject in subjects for part in subject.by_language())
+        self.subjects = [part for part in parts if part.language == language]
+        self.judgement = whole.model_copy(
+            update={
+                name: [entry for entry in getattr(whole, name) if entry.language == language]
+                for name in ("crates", "findings", "gates", "unchecked_causes")
+            }
+            | {"answers": [each for each in whole.answers if each.question.language == language]}
+        )
         self._answers = {answer.question: answer for answer in self.judgement.answers}
         self._by_name = {answer.question.name: answer for answer in self.judgement.answers}
         self.inventory_was_closed = bool(run.context().get("inventory", {}).get("closed"))
-        self.gates_ran = any(gate.status != "skipped" for gate in self.judgement.gates)
+        # A rejected name in any language keeps every language from its gates.
+        self.gates_ran = any(gate.status != "skipped" for gate in whole.gates)
+        self.unfinished = any(subject.unfinished for subject in subjects)
+        # A project is not in the log, and may have changed.
+        self.rests_on_files = any(
+            each.project or any(artifact.on_disk for artifact in each.artifacts)
+            for each in self.subjects
+        )
 
     @cached_property
     def settings(self) -> Settings:
-        policy = self._run.context().get("policy", {})
+        policy = self.run.context().get("policy", {})
         return Settings(**{name: policy[name] for name in _JUDGING_SETTINGS if name in policy})
 
-    @cached_property
-    def subjects(self) -> list[Subject]:
-        return [
-            Subject(
-                tuple(map(_artifact, self._run.values(each["artifacts"]))),
-                project=each["project"] and Path(each["project"]),
-                prompt=self._run.prompt(each),
-                unfinished=each["unfinished"],
-            )
-            for each in self._attempt["subjects"]
-        ]
-
-    @property
-    def rests_on_files(self) -> bool:
-        """Whether the checks read a project, which is not in the log and may have changed."""
-        return any(
-            each.project or any(artifact.on_disk for artifact in each.artifacts)
-            for each in self.subjects
+    def inspect(self, ask: Ask) -> Inspection:
+        """All the subjects as one."""
+        if not self.run.keeps_text:
+            raise GuardrailError("only hashes were kept, so the code cannot be read again")
+        if self.run.damaged:
+            raise GuardrailError("a text was edited or removed. Run `guardrail audit verify`")
+        parts = [language_named(self.language).inspect(subject, ask) for subject in self.subjects]
+        crates = combine([Judgement(verdict="passed", crates=list(part.crates)) for part in parts])
+        return Inspection(
+            Subject(tuple(artifact for part in parts for artifact in part.subject.artifacts)),
+            crates=tuple(crates.crates),
+            findings=tuple(finding for part in parts for finding in part.findings),
+            unchecked=tuple(cause for part in parts for cause in part.unchecked),
         )
 
     def answer(self, question: Question) -> Answer | None:
@@ -129,7 +191,7 @@ class Evidence:
         findings = tuple(filter(self.is_from_gate, then.findings))
         # A failure that policy allowed left no finding, and would otherwise pass for a fatal one.
         excused = then.verdict != "blocked" and not findings
-        unsettled = {cause.split("`")[1] for cause in then.unchecked if cause.startswith("`")}
+        unsettled = {cause.name for cause in then.unchecked_causes if cause.kind == "name"}
         return Gated(
             tuple(gate for gate in then.gates if not (excused and gate.status == "failed")),
             findings,
@@ -137,14 +199,10 @@ class Evidence:
         )
 
 
-def _artifact(stored: Mapping[str, Any]) -> Artifact:
-    values: dict[str, Any] = {f.name: stored[f.name] for f in fields(Artifact) if f.name in stored}
-    values.update((name, tuple(value)) for name, value in values.items() if type(value) is list)
-    return Artifact(**values)
+class _Today:
+    """Asks today's inventory about the names of a recorded attempt."""
 
-
-class Today:
-    def __init__(self, inventory: Inventory, evidence: Evidence) -> None:
+    def __init__(self, inventory: Inventory, evidence: _Evidence) -> None:
         self._inventory, self._evidence = inventory, evidence
         self._public = _public_names(evidence)
         self.outages: list[str] = []
@@ -173,7 +231,8 @@ class Today:
         """Each name that was absent and now exists, with its package."""
         for then, now in self._pairs:
             if (then.existence, now.existence) == ("absent", "exists"):
-                yield then.question.name, now.package or then.question.name
+                name = then.question.name
+                yield join_language(self._evidence.language, name), now.package or name
 
     def new_concerns(self) -> Iterator[Finding]:
         """What the answers show by themselves, for where the code cannot be read again."""
@@ -182,11 +241,17 @@ class Today:
                 if concern.rule not in {each.rule for each in then.concerns}:
                     name, message = then.question.name, concern.message
                     yield Finding(
-                        rule=concern.rule, name=name, file="", line=1, column=1, message=message
+                        rule=concern.rule,
+                        name=name,
+                        file="",
+                        line=1,
+                        column=1,
+                        message=message,
+                        language=self._evidence.language,
                     )
 
 
-def _public_names(evidence: Evidence) -> set[str]:
+def _public_names(evidence: _Evidence) -> set[str]:
     """What was kept from the registry then is kept from it now, whatever today's settings."""
     answers, was_private = evidence.judgement.answers, Inventory(evidence.settings).is_private
     return {answer.question.name for answer in answers} - {
@@ -198,68 +263,52 @@ def _public_names(evidence: Evidence) -> set[str]:
     }
 
 
-class Replayer:
-    def __init__(self, today: Settings | None) -> None:
-        """Without the settings of `today`, each run is judged by its own evidence."""
-        self._today = today and (today, Inventory(today))
-
-    def replay(self, run: RecordedRun) -> Replay:
-        replay = Replay(run.id)
-        for attempt in (attempt for attempt in run.attempts if attempt["has_code"]):
-            evidence = Evidence(run, attempt)
-            now = self._judge(run, evidence, replay)
-            replay.attempts.append(_comparison(attempt, evidence.judgement, now))
-        return replay
-
-    def _judge(self, run: RecordedRun, evidence: Evidence, replay: Replay) -> Judgement:
-        then, gated = evidence.judgement, evidence.gated()
-        try:
-            inspection = _inspect(run, evidence, evidence.ask)
-            readable = True
-        except (GuardrailError, LimitExceeded) as error:
-            replay.unchecked.append(str(error))
-            inspection, readable = Inspection(Subject(())), False
-        again = judge(inspection, gated, evidence.settings)
-        pinned = _disputed(then, again) if evidence.rests_on_files or not readable else set()
-        replay.as_recorded |= pinned if readable else set()
-
-        settings = evidence.settings
-        recorded = [finding for finding in then.findings if not evidence.is_from_gate(finding)]
-        if self._today:
-            settings, inventory = self._today
-            today, invented = Today(inventory, evidence), run.invented_names
-            inspection = _inspect(run, evidence, today.ask) if readable else inspection
-            recorded += today.new_concerns()
-            replay.registered.update(pair for pair in today.appeared() if pair[0] in invented)
-            replay.unchecked += today.outages
-
-        merged = Inspection(
-            inspection.subject,
-            crates=_merge(inspection.crates, then.crates, pinned),
-            findings=_merge(inspection.findings, recorded, pinned),
-            unchecked=tuple(_causes(evidence, inspection, again)),
-        )
-        return judge(merged, gated, settings)
+def _judgement_in(attempt: Event) -> Judgement:
+    then = Judgement.model_validate(attempt)
+    causes = then.unchecked_causes or [_cause_of(text, then) for text in then.unchecked]
+    return then.model_copy(update={"unchecked_causes": causes})
 
 
-def _inspect(run: RecordedRun, evidence: Evidence, ask: Ask) -> Inspection:
-    """All the subjects as one."""
-    if not run.keeps_text:
-        raise GuardrailError("only hashes were kept, so the code cannot be read again")
-    if run.damaged:
-        raise GuardrailError("a text was edited or removed. Run `guardrail audit verify`")
-    parts = [
-        language_named(DEFAULT).inspect(subject, ask)
-        for subject in evidence.subjects
-        if subject.artifacts
-    ]
-    crates = combine([Judgement(verdict="passed", crates=list(part.crates)) for part in parts])
-    return Inspection(
-        Subject(tuple(artifact for part in parts for artifact in part.subject.artifacts)),
-        crates=tuple(crates.crates),
-        findings=tuple(finding for part in parts for finding in part.findings),
-        unchecked=tuple(cause for part in parts for cause in part.unchecked),
+def _cause_of(sentence: str, then: Judgement) -> Unchecked:
+    """The first release kept only sentences. One about a crate opens with that crate's name."""
+    for crate in then.crates:
+        if sentence.startswith(opening := f"`{crate.name}` "):
+            reason = sentence.removeprefix(opening)
+            return Unchecked(kind="name", name=crate.name, status=crate.status, reason=reason)
+    return Unchecked(kind="unreadable", reason=sentence)
+
+
+def _subject(run: RecordedRun, stored: Event) -> Subject:
+    return Subject(
+        tuple(map(_artifact, run.values(stored["artifacts"]))),
+        project=stored["project"] and Path(stored["project"]),
+        prompt=run.prompt(stored),
+        unfinished=stored["unfinished"],
     )
+
+
+def _artifact(stored: Mapping[str, Any]) -> Artifact:
+    values: dict[str, Any] = {f.name: stored[f.name] for f in fields(Artifact) if f.name in stored}
+    values.update((name, tuple(value)) for name, value in values.items() if type(value) is list)
+    return Artifact(**values)
+
+
+def _languages(run: RecordedRun, then: Judgement, subjects: Sequence[Subject]) -> list[str]:
+    """Where only hashes were kept, the artifacts are gone and the results must tell."""
+    artifacts = (artifact for subject in subjects for artifact in subject.artifacts)
+    entries: list[Any] = [
+        *artifacts,
+        *then.crates,
+        *then.findings,
+        *then.gates,
+        *then.unchecked_causes,
+    ]
+    languages = list(dict.fromkeys(entry.language for entry in entries))
+    if unknown := set(languages) - SIGNS.keys():
+        raise GuardrailError(
+            f"run {run.id} holds {min(unknown)}, which this release cannot read. Upgrade Guardrail"
+        )
+    return languages or [DEFAULT]
 
 
 def _disputed(then: Judgement, again: Judgement) -> set[str]:
@@ -277,25 +326,27 @@ def _merge(fresh: Sequence[Any], recorded: Sequence[Any], pinned: set[str]) -> t
     return (*(e for e in fresh if e.name not in pinned), *(e for e in recorded if e.name in pinned))
 
 
-def _causes(evidence: Evidence, inspection: Inspection, again: Judgement) -> Iterator[str]:
+def _still_unchecked(
+    evidence: _Evidence, inspection: Inspection, again: Judgement
+) -> Iterator[str]:
     """What was unchecked for a reason that reading the code does not show is unchecked still."""
     then = evidence.judgement
-    if evidence.rests_on_files:
-        yield from (cause for cause in inspection.unchecked if cause in then.unchecked)
-    else:
-        yield from inspection.unchecked
-    yield from (cause for cause in then.unchecked if cause not in again.unchecked)
-    due = then.gates and not any(subject.unfinished for subject in evidence.subjects)
+    recorded = [cause.sentence for cause in then.unchecked_causes]
+    yield from (
+        each for each in inspection.unchecked if each in recorded or not evidence.rests_on_files
+    )
+    yield from (each for each in recorded if each not in again.unchecked)
+    due = then.gates and not evidence.unfinished
     if due and then.verdict == "blocked" and not evidence.gates_ran:
         yield "the gates were not reached then, and a replay builds nothing"
 
 
 def _comparison(attempt: Event, then: Judgement, now: Judgement) -> dict[str, Any]:
     old, new = (
-        {(each.rule, each.name, each.action): each for each in judgement.findings}
+        {(each.language, each.rule, each.name, each.action): each for each in judgement.findings}
         for judgement in (then, now)
     )
-    shown = {"rule", "name", "action", "message"}
+    shown = {"language", "rule", "name", "action", "message"}
     return {
         "number": attempt["number"],
         "then": then.verdict,

@@ -7,7 +7,7 @@ from difflib import unified_diff
 from typing import Any
 
 from guardrail._artifacts import REPLY
-from guardrail.audit._format import Event
+from guardrail.audit._format import Event, name_in
 from guardrail.audit.reading._archive import RecordedRun
 from guardrail.files import printable, unix_lines
 
@@ -115,13 +115,13 @@ def facts_of(run: RecordedRun) -> dict[str, str]:
 
 def evidence_of(attempt: Event) -> Iterator[tuple[str, str]]:
     """Each crate but the standard ones, with its status and the source that settled it."""
-    answers = {answer["question"]["name"]: answer for answer in attempt["answers"]}
+    answers = {name_in(answer["question"]): answer for answer in attempt["answers"]}
     for crate in (crate for crate in attempt["crates"] if crate["status"] != "std"):
         status = crate["status"]
-        if answer := answers.get(crate["name"]):
+        if answer := answers.get(name_in(crate)):
             when = f", {answer['as_of']}" if answer.get("as_of") else ""
             status += f" (source: {answer['source']}{when})"
-        yield crate["name"], status
+        yield name_in(crate), status
 
 
 def gate_note(gate: Event) -> str:
