@@ -1,11 +1,20 @@
 import shutil
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
 from guardrail import Guard
+from guardrail._answers import Answer, Question
+from guardrail._artifacts import Artifact, Inspection, Subject
+from guardrail._policy import Gated, combine, judge
+from guardrail._report import Crate, Finding, GateResult, Report
+from guardrail.audit import _log
 from guardrail.audit.reading import _replay
+from guardrail.edge import Request, load_settings
+from guardrail.languages import SIGNS, language_named
 from tests.audit.guards import converse, listing, using
+from tests.audit.logs import Log
 from tests.support.registry import Registry
 
 pytestmark = pytest.mark.filterwarnings("ignore::guardrail.UnverifiedWarning")
@@ -42,7 +51,7 @@ def test_recorded_evidence_gives_the_same_result_with_no_inventory(log, replies,
 def test_the_code_is_really_judged_again(log, monkeypatch):
     converse(log, using("zorblax"), using("rand"))
     inspect = "guardrail.languages.rust.names._inspect.inspect"
-    monkeypatch.setattr(inspect, lambda subject, ask: _replay.Inspection(subject))
+    monkeypatch.setattr(inspect, lambda subject, ask: Inspection(subject))
     assert "attempt 1: was blocked, now passed" in log.run("replay", code=1)
 
 
@@ -117,4 +126,73 @@ def test_names_that_were_private_then_are_not_sent_to_the_registry_now(log, regi
 
 def test_a_check_with_no_model_is_replayed_too(log):
     Guard(audit=log.address, inventory=listing(log, "rand"), gates=[]).check(using("zorblax"))
+    assert "attempt 1: blocked, as it was" in log.run("replay", "last")
+
+
+def record_check(log, *parts):
+    """Logs the verdict on these pairs of an inspection and what the gates made of it."""
+    judgement = combine([judge(inspection, gated, load_settings()) for inspection, gated in parts])
+    subject = Subject(tuple(each for part, _ in parts for each in part.subject.artifacts))
+    run = log.writer.begin(Request("check"), inventory={})
+    run.decided(Report(**vars(judgement)), [subject], released=judgement.verdict != "blocked")
+
+
+def inspected(code, language="rust", inspect=None, existence="absent"):
+    def ask(questions):
+        return [Answer(question, existence, "list") for question in questions]
+
+    subject = Subject((Artifact("source", code, language=language),))
+    return (inspect or language_named(language).inspect)(subject, ask)
+
+
+@pytest.mark.parametrize("stores_causes", [True, False], ids=["now", "first release"])
+@pytest.mark.parametrize(("settled", "verdict"), [({"my_crate"}, "passed"), ((), "unverified")])
+def test_a_name_is_settled_only_if_the_compiler_settled_it(
+    log, monkeypatch, stores_causes, settled, verdict
+):
+    if not stores_causes:
+        monkeypatch.setattr(
+            _log, "_JUDGEMENT_FIELDS", _log._JUDGEMENT_FIELDS - {"unchecked_causes"}
+        )
+    gated = Gated((GateResult(gate="cargo", status="passed"),), settled=frozenset(settled))
+    record_check(log, (inspected("use my_crate::Thing;"), gated))
+    assert ("unchecked_causes" in log.events()[1]) == stores_causes
+    [replay] = log.json("replay", "last")
+    assert (replay["result"], replay["attempts"][0]["now"]) == ("same", verdict)
+
+
+def test_hashes_keep_a_gates_cause_without_the_code_that_it_quotes(tmp_path):
+    log = Log(tmp_path / "audit.db", audit_content="hashes")
+    # The report shows only the worse of a gate's two results, but has a cause for each.
+    unsure = [GateResult(gate="cargo", status="inconclusive", reason=f"at `hush{n}`") for n in "12"]
+    record_check(log, *((inspected("fn f() {}"), Gated((result,))) for result in unsure))
+    causes = log.events()[1]["unchecked_causes"]
+    assert {(each["name"], each["status"]) for each in causes} == {("cargo", "inconclusive")}
+    assert "hush" not in log.everything_stored()
+
+
+def inspect_toy(subject, ask):
+    """A language whose whole program is the name of one package."""
+    [answer] = ask([Question(name := subject.artifacts[0].text, True, language="toy")])
+    if answer.existence == "exists":
+        return Inspection(subject, (Crate(name=name, status="registry"),), answers=(answer,))
+    finding = Finding(rule="invented-crate", name=name, file="", line=1, column=1, message="no")
+    return Inspection(
+        subject, (Crate(name=name, status="hallucinated"),), (finding,), (), (answer,)
+    )
+
+
+@pytest.mark.parametrize(
+    ("in_rust", "invented"), [("exists", ["toy:zorblax"]), ("absent", ["toy:zorblax", "zorblax"])]
+)
+def test_one_name_in_two_languages_is_two_names(log, monkeypatch, in_rust, invented):
+    rust = inspected("use zorblax::Thing;", existence=in_rust)
+    record_check(log, (rust, Gated()), (inspected("zorblax", "toy", inspect_toy), Gated()))
+    assert list(log.json("stats")["invented"]) == invented
+    assert "holds toy, which this release cannot read" in log.run("replay", code=2)
+
+    languages = {"rust": language_named("rust")}
+    languages["toy"] = replace(languages["rust"], name="toy", inspect=inspect_toy)
+    monkeypatch.setitem(SIGNS, "toy", SIGNS["rust"]._replace(name="toy"))
+    monkeypatch.setattr(_replay, "language_named", languages.get)
     assert "attempt 1: blocked, as it was" in log.run("replay", "last")

@@ -79,7 +79,7 @@ class Replayer:
     def __init__(self, today: Settings | None) -> None:
         """Without the settings of `today`, each run is judged by its own evidence."""
         self._today = today
-        self._inventories = {name: Inventory(today) for name in SIGNS} if today else {}
+        self._inventories = {name: Inventory(today, name) for name in SIGNS} if today else {}
 
     def replay(self, run: RecordedRun) -> Replay:
         replay = Replay(run.id)
@@ -253,7 +253,10 @@ class _Today:
 
 def _public_names(evidence: _Evidence) -> set[str]:
     """What was kept from the registry then is kept from it now, whatever today's settings."""
-    answers, was_private = evidence.judgement.answers, Inventory(evidence.settings).is_private
+    answers, was_private = (
+        evidence.judgement.answers,
+        Inventory(evidence.settings, evidence.language).is_private,
+    )
     return {answer.question.name for answer in answers} - {
         answer.question.name
         for answer in answers
