@@ -9,7 +9,7 @@ from pathlib import Path
 from guardrail import _limits
 from guardrail._errors import GuardrailError
 from guardrail.languages.rust.names._outline import Outline
-from guardrail.languages.rust.names._syntax import outline_of
+from guardrail.languages.rust.names._reader import outline_of
 from guardrail.languages.rust.project._project import (
     MANIFEST,
     Package,

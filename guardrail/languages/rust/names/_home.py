@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from guardrail.languages.rust.names._declarations import Declarations
-from guardrail.languages.rust.names._definitions import defined_in, exported_by, values_in
 from guardrail.languages.rust.names._files import Files
 from guardrail.languages.rust.names._modules import Modules
 from guardrail.languages.rust.names._outline import Scope
@@ -66,15 +65,15 @@ class Home:
 
     @cached_property
     def defined_anywhere(self) -> set[str]:
-        return {name for outline in self.files.outlines for name in defined_in(outline.top)}
+        return {name for outline in self.files.outlines for name in outline.top.defined()}
 
     @cached_property
     def values_anywhere(self) -> set[str]:
-        return {name for outline in self.files.outlines for name in values_in(outline)}
+        return {name for outline in self.files.outlines for name in outline.values()}
 
     @cached_property
     def exported_anywhere(self) -> set[str]:
-        return {name for outline in self.files.outlines for name in exported_by(outline)}
+        return {name for outline in self.files.outlines for name in outline.exports()}
 
     @cached_property
     def _module_names(self) -> set[str]:
@@ -85,7 +84,7 @@ class Home:
     def _fit(self, members: Sequence[str], bodies: Sequence[Scope]) -> Fit:
         for body in bodies:
             if body not in self._defined:
-                self._defined[body] = defined_in(body)
+                self._defined[body] = body.defined()
             if not self._defined[body].isdisjoint(members):
                 return "has the item"
         return "lacks the item" if members and bodies else "unknown"

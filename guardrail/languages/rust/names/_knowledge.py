@@ -18,7 +18,7 @@ KEYWORDS = frozenset(
     | {"impl", "in", "let", "loop", "match", "move", "mut", "pub", "ref", "return", "static"}
     | {"unsafe", "where", "while", "yield", "fn", "use"}
 )
-LINT_LEVELS = frozenset({"allow", "warn", "deny", "forbid", "expect"})
+CHOOSERS = frozenset({"cfg_if", "cfg_select"})
 PLAIN_MACROS = frozenset(
     {"print", "println", "eprint", "eprintln", "format", "write", "writeln", "dbg", "vec", "cfg"}
     | {"assert", "assert_eq", "assert_ne", "debug_assert", "debug_assert_eq", "matches", "env"}

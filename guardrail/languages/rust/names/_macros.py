@@ -3,12 +3,11 @@
 import re
 from typing import NamedTuple
 
-from guardrail.languages.rust.names._lexing import masked
 from guardrail.languages.rust.names._modules import Modules
-from guardrail.languages.rust.names._outline import Call, Scope
+from guardrail.languages.rust.names._outline import MacroCall, Scope
 
 _READS_A_FILE = re.compile(r"include(?:_\w++)?|generate|bindgen|setup_scaffolding")
-_WORD = re.compile(r"[(\[{]|[)\]}]|[.$:]?\w++(?:\s*+(?:::|!))?|\"++")
+_WORD = re.compile(r"[(\[{]|[)\]}]|[.$:]?\w++(?:\s*+(?:::|!))?|\"\s*+\"")
 _NAMES_AN_ITEM = re.compile(r"\b(?:mod|struct|enum|type|trait|as|use)\s[^;{=(]{0,80}?\$(?!crate)")
 
 
@@ -70,10 +69,10 @@ class Macros:
         return self._definitions.get(macro, [])
 
 
-def _bare_words(scope: Scope, call: Call) -> list[str]:
+def _bare_words(scope: Scope, call: MacroCall) -> list[str]:
     """The words near the top of the arguments that are no part of a path, and the literals."""
     words, depth = [], 0
-    for word in _WORD.findall(masked(scope.outline.text[call.start : call.end])):
+    for word in _WORD.findall(scope.outline.code, call.start, call.end):
         depth += (word in "([{") - (word in ")]}")
         if depth <= 1 and (word.isidentifier() or word[0] == '"'):
             words.append(word)

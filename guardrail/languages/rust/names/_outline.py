@@ -1,11 +1,23 @@
 """What one file says about names: the path roots that it mentions, and what each scope binds."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from guardrail.languages.rust._lexer import masked
+
 _MAIN = re.compile(r"fn\s++main\s*+\(")
+_NEXT_SEGMENT = re.compile(r"\w++\s*+::\s*+(?:r#)?(\w++)")
+_FALSE_CFG = re.compile(r"#\s*+\[\s*+cfg\s*+\(\s*+(?:any\s*+\(\s*+\)|false)\s*+\)\s*+\]")
+_ITEM_MARK = re.compile(r"[(\[{}\]);,]")
+_FIELD = re.compile(r"\s*+(?:pub\s++)?\w++\s*+[:,](?!:)")
+_VALUES = r"fn|const|static(?:\s++mut|\s++ref)?|macro_rules\s*+!|macro"
+_NAME = r"\s++(?!fn\b)(?:r#)?(\w++)"
+_ITEM = rf"(?:struct|enum|union|trait|type|mod|{_VALUES}){_NAME}"
+_ANY_ITEM = re.compile(rf"\b{_ITEM}")
+_VALUE = re.compile(rf"\b(?:{_VALUES}){_NAME}")
+_EXPORT = re.compile(rf"\b(?:pub\s++(?:(?:async|unsafe|const)\s++)*|macro_export\s*+\]\s*+){_ITEM}")
 
 Form = Literal["path", "use", "extern"]
 RustPath = tuple[str, ...]
@@ -38,7 +50,7 @@ class Glob(NamedTuple):
     is_public: bool
 
 
-class Call(NamedTuple):
+class MacroCall(NamedTuple):
     """A macro invocation that may declare names."""
 
     name: str
@@ -60,7 +72,7 @@ class Scope:
         self.names: dict[str, list[Binding]] = {}
         """A name has several bindings where `cfg` chooses one."""
         self.globs: list[Glob] = []
-        self.calls: list[Call] = []
+        self.calls: list[MacroCall] = []
 
     def bind(self, name: str, binding: Binding) -> None:
         self.names.setdefault(name, []).append(binding)
@@ -75,12 +87,18 @@ class Scope:
     def enclosing_module(self) -> "Scope":
         return self.outwards()[-1]
 
+    def defined(self) -> set[str]:
+        """Its items of any kind, with its imports and what is defined deeper inside it."""
+        return {*_ANY_ITEM.findall(self.outline.code, max(self.start, 0), self.end), *self.names}
+
 
 class Outline:
     """Positions count characters. Only scopes that bind something are kept, besides modules."""
 
     def __init__(self, text: str) -> None:
         self.text = text
+        self.code = masked(text)
+        """The text with its comments and literals blanked."""
         self.top = Scope(self, -1, len(text) + 1, "")
         self.mentions: list[Mention] = []
         self.bodies: dict[int, Scope] = {}
@@ -99,9 +117,38 @@ class Outline:
         has_main = "main" in self.text and _MAIN.search(self.text) is not None
         return has_main and any(each.form != "path" for each in self.mentions)
 
-    def scope(self, start: int, end: int, module: str | None = None) -> Scope:
+    def values(self) -> list[str]:
+        """The names of its functions, constants and macros."""
+        return _VALUE.findall(self.code)
+
+    def exports(self) -> list[str]:
+        return _EXPORT.findall(self.code)
+
+    def members_of(self, mention: Mention) -> tuple[str, ...]:
+        """The segments that follow a root: `b` and `c` in `use a::{b, c}`."""
+        if mention.members is not None:
+            return mention.members
+        # The text has those in serde's strings.
+        match = _NEXT_SEGMENT.match(self.code, mention.at) or _NEXT_SEGMENT.match(
+            self.text, mention.at
+        )
+        return (match[1],) if match else ()
+
+    def compiled_mentions(self) -> list[Mention]:
+        """In order, and without those under a `cfg` that is false everywhere."""
+        code, mentions, end = self.code, sorted(self.mentions), 0
+        kept: list[Mention] = []
+        while attribute := _FALSE_CFG.search(code, end):
+            kept += mentions[
+                bisect_left(mentions, (end,)) : bisect_left(mentions, (attribute.end(),))
+            ]
+            end = _end_of_item(code, attribute.end())
+        return kept + mentions[bisect_left(mentions, (end,)) :] if end else mentions
+
+    def scope(self, start: int, module: str | None = None) -> Scope:
+        """It runs to the end of the text until it is closed."""
         if start not in self._scopes:
-            self._scopes[start] = Scope(self, start, end, module)
+            self._scopes[start] = Scope(self, start, len(self.text), module)
         return self._scopes[start]
 
     def scopes(self) -> list[Scope]:
@@ -131,3 +178,12 @@ class Outline:
             inner = self._scopes[start]
             inner.parent, outer = outer, inner
         return self._starts
+
+
+def _end_of_item(code: str, start: int) -> int:
+    depth, ends = 0, ";}," if _FIELD.match(code, start) else ";}"
+    for mark in _ITEM_MARK.finditer(code, start):
+        depth += (mark[0] in "([{") - (mark[0] in ")]}")
+        if depth < 0 or (depth == 0 and mark[0] in ends):
+            return mark.start()
+    return len(code)

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from typing import IO, TYPE_CHECKING
 
 from guardrail.languages.rust.names._outline import Outline
-from guardrail.languages.rust.names._syntax import outline_of
+from guardrail.languages.rust.names._reader import outline_of
 
 if TYPE_CHECKING:
     from subprocess import Popen

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from guardrail.languages.rust.names import _knowledge
 from guardrail.languages.rust.names._home import LocalModule
-from guardrail.languages.rust.names._lexing import never_compiled, next_segment
 from guardrail.languages.rust.names._outline import Mention
 from guardrail.languages.rust.names._sources import Source, before_the_edit
 from guardrail.languages.rust.names._supply import Doubt, Found, Lookup
@@ -22,8 +21,7 @@ class Reference(NamedTuple):
 
     @property
     def members(self) -> tuple[str, ...]:
-        known = self.mention.members
-        return next_segment(self.source.outline.text, self.mention.at) if known is None else known
+        return self.source.outline.members_of(self.mention)
 
     def local_module(self) -> LocalModule | None:
         scope = self.source.outline.scope_at(self.mention.at)
@@ -45,13 +43,8 @@ def references_in(source: Source) -> Iterator[Reference]:
 def _unexplained(source: Source) -> Iterator[Reference]:
     outline = source.outline
     has_std = False
-    dead = never_compiled(outline.text)[::-1]
-    for mention in sorted(outline.mentions):
+    for mention in outline.compiled_mentions():
         name = mention.name
-        while dead and dead[-1][1] <= mention.at:
-            dead.pop()
-        if dead and dead[-1][0] <= mention.at:
-            continue
         if name == "std" and "std" not in outline.top.names:
             if not has_std:
                 has_std = True

@@ -12,7 +12,7 @@ from guardrail.languages.rust.names._files import NOWHERE
 from guardrail.languages.rust.names._home import Home
 from guardrail.languages.rust.names._outline import Outline
 from guardrail.languages.rust.names._parallel import outlines_of
-from guardrail.languages.rust.names._syntax import outline_of
+from guardrail.languages.rust.names._reader import outline_of
 from guardrail.languages.rust.project._project import absolute
 
 

@@ -1,5 +1,6 @@
 """Turns the Rust in a reply into programs that remember where each line came from."""
 
+from guardrail.languages.rust._lexer import closers_of, code_in, tokens_in
 from guardrail.languages.rust.build.assembly._blocks import Block, types_in
 from guardrail.languages.rust.build.assembly._conditions import (
     hidden_lines,
@@ -19,7 +20,6 @@ from guardrail.languages.rust.build.assembly._programs import (
     with_context,
 )
 from guardrail.languages.rust.build.assembly._source import MappedSource, Origin
-from guardrail.languages.rust.build.assembly._tokens import closers_of, code_in, tokens_in
 
 __all__ = [
     "BUILD",

@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 from tree_sitter import Node
 
 from guardrail._artifacts import Artifact
+from guardrail.languages.rust._lexer import Token, tokens_in
 from guardrail.languages.rust._parser import parse
 from guardrail.languages.rust.build.assembly._source import MappedSource
-from guardrail.languages.rust.build.assembly._tokens import Token, tokens_in
 
 Shape = Literal["program", "items", "statements"]
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence, Set
 
+from guardrail.languages.rust._lexer import closers_of, code_in
 from guardrail.languages.rust.build.assembly._blocks import Block, text_of
-from guardrail.languages.rust.build.assembly._tokens import closers_of, code_in
 
 
 def is_configured_out(block: Block, facts: Set[str]) -> bool:

@@ -11,12 +11,12 @@ _TOKEN = re.compile(r"r#\w++|[$#]?\w++(?:-\w++)*+|::|\S")
 _RELATIVE = frozenset({"crate", "self", "super", "Self", "$crate"})
 
 
-def read_use(scope: Scope, code: str, start: int, offset: int, *, is_public: bool) -> int:
-    """Records the tree at `start`, and gives its end. `code` is masked, and begins at `offset`."""
-    plain = _PLAIN.match(code, start)
+def read_use(scope: Scope, start: int, *, is_public: bool) -> int:
+    """Records the tree at `start`, and gives its end."""
+    plain = _PLAIN.match(scope.outline.code, start)
     if not plain:
-        return _read_tree(scope, code, start, offset, is_public)
-    at = offset + start
+        return _read_tree(scope, start, is_public)
+    at = start
     path = tuple(plain[1].split("::"))
     if plain[2] is None:
         _bind(scope, path, path[-1], at, is_public)
@@ -39,12 +39,13 @@ def read_extern(scope: Scope, name: str, alias: str | None, at: int) -> None:
     scope.bind(alias or name, Binding("extern", True, at, target))
 
 
-def _read_tree(scope: Scope, code: str, start: int, offset: int, is_public: bool) -> int:
+def _read_tree(scope: Scope, start: int, is_public: bool) -> int:
+    code = scope.outline.code
     roots: dict[int, tuple[RustPath, list[str]]] = {}
     groups: list[RustPath] = []
     path: RustPath = ()
     members: list[str] = []
-    name, last, at, end = "", ",", offset + start, len(code)
+    name, last, at, end = "", ",", start, len(code)
     for match in _TOKEN.finditer(code, start):
         token = match[0].removeprefix("r#")
         is_word = token[-1].isalnum() or token[-1] == "_"
@@ -55,7 +56,7 @@ def _read_tree(scope: Scope, code: str, start: int, offset: int, is_public: bool
             depth = len(path) - (path[:1] == ("",))
             if depth == 0:
                 members = []
-                roots[offset + match.end() - len(token)] = ((*path, token), members)
+                roots[match.end() - len(token)] = ((*path, token), members)
             elif depth == 1:
                 members.append(token)
             path = path if token == "self" and depth else (*path, token)
