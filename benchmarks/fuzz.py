@@ -19,8 +19,6 @@ with atheris.instrument_imports(include=["guardrail", "guardrail_adapters"]):
     from guardrail.languages.rust.names._inspect import inspect
     from guardrail.languages.rust.verus._output import read_output
     from guardrail.replies import artifacts_in, artifacts_in_calls
-    from guardrail.replies._patches import artifacts_in_patches
-    from guardrail.replies._shell import artifacts_in_script
     from guardrail_adapters.wire import EventReader
 
 TESTS = Path(__file__).parents[1] / "tests"
@@ -40,12 +38,12 @@ def replies(text):
 
 
 def patches(text):
-    judge(artifacts_in_patches(text, origin="patch", line=1, root=None))
+    judge(artifacts_in(Reply(text)))
     judge(artifacts_in_calls([ToolCall("1", "apply_patch", text)], root=None))
 
 
 def shell(text):
-    judge(artifacts_in_script(text, origin="script", line=1, root=None))
+    judge(artifacts_in_calls([ToolCall("1", "shell", text)], root=None))
 
 
 def sse(text):

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
+    import re
     import threading
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterable, Sequence
     from pathlib import Path
 
     from guardrail._answers import Ask
@@ -15,6 +16,29 @@ if TYPE_CHECKING:
     from guardrail._policy import Gated
     from guardrail._settings import Settings
     from guardrail.inventory import Inventory
+    from guardrail.replies import Block, Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """What it takes to read a reply, beyond a language's `Signs`. Only `classify` is needed."""
+
+    classify: Callable[[Block, bool], Kind | None]
+    """What a fenced block is in this language, given whether the reply speaks of the language.
+
+    The label is a language's name, "sh", "diff" (with its marks removed), "" if the fence does
+    not tell, or else as written. A block goes to the first language that takes it.
+    """
+    source_in_prose: Callable[[str], str | None] = lambda _: None
+    """The text with its sentences blanked, if it holds source that has no fence."""
+    manifests_among: Callable[[Block], Iterable[Block]] = lambda _: ()
+    """The parts of source, prose or a script that are manifests."""
+    is_source_file: Callable[[str], bool] = lambda _: False
+    """Whether a whole reply is one file, whose fences stand in its strings and comments."""
+    as_compiled: Callable[[str], str] = lambda code: code
+    """Blanks what only documentation has, such as a prompt. Every column stays in its place."""
+    starts_file: Callable[[re.Match[str]], bool] = lambda _: True
+    """Whether a comment that is just a file's name, in group 1, starts that file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +81,7 @@ class Language:
     """Each part imports its code when it is first called, so a check pays for what it uses."""
 
     name: str
+    reader: Callable[[], Reader]
     inspect: Callable[[Subject, Ask], Inspection]
     """Finds the package names in this language's artifacts, and says what is wrong with them."""
     gates: Callable[[Settings, Inventory], Gates]

@@ -24,3 +24,31 @@ class Signs(NamedTuple):
     gates: tuple[str, ...]
     """In the order in which they run."""
     default_gates: tuple[str, ...]
+
+    # For reading replies. A pattern is a regular expression with no capturing group.
+    manifest: str
+    """The manifest that an installer changes, as it is spelt on disk."""
+    manifest_labels: frozenset[str]
+    """What a fence calls its manifests. Other files may share such a label."""
+    installs: str
+    """A pattern for the words that open a command which fetches packages, up to their names."""
+    source_trace: str
+    """A pattern that shows its source even in damaged or quoted text."""
+    source_hints: tuple[str, ...]
+    """Text with none of these is not its source, unless a fence could say so."""
+    manifest_hints: tuple[str, ...]
+    """Text with none of these has none of its manifests among other things."""
+    keywords: tuple[str, ...]
+    """A line that starts with one is code, so a stream holds it back."""
+    creates: str = ""
+    """Like `installs`, for a command that starts a package of the user's own."""
+    launchers: tuple[str, ...] = ()
+    """Programs that run an installer in an environment of their own."""
+    formatters: tuple[str, ...] = ()
+    """Programs that pass source through a pipe with its meaning unchanged."""
+    not_files: tuple[str, ...] = ()
+    """Names in lower case that only look like its files."""
+    long_string: tuple[str, str] | None = None
+    """A pattern that opens a string of several lines, and the text that closes it."""
+    failure_marks: tuple[str, ...] = ()
+    """With one of these, a fence says that its code is meant not to compile."""

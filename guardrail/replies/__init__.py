@@ -1,7 +1,20 @@
-"""Finds the Rust files, manifests and cargo commands in a model's reply."""
+"""Finds the source files, manifests and install commands in a model's reply.
 
-from guardrail.replies._answer import artifacts_in
-from guardrail.replies._edits import kind_of
+Nothing here knows a language. It searches for each one's `Signs`, and then asks its `Reader`.
+"""
+
+from guardrail.replies._blocks import Block
+from guardrail.replies._extract import artifacts_in
+from guardrail.replies._languages import Kind, kind_of, language_of, other_languages
 from guardrail.replies._tool_calls import CHECK_TOOL, artifacts_in_calls
 
-__all__ = ["CHECK_TOOL", "artifacts_in", "artifacts_in_calls", "kind_of"]
+__all__ = [
+    "CHECK_TOOL",
+    "Block",
+    "Kind",
+    "artifacts_in",
+    "artifacts_in_calls",
+    "kind_of",
+    "language_of",
+    "other_languages",
+]

@@ -1,28 +1,52 @@
 """Files as a series of edits would leave them. Nothing is ever written to disk."""
 
 import os
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from pathlib import Path
-from typing import Literal
 
 from guardrail import _limits
 from guardrail._artifacts import Artifact
 from guardrail._errors import GuardrailError
 from guardrail.files import read_text, unix_lines
-from guardrail.replies._hunks import Hunk, apply_in_order
+from guardrail.replies._languages import Languages, Patterns
 
 # Each edit goes over its whole file, and a short script can expand to a long text.
 _CHARACTERS_HANDLED = 64_000_000
 _LONGEST_PATH = 4096
 
 
-def kind_of(path: str) -> Literal["source", "manifest"] | None:
-    name = path[-12:].replace("\\", "/").rpartition("/")[2].lower()
-    if name == "cargo.toml":
-        return "manifest"
-    return "source" if name.endswith(".rs") else None
+@dataclass(frozen=True, slots=True)
+class Hunk:
+    lines: tuple[str, ...]
+    """Each starts with a space, `-` or `+`."""
+    line: int = 1
+    """Where the first of them stands in the patch."""
+    row: int | None = None
+    """How many lines of the file come before it, if the patch says."""
+    heading: str = ""
+    """A line of the file that comes before it, if the patch names one."""
+
+    @property
+    def old(self) -> list[str]:
+        return [line[1:] for line in self.lines if line[0] != "+"]
+
+    @property
+    def new(self) -> list[str]:
+        return [line[1:] for line in self.lines if line[0] != "-"]
+
+    def without(self, marker: str) -> str:
+        """One side of the hunk, with blanks for the other so that line numbers still hold."""
+        return "".join("\n" if line[0] == marker else f"{line[1:]}\n" for line in self.lines)
+
+    @classmethod
+    def replacing(cls, old: str, new: str) -> "Hunk":
+        removed = (f"-{line}" for line in old.removesuffix("\n").split("\n"))
+        added = (f"+{line}" for line in new.removesuffix("\n").split("\n"))
+        return cls((*removed, *added))
 
 
 @dataclass(slots=True)
@@ -44,7 +68,11 @@ class Draft:
     Only files under `root` are read. An edit that cannot be applied is kept as a fragment.
     """
 
-    def __init__(self, origin: str | None, root: Path | None, cwd: Path | None = None) -> None:
+    def __init__(
+        self, languages: Languages, origin: str | None, root: Path | None, cwd: Path | None = None
+    ) -> None:
+        self.languages = languages
+        self.kind_of = languages.kind_of
         self.origin = origin
         self.folder = str(cwd or root or "")
         self._root = root
@@ -59,8 +87,9 @@ class Draft:
     def add(self, artifacts: Iterable[Artifact]) -> None:
         self._others += artifacts
 
-    def unreadable(self, reason: str, line: int = 1) -> None:
-        self.add([Artifact("unreadable", reason, self.origin or "<command>", line)])
+    def unreadable(self, reason: str, language: Patterns | None, line: int = 1) -> None:
+        origin, name = self.origin or "<command>", (language or self.languages.first).name
+        self.add([Artifact("unreadable", reason, origin, line, language=name)])
 
     def spend(self, characters: int) -> None:
         self._handled += characters
@@ -103,7 +132,7 @@ class Draft:
             self.fragment(name, text, line=line)
         else:
             added = tuple(f"+{each}" for each in text.removesuffix("\n").split("\n"))
-            self.write(name, apply_in_order(current, deque([Hunk(added, row=row)])))
+            self.write(name, _apply_in_order(current, deque([Hunk(added, row=row)])))
 
     def replace(self, name: str, old: str, new: str, line: int = 1, *, every: bool = False) -> None:
         old, new = unix_lines(old), unix_lines(new)
@@ -117,7 +146,7 @@ class Draft:
             self.write(name, current.replace(old, new, count if every else 1))
         else:
             pending = deque([Hunk.replacing(old, new)])
-            result = apply_in_order(current, pending)
+            result = _apply_in_order(current, pending)
             if pending:
                 self.fragment(name, new, old, line)
             else:
@@ -128,7 +157,7 @@ class Draft:
         while pending:
             waiting = len(pending)
             current = self.text_of(name)
-            result = "" if current is None else apply_in_order(current, pending)
+            result = "" if current is None else _apply_in_order(current, pending)
             if len(pending) < waiting:
                 self.write(name, result)
             elif (hunk := pending.popleft()).heading and self._open(name).text is not None:
@@ -140,22 +169,23 @@ class Draft:
         file = self._open(name)
         del self._files[self.locate(name)]
         file.name = target
-        if kind_of(name) != kind_of(target) or file.before is None:
+        if self.kind_of(name) != self.kind_of(target) or file.before is None:
             file.before = self._open(target).before
         self._files[self.locate(target)] = file
 
     def fragment(self, name: str, new: str, old: str = "", line: int = 1, indent: int = 0) -> None:
         self.spend(len(new))
-        if (kind := kind_of(name)) and new.strip():
+        if (kind := self.kind_of(name)) and new.strip():
             piece = Artifact(kind, readable(new), name, before=readable(old) or None, fragment=True)
             self._open(name).fragments.append(self._placed(piece, line, indent))
 
     def _result(self, path: str, file: _File) -> list[Artifact]:
         found = [replace(piece, path=path) for piece in file.fragments]
-        if (kind := kind_of(path)) and file.changed and file.text and file.text != file.before:
+        if (kind := self.kind_of(path)) and file.changed and file.text and file.text != file.before:
             whole = Artifact(kind, readable(file.text), file.name, path=path, before=file.before)
             found.insert(0, self._placed(whole, *file.written_at) if file.written_at else whole)
-        return found
+        language = self.languages.of_file(path) or self.languages.first
+        return [replace(each, language=language.name) for each in found]
 
     def _placed(self, artifact: Artifact, line: int, indent: int) -> Artifact:
         if self.origin is None:
@@ -173,11 +203,11 @@ class Draft:
 
     def _read(self, path: str) -> str | None:
         """What the file holds: "" if it is yet to be made, and None if that cannot be known."""
-        if self._root is None or not kind_of(path) or len(path) > _LONGEST_PATH:
+        if self._root is None or not self.kind_of(path) or len(path) > _LONGEST_PATH:
             return None
         try:
             real = Path(os.path.realpath(path))
-            if not real.is_relative_to(os.path.realpath(self._root)) or not kind_of(real.name):
+            if not real.is_relative_to(os.path.realpath(self._root)) or not self.kind_of(real.name):
                 return None
             if not real.exists():
                 return None if "$" in path else ""  # A shell would have put something there.
@@ -195,3 +225,41 @@ def readable(text: str) -> str:
     """JSON can spell half a surrogate pair, which no parser can be given."""
     text = unix_lines(text).removeprefix("\ufeff")
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _apply_in_order(text: str, hunks: deque[Hunk]) -> str:
+    """Takes hunks from the front for as long as each fits below the last, in one pass."""
+    lines = _Lines(text)
+    result: list[str] = []
+    done = 0
+    while hunks and (row := lines.locate(hunks[0], done)) is not None:
+        hunk = hunks.popleft()
+        result += lines.all[done:row] + hunk.new
+        done = row + len(hunk.old)
+    return "".join(f"{line}\n" for line in result + lines.all[done:])
+
+
+class _Lines:
+    """Finds lines whatever their indentation, as the agents' own tools do."""
+
+    def __init__(self, text: str) -> None:
+        self.all = text.removesuffix("\n").split("\n") if text else []
+        self._bare = _bare(self.all)
+        self._offsets = [0, *accumulate(len(line.strip()) + 1 for line in self.all)]
+
+    def locate(self, hunk: Hunk, first: int) -> int | None:
+        wanted = _bare(hunk.old)
+        if hunk.row is not None and first <= hunk.row <= len(self.all):  # noqa: SIM102
+            if self._bare.startswith(wanted, self._offsets[hunk.row]):
+                return hunk.row
+        if not hunk.old:
+            return len(self.all)
+        start = self._offsets[first]
+        if hunk.heading:
+            start = self._bare.find(f"\n{hunk.heading}", start)
+        found = self._bare.find(wanted, start) if start >= 0 else -1
+        return bisect_left(self._offsets, found) if found >= 0 else None
+
+
+def _bare(lines: list[str]) -> str:
+    return "".join(f"\n{line.strip()}" for line in lines) + "\n"

@@ -1,133 +1,182 @@
-"""Tells Rust from prose and from other languages, where no label does."""
+"""Finds the signs of the languages that are on: in a file's name, a command or any text."""
+
+from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Literal
 
-_RUST = re.compile(
-    r"""^[ \t]*+(?:\#[ ])?(?:
-        (?:pub(?:\([\w :]++\))?[ ]++)?(?:
-            use\s++(?:::|r\#)?(?:[a-z_]\w*+\s*+::\s*+[\w{*]|\{\s*+\w|\w++[ ]as[ ]\w++;)
-          | extern[ ]crate[ ][\w\#]++(?:[ ]as[ ]\w++)?;
-          | mod[ ]\w++[ ]*+[;{]
-          | (?:(?:async|unsafe|const|extern(?:[ ]"[\w-]++")?|open|closed|spec|proof)[ ]++)*+
-            fn[ ]++[\w\#]++[ ]*+[(<]
-          | (?:const|static)[ ](?:mut[ ])?[A-Z_\d]++:[^\n]*::
-          | type[ ]\w++(?:<[\w ,']++>)?[ ]=[ ][a-z_]\w*+::
-          | struct[ ]\w++(?:<[\w ,']++>)?(?:\([^\n]*\);|\s*+\{\s*+(?:pub[ ])?\w++:[ ])
+from guardrail._reply import Reply
+from guardrail.languages import DEFAULT, SIGNS, Signs, language_named
+
+if TYPE_CHECKING:
+    from guardrail.languages._language import Reader
+
+Kind = Literal["source", "manifest"]
+
+_LONGEST_NAME = 256
+_PATH = r"(?<![\w./\\-])[\w./\\-]{0,200}"
+
+
+def kind_of(path: str, languages: Sequence[str] = (DEFAULT,)) -> Kind | None:
+    return languages_on(*languages).kind_of(path)
+
+
+def language_of(path: str, languages: Sequence[str] = (DEFAULT,)) -> str | None:
+    language = languages_on(*languages).of_file(path)
+    return language.name if language else None
+
+
+def other_languages(reply: Reply, languages: Sequence[str] = (DEFAULT,)) -> tuple[str, ...]:
+    """The languages that are off, and of which the reply has a fence, a file or an install."""
+    off = [_patterns_of(name) for name in SIGNS if name not in languages]
+    texts = [reply.text, *(call.arguments for call in reply.tool_calls)] if off else []
+    return tuple(each.name for each in off if any(map(each.is_held_by, texts)))
+
+
+class Patterns:
+    """One language's signs, ready to search for. Each is compiled when it is first needed."""
+
+    def __init__(self, signs: Signs) -> None:
+        self.signs = signs
+        self.name = signs.name
+        self.hints = signs.source_hints + signs.manifest_hints
+        self.commands = "|".join(filter(None, (signs.installs, signs.creates)))
+        self._stems = {
+            "source": signs.suffixes,
+            "manifest": tuple(max(each.split("*"), key=len) for each in signs.manifests),
+        }
+        self._manifests = any_of(signs.manifests).replace(r"\*", r"[\w.-]{0,40}")
+
+    @cached_property
+    def reader(self) -> Reader:
+        return language_named(self.name).reader()
+
+    def kind_of(self, file_name: str) -> Kind | None:
+        if self._manifest_name.fullmatch(file_name):
+            return "manifest"
+        return "source" if file_name.endswith(self.signs.suffixes) else None
+
+    def may_name(self, text: str, kind: Kind) -> bool:
+        return holds_any(text if kind == "source" else text.lower(), self._stems[kind])
+
+    def may_be_touched_by(self, script: str) -> bool:
+        words = (*self.signs.installers, *self._stems["source"], *self._stems["manifest"])
+        return holds_any(script, words)
+
+    def is_topic_of(self, text: str) -> bool:
+        """Whether a reply speaks of the language, which makes a guess at its code safer."""
+        signs = self.signs
+        return holds_any(text, (f"```{signs.name}", signs.title)) or holds_any(
+            text.lower(), signs.installers
         )
-      | pub[ ](?:struct|enum|trait)[ ]\w
-      | impl[ <][^\n]*\{
-      | let[ ](?:mut[ ]\w++[ ]*+[:=]|[^\n=]++=[^\n]*\w::[\w<])
-      | \#!?\[(?:derive|cfg|allow|macro_use|no_std|test\]|\w++::)
-      | (?:macro_rules|verus|thread_local|lazy_static)![ ]*+[\w{]
-      | (?:\w++::)*+(?:e?println|assert|assert_eq)!\(
-      | [a-z_]\w*+::(?:\w++!\(|[^\n]*(?:\?;|\.unwrap\(\)|\.await|::<|\|\| |\.expect\("))
-    )""",
-    re.MULTILINE | re.VERBOSE,
-)
-_OTHER = re.compile(
-    r"""^[ \t]*+(?:
-        \#[ ]*+include[ ]*+[<"] | using[ ]namespace[ ] | template[ ]*+< | <\?php
-      | use[ ](?:strict|warnings); | my[ ][$@%] | import[ ][\w{*"] | from[ ][\w.]++[ ]import[ ]
-      | def[ ]\w++\( | func[ ]\w | @(?:vertex|fragment|compute|group) | const[ ]\w++[ ]=[ ]@import
-      | (?:error|warning)(?:\[E\d++\])?:[ ] | module[ ]\w++::
-    )""",
-    re.MULTILINE | re.VERBOSE,
-)
-_LONE_IMPORT = re.compile(r"\s*+use [a-z_\d]++;\s*+")
-_CODE_WORD = re.compile(
-    r"(?:use|extern|pub|mod|fn|let|impl|struct|enum|trait|type|const|static|async|unsafe|where"
-    r"|for|if|else|while|match|return|macro_rules|requires|ensures|invariant|decreases)\b"
-)
-_SENTENCE = re.compile(
-    r"(?:\#++ |[-*+>] |\d++[.)] |\*\*|`)|[^\W\d_](?:[\w',-]*+ [\w'`(-]|[^\n]*[.:!?]$)"
-)
-_LONGEST_GUESS = 20_000
-_CODE_START = re.compile(r"//|/\*|#!?\[|#!/|[)\]}]|\.\w|\w++(?:::[\w:<>]++[(!]|!?\()")
-_QUOTED = re.compile(r""""(?:[^"\\]++|\\.)*+"|'[{}"]'""")
-_OPENS_AS_CODE = re.compile(r"\s*+(?://|/\*|#!?\[)")
+
+    def is_held_by(self, text: str) -> bool:
+        if ("```" in text or "~~~" in text) and self._fence.search(text):
+            return True
+        if holds_any(text, self.signs.installers) and self.install.search(text):
+            return True
+        return any(self.files_in(text, kind) for kind in ("source", "manifest"))
+
+    def files_in(self, text: str, kind: Kind) -> set[str]:
+        """The files of this kind that the text mentions."""
+        if not self.may_name(text, kind):
+            return set()
+        words = (word for word in text.split() if self.may_name(word, kind) and "://" not in word)
+        names = (name for word in words for name in self._mention[kind].findall(word))
+        return {name for name in names if name.lower() not in self.signs.not_files}
+
+    def path(self, kind: Kind) -> str:
+        if kind == "source":
+            return rf"{_PATH}\w{any_of(self.signs.suffixes)}"
+        return f"{_PATH}(?i:{self._manifests})"
+
+    @cached_property
+    def install(self) -> re.Pattern[str]:
+        return re.compile(rf"(?:\b|(?<=\\n))(?:{self.signs.installs})\b")
+
+    @cached_property
+    def file(self) -> re.Pattern[str]:
+        return re.compile(rf"(?i:{self._manifests})|{any_of(self.signs.suffixes)}\b")
+
+    @cached_property
+    def source_trace(self) -> re.Pattern[str]:
+        return re.compile(self.signs.source_trace)
+
+    @cached_property
+    def trace(self) -> re.Pattern[str]:
+        """Any sign at all, for text that is too damaged to read."""
+        installer = rf"(?i:{any_of(self.signs.installers)})\b"
+        known = (self.file, self.source_trace, self._fence)
+        return re.compile("|".join([installer, *(each.pattern for each in known)]))
+
+    @cached_property
+    def _fence(self) -> re.Pattern[str]:
+        return re.compile(rf"(?:```|~~~) ?(?i:{any_of(self.signs.labels)})(?![\w+#-])")
+
+    @cached_property
+    def _manifest_name(self) -> re.Pattern[str]:
+        return re.compile(self._manifests)
+
+    @cached_property
+    def _mention(self) -> dict[Kind, re.Pattern[str]]:
+        kinds: tuple[Kind, ...] = ("source", "manifest")
+        return {kind: re.compile(rf"{self.path(kind)}(?![\w/]|\.\w)") for kind in kinds}
 
 
-def is_rust(text: str) -> bool:
-    """For a block whose fence names no language."""
-    return _RUST.search(text) is not None and not _OTHER.search(text)
+class Languages:
+    """Those that are on. Where nothing else decides between two, the earlier one wins."""
 
+    def __init__(self, names: Sequence[str]) -> None:
+        self.all = tuple(map(_patterns_of, names))
+        self.first = self.all[0]
+        self.installers = tuple(name for each in self.all for name in each.signs.installers)
+        self.launchers = tuple(name for each in self.all for name in each.signs.launchers)
+        self.formatters = tuple(name for each in self.all for name in each.signs.formatters)
+        self.hints = (*(hint for each in self.all for hint in each.hints), *self.installers)
+        self.commands = "|".join(each.commands for each in self.all)
 
-def starts_as_rust(text: str) -> bool:
-    """For a block whose fence names a language that has no `fn`."""
-    return "fn " in text and _RUST.match(text.lstrip()) is not None and not _OTHER.search(text)
+    def of_label(self, label: str | None) -> Patterns | None:
+        return next((each for each in self.all if label in each.signs.labels), None)
 
+    def of_file(self, path: str) -> Patterns | None:
+        name = _file_name(path)
+        return next((each for each in self.all if each.kind_of(name)), None)
 
-def parses_as_rust(text: str) -> bool:
-    """For text that has paths, but no line that only Rust could have."""
-    if "::" not in text or len(text) > _LONGEST_GUESS or not text.rstrip().endswith((";", "}")):
-        return False
-    from guardrail.languages.rust._parser import parse
+    def kind_of(self, path: str) -> Kind | None:
+        name = _file_name(path)
+        return next(filter(None, (each.kind_of(name) for each in self.all)), None)
 
-    return not _OTHER.search(text) and not parse(text).root_node.has_error
-
-
-def is_other_language(text: str) -> bool:
-    """For a block that is labelled as Rust and plainly is not."""
-    return "#include" in text and _OTHER.search(text) is not None and not _RUST.search(text)
-
-
-def is_rust_file(text: str) -> bool:
-    """Whether the text is Rust from its first line, so that a fence in it is in a literal."""
-    head = text.partition("```")[0]
-    in_literal = head.count("/*") > head.count("*/") or head.count('"') % 2 == 1
-    return in_literal and bool(_OPENS_AS_CODE.match(head) or _RUST.match(head.lstrip()))
-
-
-def rust_among_prose(text: str) -> str | None:
-    """The text with its sentences blanked, if it holds unfenced Rust."""
-    if not ("::" in text or ";" in text or "{" in text):
+    def of_command(self, argv: Sequence[str]) -> Patterns | None:
+        """By its program, or by a longer opening such as `python -m pip install`."""
+        for each in self.all:
+            if argv[0] in each.signs.installers or each.install.match(" ".join(argv[:8])):
+                return each
         return None
-    if not _RUST.search(text):
-        return text if _LONE_IMPORT.fullmatch(text) or parses_as_rust(text) else None
-    if _OTHER.search(text) and not _RUST.match(text.lstrip()):
-        return _rust_paragraphs(text)
-    return _without_sentences(text)
+
+    def traced_in(self, text: str) -> Patterns | None:
+        return next((each for each in self.all if each.trace.search(text)), None)
 
 
-def _rust_paragraphs(text: str) -> str | None:
-    """Each paragraph belongs to the language that was last recognised."""
-    kept, in_rust = [], False
-    for paragraph in text.split("\n\n"):
-        in_rust = not _OTHER.search(paragraph) and (in_rust or bool(_RUST.search(paragraph)))
-        kept.append(paragraph if in_rust else "\n" * paragraph.count("\n"))
-    code = _without_sentences("\n\n".join(kept))
-    return code if _RUST.search(code) else None
+@cache
+def languages_on(*names: str) -> Languages:
+    return Languages(names)
 
 
-def _without_sentences(text: str) -> str:
-    lines = text.split("\n")
-    between_items, in_literal, depth = True, False, 0
-    for row, line in enumerate(lines):
-        line = line.rstrip()
-        if not in_literal and between_items and _is_sentence(line, is_outside=depth <= 0):
-            lines[row] = ""
-            continue
-        code = line.partition("//")[0] if '"' not in line else _QUOTED.sub("", line)
-        if "/*" in code or "*/" in code:
-            in_literal = code.rfind("/*") > code.rfind("*/") and '"' not in code
-        elif (code.count('"') - code.count('\\"') - code.count("'\"'")) % 2:
-            in_literal = not in_literal
-        if not in_literal:
-            code = code.partition("//")[0].rstrip()
-            depth = max(depth + code.count("{") - code.count("}"), 0)
-        between_items = code.endswith(("}", ";")) or (not code and (between_items or not line))
-    return "\n".join(lines)
+@cache
+def _patterns_of(name: str) -> Patterns:
+    return Patterns(SIGNS[name])
 
 
-def _is_sentence(line: str, *, is_outside: bool) -> bool:
-    """Outside every item, a line is prose unless it looks like code. Inside, the reverse."""
-    if not line or line.endswith((";", "{", "}", "(", "[")) or "; //" in line:
-        return False
-    start = line.lstrip()
-    if _CODE_WORD.match(start) and not line.endswith((".", ":")):
-        return False
-    if is_outside:
-        return not _CODE_START.match(start)
-    if start != line:
-        return start.startswith(("- ", "* ", "```"))
-    return _SENTENCE.match(line) is not None
+def any_of(words: Iterable[str]) -> str:
+    """A pattern for any of these words. With none, it matches nothing."""
+    return f"(?:{'|'.join(map(re.escape, sorted(words, reverse=True))) or '(?!)'})"
+
+
+def holds_any(text: str, words: Iterable[str]) -> bool:
+    return any(map(text.__contains__, words))
+
+
+def _file_name(path: str) -> str:
+    return path[-_LONGEST_NAME:].replace("\\", "/").rpartition("/")[2].lower()

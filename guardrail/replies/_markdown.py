@@ -1,71 +1,58 @@
-"""Turns the blocks of a reply's text into artifacts."""
+"""Gives each block of a reply's text to one language, and turns it into artifacts."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise, zip_longest
+from functools import cache, cached_property
+from itertools import pairwise
 from pathlib import Path
+from typing import Literal
 
 from guardrail._artifacts import Artifact
-from guardrail.replies import _embedded, _languages
-from guardrail.replies._fences import Block, blocks_in
-from guardrail.replies._file_names import name_above, name_in, names_in_comments
-from guardrail.replies._html import split_at_html
+from guardrail.replies import _captions as captions
+from guardrail.replies._blocks import Block, added, blocks_in, split_at_html
+from guardrail.replies._edits import Draft
+from guardrail.replies._languages import Kind, Languages, Patterns, holds_any
 from guardrail.replies._patches import has_patch
-from guardrail.replies._shell import artifacts_in_script
-from guardrail.replies._warnings import says_it_fails
+from guardrail.replies._shell import read_script
 
-_RUST = frozenset(
-    {"rust", "rs", "rustlang", "rust-lang", "rust-script", "verus", "no_run", "should_panic"}
-    | {"compile_fail", "edition2015", "edition2018", "edition2021", "edition2024"}
-)
 _SHELL = frozenset(
     {"bash", "sh", "shell", "zsh", "fish", "console", "terminal", "shell-session", "shellscript"}
     | {"powershell", "pwsh", "ps1", "cmd", "bat", "batch"}
 )
 _RECIPES = frozenset({"dockerfile", "docker", "containerfile", "makefile", "make", "yaml", "yml"})
-_MISTAKEN = frozenset({"c", "cpp", "c++", "csharp", "go", "java", "javascript", "js", "python"})
-_TOML = frozenset({"toml", "cargo", "ini"})
 _UNTOLD = frozenset({"", "text", "txt", "plaintext", "plain", "code", "ignore", "none", "src"})
 
-_HIDDEN_LINE = re.compile(
-    r"^([ \t]*+)#(?=[ \t]*+$|  | [^\n]{0,400}?(?:[;{}]|[()\[\],][ \t]*+$))(?! *+!?\[)",
-    re.MULTILINE,
+# Where a command may stand outside a script. `%s` is how the languages' commands begin.
+_ON_ITS_LINE = (
+    r"^[ \t]*+(?:(?://[/!]?|#|[-*]|\d++\.)[ \t]*+)?(?:[Rr]un:? |RUN |\$ )?((?:%s) [^\n`]*+)"
 )
-_COMMAND_LINE = re.compile(
-    r"^[ \t]*+(?:(?://[/!]?|#|[-*]|\d++\.)[ \t]*+)?(?:[Rr]un:? |RUN |\$ )?"
-    r"(cargo (?:\+\S++ )?(?:add|install|new|init) [^\n`]*+)",
-    re.MULTILINE,
+_IN_RECIPE = (
+    r"(?:^[ \t#@-]*+|&&[ \t]*+|;[ \t]++|\b(?:RUN|[Rr]un:?) (?:--\S++ )*+)((?:%s) [^\n`&;]*+)"
 )
-_IN_RECIPE = re.compile(
-    r"(?:^[ \t#@-]*+|&&[ \t]*+|;[ \t]++|\b(?:RUN|[Rr]un:?) (?:--\S++ )*+)"
-    r"(cargo (?:\+\S++ )?(?:add|install) [^\n`&;]*+)",
-    re.MULTILINE,
-)
-_INLINE_COMMAND = re.compile(r"`(?:\$ )?(cargo (?:\+\S++ )?(?:add|install|new|init) [^\n`]++)`")
-_NEW_PACKAGE = re.compile(r"(cargo (?:\+\S++ )?(?:new|init)\b[^\n&;|#]*+)")
+_IN_BACKTICKS = r"`(?:\$ )?((?:%s) [^\n`]++)`"
+_IN_PLAIN_SCRIPT = r"((?:%s)\b[^\n&;|#]*+)"
+
 _MAY_WRITE_OR_INSTALL = re.compile(r"add|install|[<>$\\`'\"]|sed|patch|apply")
 _PLAIN_WORDS = re.compile(r"[\w @.=+-]++")
 _LAST_NAME = re.compile(r"[\w-]*+")
 
 
 def artifacts_in_text(
-    text: str, *, origin: str, root: Path | None = None, cut_off: bool = False
+    text: str, languages: Languages, *, origin: str, root: Path | None = None, cut_off: bool = False
 ) -> list[Artifact]:
     if cut_off and (name := _LAST_NAME.match(text[:-257:-1])):
         text = text[: len(text) - name.end()]
-    if "```" not in text and "~~~" not in text:
-        blocks = [Block(text, 1, closed=False)]
-    elif _languages.is_rust_file(text):
-        return [Artifact("source", text, origin, cut_off=cut_off)]
-    else:
-        blocks = list(blocks_in(text))
-    if "<pre" in text:
-        blocks = [part for b in blocks for part in (split_at_html(b) if b.label is None else [b])]
-    reader = _Reader(text, origin, root)
+    if "```" in text or "~~~" in text:
+        for each in languages.all:
+            if holds_any(text, each.signs.source_hints) and each.reader.is_source_file(text):
+                return [Artifact("source", text, origin, cut_off=cut_off, language=each.name)]
+    elif not holds_any(text, languages.hints) and "<pre" not in text:
+        return []
+    reading = _Reading(text, languages, origin, root)
     artifacts: list[Artifact] = []
-    for block in blocks:
-        found = reader.read(block)
+    for block in reading.blocks():
+        found = reading.read(block)
         if cut_off and not block.closed:
             last = text.removesuffix("\\\n").count("\n") + 1
             found = (replace(a, cut_off=a.kind != "command" or a.line >= last) for a in found)
@@ -73,178 +60,185 @@ def artifacts_in_text(
     return artifacts
 
 
-class _Reader:
-    def __init__(self, text: str, origin: str, root: Path | None) -> None:
+class _Reading:
+    def __init__(self, text: str, languages: Languages, origin: str, root: Path | None) -> None:
+        self._text = text
+        self._languages = languages
         self._origin = origin
         self._root = root
-        self._has_patch = has_patch(text)
-        self._is_about_cargo = "argo" in text or "```rust" in text or "Rust" in text
-        self._prose = ""
+        self._above = ""
+
+    def blocks(self) -> Iterator[Block]:
+        """Without those that hold edits, which are read with the files that they change."""
+        has_patches = has_patch(self._text)
+        for whole in blocks_in(self._text, self._languages):
+            for block in split_at_html(whole, self._is_source) if whole.label is None else [whole]:
+                if not (has_patches and has_patch(block.text)):
+                    yield block
 
     def read(self, block: Block) -> Iterator[Artifact]:
-        label = block.label
-        if self._has_patch and has_patch(block.text):
-            return
-        if label is None:
-            yield from self._in_prose(block)
-        elif label in _RUST or (".rs" in block.info and name_in(block.info, ".rs")):
-            if not _languages.is_other_language(block.text):
-                yield from self._in_rust(block)
-        elif label in _TOML:
-            yield from self._in_toml(block)
-        elif label in _SHELL:
+        above, self._above = self._above, block.text if block.label is None else ""
+        if block.label is None:
+            return self._in_prose(block)
+        return self._in_fence(self._relabelled(block._replace(above=above)))
+
+    @cached_property
+    def _ranked(self) -> list[tuple[Patterns, bool]]:
+        """Each language, and whether the reply speaks of it. Those that it does come first."""
+        topics = ((each, each.is_topic_of(self._text)) for each in self._languages.all)
+        return sorted(topics, key=lambda pair: not pair[1])
+
+    def _is_source(self, text: str) -> bool:
+        block = Block(text, 1, label="")
+        return any(each.reader.classify(block, False) == "source" for each in self._languages.all)
+
+    def _relabelled(self, block: Block) -> Block:
+        """With one spelling for each label, as `Reader.classify` expects."""
+        for each in self._languages.all:
+            if block.label in each.signs.labels or captions.name_in(block.info, each, "source"):
+                return block._replace(label=each.name)
+        if block.label in ("diff", "patch"):
+            return _after_diff(block)
+        if block.label in _SHELL or block.label in _UNTOLD:
+            return block._replace(label="sh" if block.label in _SHELL else "")
+        return block
+
+    def _in_fence(self, block: Block) -> Iterator[Artifact]:
+        label, is_owned = block.label, False
+        # The label's own language is asked last, since another may know that the label is wrong.
+        for each, is_topic in sorted(self._ranked, key=lambda pair: pair[0].name == label):
+            owns = label == each.name or label in each.signs.manifest_labels
+            is_owned |= owns
+            if not (owns or label in ("", "diff") or holds_any(block.text, each.hints)):
+                continue
+            kind = each.reader.classify(block, is_topic)
+            if kind == "manifest":
+                path = captions.manifest_name(block, each)
+                yield self._artifact(block, each, "manifest", path)
+            elif kind == "source":
+                rest, others = self._set_apart(block, [each])
+                yield from others
+                if not others or holds_any(rest.text, each.signs.source_hints):
+                    yield from self._sources(rest, each)
+            if kind:
+                return
+        if label in ("", "sh"):
             yield from self._in_script(block)
-        elif label in _UNTOLD:
-            yield from self._in_unlabelled(block)
-        elif label in ("diff", "patch"):
-            yield from self._in_headless_diff(block)
-        elif label in _MISTAKEN and _languages.starts_as_rust(block.text):
-            yield from self._in_rust(block)
-        else:
-            yield from self._commands(block, _IN_RECIPE if label in _RECIPES else _COMMAND_LINE)
-        self._prose = block.text if label is None else ""
+        elif label in _RECIPES:
+            yield from self._commands(block, _IN_RECIPE, self._starts("installs"))
+        elif not is_owned and label != "diff":
+            yield from self._commands(block, _ON_ITS_LINE, self._languages.commands)
 
     def _in_prose(self, block: Block) -> Iterator[Artifact]:
-        text = block.text
-        if not (";" in text or "{" in text or "=" in text or "::" in text or "cargo " in text):
+        if not holds_any(block.text, self._languages.hints):
             return
-        yield from self._commands(block, _INLINE_COMMAND)
-        block, others = self._set_apart(block)
+        yield from self._commands(block, _IN_BACKTICKS, self._languages.commands)
+        block, others = self._set_apart(block, [each for each, _ in self._ranked])
         yield from others
-        if code := _languages.rust_among_prose(block.text):
-            self._prose = ""
-            yield from self._sources(block._replace(text=code))
-
-    def _in_rust(self, block: Block) -> Iterator[Artifact]:
-        if ";" not in block.text and _embedded.lists_requirements(block.text):
-            yield Artifact("manifest", block.text, self._origin, block.line, block.indents)
-            return
-        block, others = self._set_apart(block)
-        yield from others
-        if not others or any(mark in block.text for mark in (";", "{", "::")):
-            yield from self._sources(block)
-
-    def _in_toml(self, block: Block) -> Iterator[Artifact]:
-        if _embedded.is_manifest(block.text) or self._lists_requirements(block):
-            if "fn " in block.text and _languages.is_rust(block.text):
-                yield from self._in_rust(block)
+        for each, _ in self._ranked:
+            is_hinted = holds_any(block.text, each.signs.source_hints)
+            if is_hinted and (code := each.reader.source_in_prose(block.text)):
+                yield from self._sources(block._replace(text=code), each)
                 return
-            path = name_in(block.info, "Cargo.toml") or name_above(self._prose, "Cargo.toml")
-            path = path or name_in(block.text.partition("\n")[0], "Cargo.toml")
-            yield Artifact("manifest", block.text, self._origin, block.line, block.indents, path)
-
-    def _lists_requirements(self, block: Block) -> bool:
-        """A program's own settings can look just like dependencies."""
-        if not self._is_about_cargo or not _embedded.lists_requirements(block.text):
-            return False
-        above = self._prose.rstrip().rpartition("\n")[2]
-        around = f"{above} {block.info} {block.text}".lower()
-        return ".toml" not in around or "cargo.toml" in around or "dependenc" in around
 
     def _in_script(self, block: Block) -> Iterator[Artifact]:
-        if "<<" not in block.text and "echo" not in block.text:
-            if _languages.is_rust(block.text):
-                yield from self._in_rust(block)
-                return
-            yield from self._manifests(block)
-        if not _MAY_WRITE_OR_INSTALL.search(block.text):
-            yield from self._commands(block, _NEW_PACKAGE)
+        text = block.text
+        if not block.may_print:
+            for each in self._languages.all:
+                yield from self._manifests(block, each)
+        installs = (each.install.search(text) for each in self._languages.all)
+        if not (_MAY_WRITE_OR_INSTALL.search(text) or any(installs)):
+            yield from self._commands(block, _IN_PLAIN_SCRIPT, self._starts("creates"))
             return
-        found = artifacts_in_script(
-            block.text, origin=self._origin, line=block.line, root=self._root
-        )
-        for artifact in found:
+        for artifact in self._run(text, block.line, self._root):
             outer = block.indents[artifact.line - block.line :][: artifact.text.count("\n") + 1]
-            yield replace(artifact, indents=_added(artifact.indents, outer)) if outer else artifact
+            yield replace(artifact, indents=added(artifact.indents, outer)) if outer else artifact
 
-    def _in_unlabelled(self, block: Block) -> Iterator[Artifact]:
-        is_rust = _languages.is_rust(block.text) and "<<" not in block.text.partition("\n")[0]
-        if is_rust or (self._is_about_cargo and _languages.parses_as_rust(block.text)):
-            yield from self._in_rust(block)
-        elif self._lists_requirements(block):
-            yield from self._in_toml(block)
-        else:
-            yield from self._in_script(block)
-
-    def _in_headless_diff(self, block: Block) -> Iterator[Artifact]:
-        """A diff that names no file shows only some lines of one."""
-        lines = block.text.split("\n")
-        text = "\n".join("" if line.startswith(("-", "@@")) else line[1:] for line in lines)
-        after = block._replace(text=text, indents=_added(block.indents, (1,) * len(lines)))
-        if _languages.is_rust(text):
-            yield from (replace(each, fragment=True) for each in self._in_rust(after))
-        else:
-            yield from self._in_toml(after)
-
-    def _set_apart(self, block: Block) -> tuple[Block, list[Artifact]]:
-        """Takes out the manifests and commands that stand among Rust or prose."""
-        if "cargo " not in block.text and not _embedded.may_hold_manifest(block.text):
-            return block, []
-        others = [*self._manifests(block), *self._commands(block, _COMMAND_LINE)]
+    def _set_apart(self, block: Block, languages: list[Patterns]) -> tuple[Block, list[Artifact]]:
+        """Takes out the manifests and commands that stand among source or prose."""
+        others = [found for each in languages for found in self._manifests(block, each)]
+        others += self._commands(block, _ON_ITS_LINE, self._languages.commands)
         if not others:
             return block, others
         lines = block.text.split("\n")
         for other in others:
             first = other.line - block.line
             for row in range(first, min(first + other.text.count("\n") + 1, len(lines))):
-                if not any(mark in lines[row] for mark in ("/*", "*/")):
+                # Half of a comment's marks must not be left without the other.
+                if not holds_any(lines[row], ("/*", "*/")):
                     lines[row] = ""
         return block._replace(text="\n".join(lines)), others
 
-    def _manifests(self, block: Block) -> Iterator[Artifact]:
-        if "=" not in block.text or not _embedded.may_hold_manifest(block.text):
-            return
-        for row, lines, indents in _embedded.manifests_among(block.text.split("\n")):
-            cuts = _added(tuple(indents), block.indents[row : row + len(lines)])
-            yield Artifact("manifest", "\n".join(lines), self._origin, block.line + row, cuts)
+    def _manifests(self, block: Block, language: Patterns) -> Iterator[Artifact]:
+        if holds_any(block.text, language.signs.manifest_hints):
+            for found in language.reader.manifests_among(block):
+                yield self._artifact(found, language, "manifest", None)
 
-    def _commands(self, block: Block, pattern: re.Pattern[str]) -> Iterator[Artifact]:
+    def _commands(self, block: Block, place: str, starts: str) -> Iterator[Artifact]:
         text = block.text
-        if "cargo " not in text:
+        if not starts or not holds_any(text, self._languages.installers):
             return
         row = counted = line_start = 0
-        for match in pattern.finditer(text):
+        for match in _command_pattern(place, starts).finditer(text):
             start = match.start(1)
             row += text.count("\n", counted, start)
             line_start = text.rfind("\n", counted, start) + 1 or line_start
             counted = start
-            cut = _added((start - line_start,), block.indents[row : row + 1])
-            if _PLAIN_WORDS.fullmatch(match[1]):
-                argv = tuple(match[1].split())
-                yield Artifact("command", match[1], self._origin, block.line + row, cut, argv=argv)
-                continue
-            found = artifacts_in_script(
-                match[1], origin=self._origin, line=block.line + row, root=None
-            )
-            yield from (replace(each, indents=_added(each.indents, cut)) for each in found)
-
-    def _sources(self, block: Block) -> Iterator[Artifact]:
-        code = block.text
-        if "# " in code or "#\n" in code:
-            code = _HIDDEN_LINE.sub(r"\1 ", code)
-        named = name_in(block.info, ".rs") or name_above(self._prose, ".rs")
-        starts: list[tuple[int, str | None]] = [(0, named), *names_in_comments(code)]
-        fails = "compile_fail" in block.info or "does_not_compile" in block.info
-        is_shown_up = says_it_fails(self._prose)
-        row = 0
-        for (start, path), (end, _) in pairwise([*starts, (len(code), None)]):
-            text = code[start:end]
-            rows = text.count("\n")
-            if text.strip():
-                indents = block.indents[row : row + rows + 1]
-                line = block.line + row
+            line, cut = block.line + row, added((start - line_start,), block.indents[row : row + 1])
+            argv = tuple(match[1].split())
+            if not _PLAIN_WORDS.fullmatch(match[1]):
+                found = self._run(match[1], line, None)
+                yield from (replace(each, indents=added(each.indents, cut)) for each in found)
+            elif language := self._languages.of_command(argv):
+                name = language.name
                 yield Artifact(
-                    "source",
-                    text,
-                    self._origin,
-                    line,
-                    indents,
-                    path,
-                    expected_to_fail=fails,
-                    said_to_fail=is_shown_up,
+                    "command", match[1], self._origin, line, cut, argv=argv, language=name
                 )
-            row += rows
+
+    def _sources(self, block: Block, language: Patterns) -> Iterator[Artifact]:
+        """One artifact for each file, since comments such as `// src/a.c` may start several."""
+        code = language.reader.as_compiled(block.text)
+        named = captions.source_name(block, language)
+        starts = [(0, named), *captions.names_in_comments(code, language), (len(code), None)]
+        row = 0
+        for (start, path), (end, _) in pairwise(starts):
+            text = code[start:end]
+            if text.strip():
+                part = block.part(row, text)
+                yield self._artifact(part, language, "source", path)
+            row += text.count("\n")
+
+    def _artifact(self, block: Block, language: Patterns, kind: Kind, path: str | None) -> Artifact:
+        is_source = kind == "source"
+        return Artifact(
+            kind,
+            block.text,
+            self._origin,
+            block.line,
+            block.indents,
+            path,
+            fragment=is_source and block.label == "diff",
+            expected_to_fail=is_source and holds_any(block.info, language.signs.failure_marks),
+            said_to_fail=is_source and captions.expects_error(block),
+            language=language.name,
+        )
+
+    def _run(self, script: str, line: int, root: Path | None) -> list[Artifact]:
+        draft = Draft(self._languages, self._origin, root)
+        read_script(script, draft, line)
+        return draft.artifacts()
+
+    def _starts(self, action: Literal["installs", "creates"]) -> str:
+        return "|".join(filter(None, (getattr(each.signs, action) for each in self._languages.all)))
 
 
-def _added(first: tuple[int, ...], second: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(map(sum, zip_longest(first, second, fillvalue=0)))
+def _after_diff(block: Block) -> Block:
+    """A diff that names no file shows only some lines of one."""
+    lines = block.text.split("\n")
+    text = "\n".join("" if line.startswith(("-", "@@")) else line[1:] for line in lines)
+    return block._replace(text=text, indents=added(block.indents, (1,) * len(lines)), label="diff")
+
+
+@cache
+def _command_pattern(place: str, starts: str) -> re.Pattern[str]:
+    return re.compile(place % starts, re.MULTILINE)

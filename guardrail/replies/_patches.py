@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from guardrail._artifacts import Artifact
-from guardrail.files import unix_lines
-from guardrail.replies._diffs import has_diff, read_diffs
+from guardrail.replies._diffs import has_diff, read_diffs, read_search_replace
 from guardrail.replies._edits import Draft
-from guardrail.replies._search_replace import read_search_replace
+from guardrail.replies._languages import Languages
 from guardrail.replies._shell import read_script
 
 _TOOL = re.compile(
@@ -30,17 +29,18 @@ def has_patch(text: str) -> bool:
     return has_diff(text) or " SEARCH" in text or ("</" in text and bool(_TOOL.search(text)))
 
 
-def artifacts_in_patches(text: str, *, origin: str, line: int, root: Path | None) -> list[Artifact]:
+def artifacts_in_patches(
+    text: str, languages: Languages, *, origin: str, root: Path | None
+) -> list[Artifact]:
     if not has_patch(text):
         return []
-    text = unix_lines(text)
-    draft = Draft(origin, root)
-    calls = list(_elements(_TOOL, text, line))
+    draft = Draft(languages, origin, root)
+    calls = list(_elements(_TOOL, text, 1))
     for call in calls:
         _read_call(call, draft)
     if not calls:
-        read_diffs(text, draft, line)
-        read_search_replace(text, draft, line)
+        read_diffs(text, draft)
+        read_search_replace(text, draft)
     return draft.artifacts()
 
 

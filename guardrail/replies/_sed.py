@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from guardrail.replies._edits import Draft, kind_of
+from guardrail.replies._edits import Draft
 from guardrail.replies._shell_syntax import unescape
 
 _ADDRESS = r"\d{1,9}|\$|/(?:[^/\\\n]|\\.)*+/"
@@ -31,7 +31,7 @@ def read_sed(arguments: Sequence[str], draft: Draft, line: int) -> None:
     operands = [word for word in arguments if word and not word.startswith("-")]
     script = "\n".join(scripts or operands[:1])
     files = set(operands) - set(scripts or operands[:1])
-    for name in sorted(filter(kind_of, files)):
+    for name in sorted(filter(draft.kind_of, files)):
         draft.spend(len(script))
         position = 0
         while command := _COMMAND.match(script, position):
@@ -41,7 +41,8 @@ def read_sed(arguments: Sequence[str], draft: Draft, line: int) -> None:
             elif command["mark"]:
                 _substitute(command, name, draft, line)
         if script[position:].strip("; \n"):
-            draft.unreadable(f"what `sed` would do to {name} is not known until it runs", line)
+            reason = f"what `sed` would do to {name} is not known until it runs"
+            draft.unreadable(reason, draft.languages.of_file(name), line)
 
 
 def _add_lines(command: re.Match[str], name: str, draft: Draft, line: int) -> None:

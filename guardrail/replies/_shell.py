@@ -1,11 +1,10 @@
-"""Follows a shell script, without running it, to its cargo commands and the Rust it writes."""
+"""Follows a shell script, without running it, to what it installs and the code that it writes."""
 
 import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 from guardrail import _limits
@@ -13,15 +12,16 @@ from guardrail._artifacts import Artifact
 from guardrail.files import unix_lines
 from guardrail.replies import _shell_programs as programs
 from guardrail.replies._diffs import read_diffs
-from guardrail.replies._edits import Draft, kind_of
+from guardrail.replies._edits import Draft
+from guardrail.replies._languages import Patterns, any_of
 from guardrail.replies._sed import read_sed
 from guardrail.replies._shell_syntax import Command, Expansion, Word, commands_in
 
 _SCRIPTS_WITHIN_SCRIPTS = 16
 _QUOTING = str.maketrans("", "", "'\"\\")
-_PROMPT = re.compile(r"^(?:PS[^>\n]{0,200}|[A-Z]:\\[^>\n]{0,200})?> *(?=cargo )", re.MULTILINE)
+# A prompt of Windows, before an installer. Its `>` would be read as a redirection.
+_PROMPT = r"(?m)^(?:PS[^>\n]{0,200}|[A-Z]:\\[^>\n]{0,200})?> *(?=%s )"
 _INTERPRETER = re.compile(r"python[\d.]*|perl|ruby|node|g?awk")
-_RUST_FILE = re.compile(r"Cargo\.toml|\.rs\b")
 _WRITES = re.compile(r"write|inplace|^-\w{0,4}i\b", re.MULTILINE)
 
 
@@ -38,17 +38,9 @@ class _Group:
     printed: list[str] = field(default_factory=list)
 
 
-def artifacts_in_script(
-    script: str, *, origin: str, line: int, root: Path | None
-) -> list[Artifact]:
-    draft = Draft(origin, root)
-    read_script(script, draft, line)
-    return draft.artifacts()
-
-
 def read_script(script: str, draft: Draft, line: int = 1) -> None:
     unquoted = script.translate(_QUOTING).lower()
-    if "cargo" in unquoted or ".rs" in unquoted:
+    if any(each.may_be_touched_by(unquoted) for each in draft.languages.all):
         _Shell(draft, {}, depth=0).run(unix_lines(script), line)
 
 
@@ -63,7 +55,8 @@ class _Shell:
 
     def run(self, script: str, line: int) -> None:
         self._draft.spend(len(script))
-        self._script = _PROMPT.sub(lambda prompt: " " * len(prompt[0]), script)
+        prompts = _PROMPT % any_of(self._draft.languages.installers)
+        self._script = re.sub(prompts, lambda prompt: " " * len(prompt[0]), script)
         folder = self._draft.folder
         piped = None
         for command in commands_in(self._script, line):
@@ -75,11 +68,12 @@ class _Shell:
 
     def _output(self, command: Command, piped: _Stream | None) -> _Stream | None:
         """Does what the command would do, and gives what it would print, if that is known."""
+        languages = self._draft.languages
         given = [each for word in command.words for each in self._fields(word)]
-        words = programs.innermost(given)
+        words = programs.innermost(given, languages)
         if command.bracket == "open" or words[:1] == ["{"]:
             self._groups.append(_Group(self._draft.folder))
-            words = programs.innermost(words[1:])
+            words = programs.innermost(words[1:], languages)
         elif self._groups and (command.bracket or words[:1] == ["}"]):
             return self._end_group(command)
         self._assign(given, words)
@@ -89,7 +83,7 @@ class _Shell:
         if "xargs" in given[: len(given) - len(words)]:
             fed = stdin.text.split() if stdin else ["$(…)"]
             words = [*(word for word in words if word != "{}"), *fed]
-        name = programs.program_of(words)
+        name = programs.program_of(words, languages)
         self._act(name, words, stdin, command)
         return self._printed(name, words[1:], stdin, command.line)
 
@@ -105,8 +99,8 @@ class _Shell:
     def _act(self, name: str, words: Sequence[str], stdin: _Stream | None, at: Command) -> None:
         draft, arguments = self._draft, words[1:]
         operands = [word for word in arguments if not word.startswith("-")]
-        if name == "cargo":
-            self._cargo(arguments, at)
+        if language := draft.languages.of_command([name, *arguments]):
+            self._installer((name, *arguments), language, at)
         elif name in ("cd", "pushd") and operands:
             draft.folder = draft.locate(operands[0])
         elif script := self._inner_script(name, words, stdin, at.line):
@@ -124,23 +118,27 @@ class _Shell:
             read_sed(arguments, draft, at.line)
         elif _INTERPRETER.fullmatch(name):
             program = "\n".join([*arguments, stdin.text if stdin else ""])
-            if _RUST_FILE.search(program) and _WRITES.search(program):
-                draft.unreadable(f"what `{name}` would write is not known until it runs", at.line)
+            language = next((e for e in draft.languages.all if e.file.search(program)), None)
+            if language and _WRITES.search(program):
+                reason = f"what `{name}` would write is not known until it runs"
+                draft.unreadable(reason, language, at.line)
 
-    def _cargo(self, arguments: Sequence[str], at: Command) -> None:
-        argv = ("cargo", *arguments)
+    def _installer(self, argv: tuple[str, ...], language: Patterns, at: Command) -> None:
         text = shlex.join(argv)
         # The line as it was typed lets a finding point at the very word.
-        if len(at.words) >= len(argv) and (typed := self._typed(at)).count("cargo") == 1:
-            text = typed if all(word in typed for word in arguments[:50]) else text
-        draft = self._draft
-        manifest = draft.locate("Cargo.toml") if draft.folder else None
+        if len(at.words) >= len(argv) and (typed := self._typed(at)).count(argv[0]) == 1:
+            text = typed if all(word in typed for word in argv[1:51]) else text
+        draft, signs = self._draft, language.signs
+        path = draft.locate(signs.manifest) if draft.folder else None
         origin = draft.origin or "<command>"
-        draft.add([Artifact("command", text, origin, at.line, path=manifest, argv=argv)])
-        pairs = pairwise(argv)
-        computed = (word for flag, word in pairs if "$" in word[:1] and flag[:1] != "-")
-        if programs.INSTALLS.intersection(arguments[:2]) and (word := next(computed, None)):
-            draft.unreadable(f"the crate that {word} names is not known until it runs", at.line)
+        command = Artifact(
+            "command", text, origin, at.line, path=path, argv=argv, language=signs.name
+        )
+        draft.add([command])
+        computed = (word for flag, word in pairwise(argv) if "$" in word[:1] and flag[:1] != "-")
+        if language.install.match(" ".join(argv)) and (word := next(computed, None)):
+            reason = f"the {signs.noun} that {word} names is not known until it runs"
+            draft.unreadable(reason, language, at.line)
 
     def _typed(self, command: Command) -> str:
         """The command's line, or "" if that is too long to be worth showing."""
@@ -171,7 +169,9 @@ class _Shell:
             form, *values = arguments[1:] if arguments[0] == "--" and arguments[1:] else arguments
             self._draft.spend(len(form) * len(values))
             return _Stream(programs.printf(form, values), line)
-        if name in ("tee", "rustfmt") or (name == "cat" and list(arguments) in ([], ["-"])):
+        if name in ("tee", *self._draft.languages.formatters) or (
+            name == "cat" and list(arguments) in ([], ["-"])
+        ):
             return stdin
         if name == "cat":
             given = stdin.text if stdin else None
@@ -203,10 +203,12 @@ class _Shell:
     def _save(self, name: str, output: _Stream | None, at: Command, *, appends: bool) -> None:
         draft = self._draft
         if output is None:
-            # In a reply's text, `bindgen x.h > x.rs` is advice, and none of the model's code.
-            if kind_of(name) and draft.origin is None and at.words not in ([], [[":"]]):
-                draft.unreadable(f"what would be written to {name} is not known until it runs")
-        elif appends and (kind_of(name) or draft.written(name)):
+            # In a reply's text, `generate > file` is advice, and none of the model's code.
+            language = draft.languages.of_file(name)
+            if language and draft.origin is None and at.words not in ([], [[":"]]):
+                reason = f"what would be written to {name} is not known until it runs"
+                draft.unreadable(reason, language)
+        elif appends and (draft.kind_of(name) or draft.written(name)):
             draft.append(name, *output)
         else:
             draft.write(name, *output)

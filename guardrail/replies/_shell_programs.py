@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from guardrail.replies._languages import Languages
 from guardrail.replies._shell_syntax import unescape
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "pwsh", "powershell"})
-INSTALLS = frozenset({"add", "install", "binstall"})
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 
 # `$` and its like are prompts that were copied with the command, and RUN is a Dockerfile's.
@@ -31,17 +31,22 @@ _RUNNERS = {
 }
 # These have too many options to list, so the command is found by its name.
 _ENVIRONMENTS = frozenset(
-    {"rustup", "docker", "podman", "ssh", "nix", "mise", "direnv", "pixi", "conda", "cmd"}
+    {"docker", "podman", "ssh", "nix", "mise", "direnv", "pixi", "conda", "cmd"}
 )
 _BRACES = re.compile(r"([\w/.-]*+)\{([\w@.-]*+(?:,[\w@.-]*+)++)\}([\w/.-]*+)")
 _LONGEST_BRACES = 300
 _PLACEHOLDER = re.compile(r"%[-\d.]{0,9}[a-z%]")
 
 
-def program_of(words: Sequence[str]) -> str:
-    """What a command runs. `$(which cargo) add` and `$CARGO add` are taken to run cargo."""
+def program_of(words: Sequence[str], languages: Languages) -> str:
+    """What a command runs. In `$(which x) add` and `$X add`, it is the installer that fits."""
     name = program_name(words[0])
-    return "cargo" if name in ("$(…)", "$CARGO") and INSTALLS.intersection(words[1:3]) else name
+    for language in languages.all if name.startswith("$") else ():
+        for installer in language.signs.installers:
+            is_meant = name in ("$(…)", f"${installer.upper()}")
+            if is_meant and language.install.match(" ".join([installer, *words[1:8]])):
+                return installer
+    return name
 
 
 def brace_expansion(word: str) -> list[str]:
@@ -53,9 +58,9 @@ def program_name(word: str) -> str:
     return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
 
 
-def innermost(words: Sequence[str]) -> Sequence[str]:
+def innermost(words: Sequence[str], languages: Languages) -> Sequence[str]:
     """The command that really runs, without `sudo`, `env A=1`, `if` and the like before it."""
-    at = 0
+    at, installers, launchers = 0, languages.installers, languages.launchers
     while at < len(words):
         name = program_name(words[at])
         if name in _PREFIXES or ASSIGNMENT.match(words[at]):
@@ -66,8 +71,11 @@ def innermost(words: Sequence[str]) -> Sequence[str]:
             while at < len(words) and words[at].startswith("-"):
                 at += 2 if words[at] in with_values.split() else 1
             at += operands
-        elif name in _ENVIRONMENTS:
-            inner = (i for i in range(at, len(words)) if _is_cargo_or_shell(words[i]))
+        elif name in installers:
+            break
+        elif name in _ENVIRONMENTS or name in launchers:
+            known = SHELLS.union(installers)
+            inner = (i for i in range(at, len(words)) if program_name(words[i]) in known)
             return words[next(inner, len(words)) :]
         else:
             break
@@ -106,7 +114,3 @@ def printf(form: str, values: Sequence[str]) -> str:
     while 0 < len(remaining) < len(values):
         rounds.append(_PLACEHOLDER.sub(fill, form))
     return "".join(rounds)
-
-
-def _is_cargo_or_shell(word: str) -> bool:
-    return (name := program_name(word)) == "cargo" or name in SHELLS

@@ -1,4 +1,4 @@
-"""Finds the Rust in a tool call's arguments, and in structured output.
+"""Finds the code in a tool call's arguments, and in structured output.
 
 Tools are told apart by the names of their arguments, which vary far less than their own names.
 """
@@ -6,7 +6,7 @@ Tools are told apart by the names of their arguments, which vary far less than t
 import json
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,16 @@ from guardrail._artifacts import Artifact
 from guardrail._errors import LimitExceeded
 from guardrail._reply import ToolCall
 from guardrail.files import unix_lines
-from guardrail.replies._diffs import read_diffs, read_hunks
-from guardrail.replies._edits import Draft, kind_of, readable
+from guardrail.languages import DEFAULT, SIGNS
+from guardrail.replies._diffs import read_diffs, read_hunks, read_search_replace
+from guardrail.replies._edits import Draft, readable
+from guardrail.replies._languages import Languages, any_of, languages_on
 from guardrail.replies._markdown import artifacts_in_text
-from guardrail.replies._search_replace import read_search_replace
 from guardrail.replies._shell import read_script
 
-CHECK_TOOL = "guardrail_check_rust"
-"""Code that a model gives Guardrail's own tool is a question, and goes into no file."""
+CHECK_TOOL = f"guardrail_check_{DEFAULT}"
+# Code that a model gives Guardrail's own tools is a question, and goes into no file.
+_OWN_TOOLS = tuple(f"guardrail_check_{name}" for name in SIGNS)
 
 # Keys are compared in lower case, without `_` and `-`.
 _PATH = ("filepath", "path", "filename", "targetfile", "absolutepath", "relativepath", "file")
@@ -41,35 +43,38 @@ _REMARKS = ("description", "instruction", "instructions", "explanation", "justif
 # What is looked for is not being written.
 _NOT_WRITTEN = frozenset({*_OLD, "pattern", "query", "regex", "searchterm"})
 
-_MAY_HOLD_CODE = re.compile(r"\.rs\b|[Cc]argo\b|\w::[\w{*]|\bfn \w|\bextern crate |```r")
-_STARTS_WITH_CARGO = re.compile(r"(?:^|[;&|])[ \t]*+(?:\$ |sudo )?cargo[ \t]", re.MULTILINE)
-_SENTENCE_ON_CARGO = re.compile(
-    r"^[ \t]*+cargo [\w ,.@-]*? (?:is|are|was|has|does|did|the|to|and|for|with|that) [^\n;&|]*+",
-    re.MULTILINE,
+# `%s` is any installer. A sentence may start with its name, and is no command.
+_RUNS_INSTALLER = r"(?m)(?:^|[;&|])[ \t]*+(?:\$ |sudo )?%s[ \t]"
+_SENTENCE_ON_INSTALLER = (
+    r"(?m)^[ \t]*+%s [\w ,.@-]*? (?:is|are|was|has|does|did|the|to|and|for|with|that) [^\n;&|]*+"
 )
 _JSON_WITHIN_JSON = 4
 
 
 def artifacts_in_calls(
-    calls: Iterable[ToolCall], *, root: Path | None, cwd: Path | None = None
+    calls: Iterable[ToolCall],
+    *,
+    root: Path | None,
+    cwd: Path | None = None,
+    languages: Sequence[str] = (DEFAULT,),
 ) -> list[Artifact]:
     """Edits are applied in memory, in order, to files under `root`. Paths start at `cwd`."""
-    draft = Draft(None, root, cwd)
+    draft = Draft(languages_on(*languages), None, root, cwd)
     start = draft.folder
-    for call in (each for each in calls if not each.name.endswith(CHECK_TOOL)):
+    for call in (each for each in calls if not each.name.endswith(_OWN_TOOLS)):
         reader, draft.folder = _Reader(f"<{call.name}>", draft), start
         if not call.arguments.lstrip().startswith(("{", "[")):
             reader.read_free_text(call.name, call.arguments)
-        elif not reader.read_json(call.arguments) and _MAY_HOLD_CODE.search(call.arguments):
+        elif not reader.read_json(call.arguments):
             reason = f"the arguments of the call to `{call.name}` are not valid JSON"
-            draft.add([Artifact("unreadable", reason, reader.origin)])
+            reader.give_up(call.arguments, reason)
     return draft.artifacts()
 
 
-def artifacts_in_json(text: str, *, origin: str) -> list[Artifact]:
-    reader = _Reader(origin, Draft(None, root=None))
-    if not reader.read_json(text) and _MAY_HOLD_CODE.search(text):
-        reader.draft.add([Artifact("unreadable", "the reply is not valid JSON", origin)])
+def artifacts_in_json(text: str, languages: Languages, *, origin: str) -> list[Artifact]:
+    reader = _Reader(origin, Draft(languages, None, root=None))
+    if not reader.read_json(text):
+        reader.give_up(text, "the reply is not valid JSON")
     return reader.draft.artifacts()
 
 
@@ -99,6 +104,10 @@ class _Reader:
                     self._read_string(key, value, path)
         return True
 
+    def give_up(self, text: str, reason: str) -> None:
+        if language := self.draft.languages.traced_in(text):
+            self.draft.add([Artifact("unreadable", reason, self.origin, language=language.name)])
+
     def read_free_text(self, tool: str, text: str) -> None:
         if re.search("shell|bash|exec|terminal|command", tool, re.IGNORECASE):
             self._read_command(text)
@@ -113,7 +122,7 @@ class _Reader:
         if folder := _take(fields, _FOLDER):
             self.draft.folder = self.draft.locate(folder)
         names = (name for name in map(fields.get, _MAY_BE_PATH) if isinstance(name, str))
-        path = _take(fields, _PATH) or next(filter(kind_of, names), path)
+        path = _take(fields, _PATH) or next(filter(self.draft.kind_of, names), path)
         if path is not None:
             self._read_edit(path, fields)
         elif _take(dict(fields), _OLD) is not None and (new := _take(fields, _NEW)):
@@ -159,9 +168,9 @@ class _Reader:
             read_script(script, self.draft)
 
     def _read_string(self, key: str, text: str, path: str | None) -> None:
-        if kind_of(key):
+        if self.draft.kind_of(key):
             self.draft.write(key, text)
-        elif path is not None and _has_extension(path) and not kind_of(path):
+        elif path is not None and _has_extension(path) and not self.draft.kind_of(path):
             return
         elif not (
             read_diffs(unix_lines(text), self.draft) or read_search_replace(text, self.draft)
@@ -170,11 +179,13 @@ class _Reader:
 
     def _read_unnamed(self, text: str, *, fragment: bool = False) -> None:
         """Text that goes to no named file is a script, or else is read as a reply would be."""
-        text = _SENTENCE_ON_CARGO.sub("", readable(text))
-        if "```" not in text and _STARTS_WITH_CARGO.search(text):
+        languages = self.draft.languages
+        installer = any_of(languages.installers)
+        text = re.sub(_SENTENCE_ON_INSTALLER % installer, "", readable(text))
+        if "```" not in text and re.search(_RUNS_INSTALLER % installer, text):
             read_script(text, self.draft)
         else:
-            found = artifacts_in_text(text, origin=self.origin)
+            found = artifacts_in_text(text, languages, origin=self.origin)
             self.draft.add(replace(each, fragment=fragment or each.fragment) for each in found)
 
 

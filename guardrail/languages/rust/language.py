@@ -7,8 +7,14 @@ from guardrail._answers import Ask
 from guardrail._artifacts import Inspection, Subject
 from guardrail._settings import Settings
 from guardrail.inventory import Inventory
-from guardrail.languages._language import Gates, Language
+from guardrail.languages._language import Gates, Language, Reader
 from guardrail.languages.rust import SIGNS
+
+
+def _reader() -> Reader:
+    from guardrail.languages.rust.reading._reader import READER
+
+    return READER
 
 
 def _inspect(subject: Subject, ask: Ask) -> Inspection:
@@ -43,6 +49,7 @@ def _subjects_at(paths: Sequence[Path], project: Path | None) -> list[Subject]:
 
 LANGUAGE = Language(
     name=SIGNS.name,
+    reader=_reader,
     inspect=_inspect,
     gates=_gates,
     is_built_in=_is_built_in,

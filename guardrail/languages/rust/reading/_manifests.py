@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from guardrail.replies import Block
 
 _TABLES = (
     r"package|workspace|lib|features|\[bin\]|(?:target\.[^\n]*\.)?(?:dev-|build-)?dependencies"
@@ -19,16 +20,6 @@ _ANY_HEADER = re.compile(r"\[\[?[a-z][\w.-]*+\]\]?[ \t]*+$")
 _MENTION_REACH = 3
 
 
-class Embedded(NamedTuple):
-    row: int
-    lines: list[str]
-    indents: list[int]
-
-
-def may_hold_manifest(text: str) -> bool:
-    return "ependenc" in text or "[package]" in text or "Cargo.toml" in text
-
-
 def is_manifest(text: str) -> bool:
     """Whether TOML is cargo's, going by its tables."""
     if "[project]" in text or "[tool." in text or "[addresses]" in text:
@@ -43,7 +34,8 @@ def lists_requirements(text: str) -> bool:
     return bool(entries) and all(map(_REQUIREMENT.match, entries))
 
 
-def manifests_among(lines: list[str]) -> Iterator[Embedded]:
+def manifests_among(block: Block) -> Iterator[Block]:
+    lines = block.text.split("\n") if "=" in block.text else []
     row, mentioned = 0, -_MENTION_REACH - 1
     while row < len(lines):
         line = lines[row]
@@ -51,16 +43,20 @@ def manifests_among(lines: list[str]) -> Iterator[Embedded]:
             cut = _width(_MARGIN, line)
             introduced = row - mentioned <= _MENTION_REACH and not _is_statement(line)
             if _HEADER.match(line, cut) or (introduced and _REQUIREMENT.match(line, cut)):
-                found = _manifest_at(lines, row, _HASH_MARGIN if "#" in line[:cut] else _MARGIN)
-                yield found
-                row += len(found.lines)
+                margin = _HASH_MARGIN if "#" in line[:cut] else _MARGIN
+                taken, indents = _manifest_at(lines, row, margin)
+                yield block.part(row, "\n".join(taken), indents)
+                row += len(taken)
                 continue
         if "ependenc" in line or ".toml" in line:
             mentioned = row
         row += 1
 
 
-def _manifest_at(lines: list[str], start: int, margin: re.Pattern[str]) -> Embedded:
+def _manifest_at(
+    lines: list[str], start: int, margin: re.Pattern[str]
+) -> tuple[list[str], list[int]]:
+    """Its lines, and how much was cut from the front of each."""
     taken, indents = [], []
     depth = length = 0
     is_live = not lines[start][: _width(margin, lines[start])].strip()
@@ -81,7 +77,7 @@ def _manifest_at(lines: list[str], start: int, margin: re.Pattern[str]) -> Embed
         taken.append(line)
         indents.append(cut)
     length = max(length, 1)
-    return Embedded(start, taken[:length] or [""], indents[:length])
+    return taken[:length] or [""], indents[:length]
 
 
 def _continues(line: str, depth: int) -> bool:

@@ -1,0 +1,1 @@
+"""Tells Rust and its manifests from everything else in a reply."""
