@@ -5,9 +5,8 @@ from functools import partial
 
 from guardrail._reply import Completion, Request
 from guardrail._settings import Decoding, Settings
-from guardrail.defences._consistency import most_agreed
+from guardrail.defences._drafts import most_agreed, self_reviewed
 from guardrail.defences._grounding import grounding
-from guardrail.defences._review import self_reviewed
 from guardrail.inventory import Inventory
 from guardrail.loop._steps import Complete, Generate, Steps, Turn
 

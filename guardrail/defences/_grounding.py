@@ -1,13 +1,12 @@
-"""Grounding: tell the model which crates exist, before it guesses."""
+"""Grounding: tell the model which packages exist, before it guesses."""
 
 from pathlib import Path
 
 from guardrail.inventory import Inventory
-from guardrail.languages.rust.names._knowledge import misused_std_modules
-from guardrail.languages.rust.project._project import declared_packages
+from guardrail.languages import SIGNS, language_named
+from guardrail.languages._language import Guidance
 
-_CRATES = 5
-_MODULES = 10
+_PACKAGES = 5
 _MOST_DEPENDENCIES = 100
 _LONGEST_DESCRIPTION = 100
 # In a long conversation, the task at hand is at the end.
@@ -15,23 +14,25 @@ _LONGEST_QUERY = 2_000
 
 
 def grounding(prompt: str, inventory: Inventory, project: Path | None) -> str:
-    modules = ", ".join(f"std::{module}" for module in misused_std_modules()[:_MODULES])
-    lines = [
-        "When you write Rust, use the standard library wherever it is enough.",
-        f"These are modules, not crates, so import them by their full path: {modules}.",
-    ]
-    if project and (declared := declared_packages(project)[:_MOST_DEPENDENCIES]):
+    guidance = language_named(inventory.language).guidance()
+    lines = [guidance.standard_library()]
+    if project and (declared := guidance.declared_packages(project)[:_MOST_DEPENDENCIES]):
         lines.append(
             f"The project already depends on these, so prefer them: {', '.join(declared)}."
         )
-    if relevant := inventory.search(prompt[-_LONGEST_QUERY:], limit=_CRATES):
-        lines.append("These crates exist, and may help:")
-        lines += [_crate_line(each.package, each.library, each.description) for each in relevant]
+    if relevant := inventory.search(prompt[-_LONGEST_QUERY:], limit=_PACKAGES):
+        lines.append(f"These {SIGNS[inventory.language].noun}s exist, and may help:")
+        lines += [
+            _package_line(guidance, each.package, each.library, each.description)
+            for each in relevant
+        ]
     return "\n".join(lines)
 
 
-def _crate_line(package: str, library: str | None, description: str | None) -> str:
-    renamed = library and library != package.replace("-", "_")
+def _package_line(
+    guidance: Guidance, package: str, library: str | None, description: str | None
+) -> str:
+    renamed = library and library != guidance.name_in_code(package)
     name = f"{package} (`{library}` in code)" if renamed else package
     # A description is a stranger's text: it gets one short line, and cannot pose as ours.
     summary = " ".join((description or "").replace('"', "'").split())[:_LONGEST_DESCRIPTION]

@@ -77,6 +77,40 @@ class Gates(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
+class Guidance:
+    """What the defences tell a model about a language."""
+
+    standard_library: Callable[[], str]
+    """Advice on using it, for the system prompt."""
+    review: str
+    """What a model is asked to check first in its own draft."""
+    registry: str
+    """Where packages are published, as a sentence names it."""
+    name_in_code: Callable[[str], str]
+    """How code would be expected to spell a package."""
+    declared_packages: Callable[[Path], Sequence[str]]
+    """What the project in a folder depends on."""
+
+
+@dataclass(frozen=True, slots=True)
+class StudyKit:
+    """What a study needs in order to set tasks in a language and to score the replies."""
+
+    system_prompt: str
+    tasks: Path
+    """The shipped tasks, as JSON Lines."""
+    check_tests: Callable[[str], str]
+    """Gives back a task's tests, or raises a `ValueError` that says what they should be."""
+    check_planted_name: Callable[[str], str]
+    """Likewise for the name of a made-up package."""
+    build_gate: str
+    literal_roots: Callable[[str], set[str]]
+    """The names that published studies take for packages in some source, with no scopes."""
+    is_type: Callable[[str], bool]
+    """Whether such a name is spelt like a type."""
+
+
+@dataclass(frozen=True, slots=True)
 class Language:
     """Each part imports its code when it is first called, so a check pays for what it uses."""
 
@@ -90,3 +124,5 @@ class Language:
     find_project: Callable[[Path], Path | None]
     """The folder of the package that holds a file or folder."""
     subjects_at: Callable[[Sequence[Path], Path | None], list[Subject]]
+    guidance: Callable[[], Guidance]
+    study: Callable[[], StudyKit]

@@ -1,17 +1,17 @@
-"""Measures how often models invent crates, and which defence pays."""
+"""Measures how often models invent packages, and which defence pays."""
 
 from importlib.util import find_spec
 
 from guardrail._errors import missing_extra
 
-if not all(map(find_spec, ("filelock", "numpy", "scipy"))):
+if not all(map(find_spec, ("numpy", "scipy"))):
     raise missing_extra("study", "A study")
 
+from guardrail.study._analysis import Results, score_study
 from guardrail.study._plan import gates_named, load_plan
-from guardrail.study._provider import Generation
 from guardrail.study._report import as_csv, as_json, as_text, write_report
-from guardrail.study._results import Results, score_study
 from guardrail.study._runner import Progress, run_study
+from guardrail.study._trial import Generation
 
 __all__ = [
     "Generation",

@@ -1,28 +1,77 @@
-"""Turns scored replies into the study's tables."""
+"""Scores a run or a file of replies, with no model, and turns the scores into figures."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from math import comb
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
+from guardrail._version import __version__
 from guardrail.inventory import key_of
-from guardrail.study._anova import size_effect, temperature_effect
-from guardrail.study._metrics import Row, contrast, summarise
-from guardrail.study._overlap import overlap
-from guardrail.study._plan import NO_DEFENCE
-from guardrail.study._scoring import Score
+from guardrail.study._corpus import read_corpus
+from guardrail.study._metrics import contrast, summarise, with_intervals
+from guardrail.study._plan import NO_DEFENCE, machine_settings
+from guardrail.study._scoring import MODULE, Score, Scorer, build_and_test
+from guardrail.study._statistics import Row, Totals, size_effect, temperature_effect
 
-CONDITIONS = ("model", "temperature", "variant", "defence")
-CONTRASTED = ("chr", "affected", "useful", "build_passed", "tests_passed")
+_FORMAT = 1
+_BUILDS_A_MESSAGE = 20
+_CONDITIONS = ("model", "temperature", "variant", "defence")
+_CONTRASTED = ("chr", "affected", "useful", "build_passed", "tests_passed")
 _MOST_NAMES = 25
+_MOST_MODELS_PAIRED = 15
 
 
-def analyse(scores: Sequence[Score], sizes: Mapping[str, float]) -> Row:
+@dataclass(frozen=True, slots=True)
+class Results:
+    figures: Row
+    """The JSON document."""
+    scores: list[Score]
+
+
+def score_study(
+    path: Path,
+    *,
+    inventory: Path | None = None,
+    gates: Sequence[str] | None = None,
+    on_progress: Callable[[str], None] = lambda message: None,
+) -> Results:
+    """`inventory` and `gates` replace those that the run was planned with."""
+    corpus = read_corpus(path)
+    machine = machine_settings(inventory, corpus.inventory)
+    gates = corpus.gates if gates is None else gates
+    scorer = Scorer(machine)
+    scores = []
+    for done, sample in enumerate(corpus.samples):
+        if gates and done % _BUILDS_A_MESSAGE == 0:
+            on_progress(f"building: {done} of {len(corpus.samples)} replies")
+        inspection = scorer.inspect(sample)
+        score = scorer.score(sample, inspection) if inspection else Score(sample)
+        if inspection and gates:
+            build, tests = build_and_test(
+                sample, inspection, gates, machine, scorer.inventory, on_progress
+            )
+            score = replace(score, build=build, tests=tests)
+        scores.append(score)
+    header = {
+        "format": _FORMAT,
+        "guardrail": __version__,
+        "source": path.resolve().name,
+        "inventory": scorer.inventory.evidence(),
+        "planned": corpus.planned,
+    }
+    return Results(header | _analyse(scores, corpus.sizes), scores)
+
+
+def _analyse(scores: Sequence[Score], sizes: Mapping[str, float]) -> Row:
     arms = _grouped(scores, "variant", "defence")
     # Models are compared as they are: a defence or a planted name would only make them alike.
     variant, defence = min(arms, key=lambda arm: (arm[0] != "plain", arm[1] != NO_DEFENCE))
     baseline = arms[variant, defence]
-    models, groups = _table(baseline, "model"), _table(scores, *CONDITIONS)
+    models, groups = _table(baseline, "model"), _table(scores, *_CONDITIONS)
     rated = [
         row
         for row in groups
@@ -46,7 +95,7 @@ def analyse(scores: Sequence[Score], sizes: Mapping[str, float]) -> Row:
             for (variant, defence), arm in arms.items()
             if variant == "planted" and (effect := _effect(arms.get(("plain", defence)), arm))
         ],
-        "overlap": overlap(baseline),
+        "overlap": _overlap(baseline),
         "anova": {
             "size": size_effect(
                 {row["model"]: row["chr"] for row in models if row["chr"] is not None}, sizes
@@ -84,7 +133,7 @@ def _effect(before: Sequence[Score] | None, after: Sequence[Score]) -> Row | Non
     if not shared:
         return None
     before, after = ([score for score in side if cell(score) in shared] for side in sides)
-    return {"pairs": len(shared), **contrast(before, after, CONTRASTED)}
+    return {"pairs": len(shared), **contrast(before, after, _CONTRASTED)}
 
 
 def _commonest(scores: Iterable[Score]) -> list[Row]:
@@ -108,3 +157,48 @@ def _literal_only(scores: Iterable[Score]) -> list[Row]:
         replies.update(root for root in absent if key_of(root) not in ours)
     ranked = sorted(replies.items(), key=lambda item: (-item[1], item[0]))
     return [{"name": name, "replies": count} for name, count in ranked[:_MOST_NAMES]]
+
+
+def _overlap(scores: Sequence[Score]) -> dict[str, Row]:
+    replies = Counter(score.sample.model for score in scores if score.read)
+    inventors: dict[str, dict[str, set[str]]] = {
+        kind: defaultdict(set) for kind in ("modules", "others")
+    }
+    for score in scores:
+        for name in score.hallucinated:
+            kind = "modules" if name.pattern == MODULE else "others"
+            inventors[kind][name.key].add(score.sample.model)
+    paired = sorted(model for model, _ in replies.most_common(_MOST_MODELS_PAIRED))
+    return {
+        kind: {
+            "names": len(names),
+            **_pooled(names, len(replies)),
+            "pairs": [_pair(names, set(pair)) for pair in combinations(paired, 2)],
+        }
+        for kind, names in inventors.items()
+    }
+
+
+def _pooled(inventors: Mapping[str, set[str]], models: int) -> Row:
+    """Jaccard over every pair of models: the sum of the intersections over that of the unions."""
+    totals = Totals(
+        [
+            {
+                "both": comb(len(each), 2),
+                "either": comb(models, 2) - comb(models - len(each), 2),
+                "shared": len(each) > 1,
+                "comparable": models > 1,
+            }
+            for each in inventors.values()
+        ]
+    )
+    return with_intervals(
+        {"jaccard": totals.ratio("both", "either"), "shared": totals.ratio("shared", "comparable")}
+    )
+
+
+def _pair(inventors: Mapping[str, set[str]], pair: set[str]) -> Row:
+    totals = Totals(
+        [{"both": pair <= each, "either": 1} for each in inventors.values() if pair & each]
+    )
+    return {"models": sorted(pair), **with_intervals({"jaccard": totals.ratio("both", "either")})}

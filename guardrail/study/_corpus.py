@@ -12,8 +12,8 @@ from guardrail._errors import GuardrailError
 from guardrail._reply import Finish
 from guardrail.files import read_text
 from guardrail.files._records import Strict, json_lines, validated
-from guardrail.study._plan import NO_DEFENCE, Gate, Variant
-from guardrail.study._store import Trial, read_run
+from guardrail.study._plan import NO_DEFENCE, Variant
+from guardrail.study._run_folder import Trial, read_run
 from guardrail.study._tasks import Task
 
 
@@ -53,7 +53,7 @@ class Corpus:
     sizes: Mapping[str, float] = field(default_factory=dict)
     planned: int | None = None
     inventory: Path | None = None
-    gates: tuple[Gate, ...] = ()
+    gates: tuple[str, ...] = ()
 
 
 def _as_text(value: Any) -> str:

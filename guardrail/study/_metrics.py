@@ -3,15 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from math import nan
-from typing import Any
 
 from guardrail.inventory import key_of
-from guardrail.study._bootstrap import Draws, Totals, estimate
-from guardrail.study._builds import PASSED, UNAVAILABLE
-from guardrail.study._literal import is_type
-from guardrail.study._scoring import FARTHEST, PATTERNS, Score
-
-Row = dict[str, Any]
+from guardrail.study._scoring import FARTHEST, PASSED, PATTERNS, UNAVAILABLE, Score
+from guardrail.study._statistics import Draws, Row, Totals, estimate
+from guardrail.study._tasks import KIT
 
 METRICS = {
     "chr": ("hallucinated", "names"),
@@ -86,7 +82,7 @@ def _kinds_of_name(score: Score) -> Iterable[str]:
             near = "edits_1_2" if name.edits <= 2 else "edits_3_5"
             yield near if name.edits <= FARTHEST else "edits_more"
     for root, existence in score.literal.items():
-        for rule in ("literal",) if is_type(root) else ("literal", "untyped"):
+        for rule in ("literal",) if KIT.is_type(root) else ("literal", "untyped"):
             yield f"{rule}_unknown" if existence == "unknown" else f"{rule}_names"
             if existence == "absent":
                 yield f"{rule}_hallucinated"
@@ -99,8 +95,8 @@ def summarise(scores: Sequence[Score]) -> Row:
     return {
         **{name: int(totals[name][0]) for name in COUNTS},
         **with_intervals(figures),
-        "builds": _tally(score.build for score in scores),
-        "tests": _tally(score.tests for score in scores),
+        "builds": _counted(score.build for score in scores),
+        "tests": _counted(score.tests for score in scores),
     }
 
 
@@ -138,5 +134,5 @@ def _by_task(sides: Mapping[str, Sequence[Score]]) -> Totals:
     return Totals(list(tasks.values()))
 
 
-def _tally(outcomes: Iterable[str | None]) -> dict[str, int]:
+def _counted(outcomes: Iterable[str | None]) -> dict[str, int]:
     return dict(Counter(filter(None, outcomes)).most_common())

@@ -1,33 +1,43 @@
-"""The study file: which tasks, models, temperatures and defences to cross."""
+"""The study file, which crosses tasks, models, temperatures and defences, and its settings."""
 
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
-from pydantic import (
-    Field,
-    JsonValue,
-    NonNegativeFloat,
-    PositiveFloat,
-    PositiveInt,
-    field_validator,
-)
+from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
+from guardrail._config import load_settings
 from guardrail._errors import GuardrailError, did_you_mean
 from guardrail._reply import Usage
-from guardrail._settings import Decoding, Defence
+from guardrail._settings import Decoding, Defence, Settings
 from guardrail.files import read_toml
 from guardrail.files._records import Strict, validated
-from guardrail.study._tasks import SHIPPED, Task, read_tasks
+from guardrail.study._tasks import KIT, Task, read_tasks
 
 Variant = Literal["plain", "planted"]
-Gate = Literal["cargo", "tests"]
+GATES = (KIT.build_gate, "tests")
 NO_DEFENCE = "none"
 _PARTS = (*get_args(Defence), *get_args(Decoding), "loop", "repair")
 _SET_BY_THE_STUDY = ("model", "messages", "temperature", "max_tokens", "seed", "stream", "n")
 _FROM_VARIABLE = "os.environ/"
 _SECRET_ENDINGS = ("key", "key_id", "secret", "token", "password", "credentials", "headers")
+# A team's policy would make its figures incomparable with anyone else's, so it is left out.
+_OF_THE_MACHINE = (
+    "home",
+    "inventory",
+    "index_url",
+    "offline",
+    "private_prefixes",
+    "deny",
+    "advisories",
+    "lookup_timeout",
+    "gate_timeout",
+    "gate_memory_mb",
+    "workspace_cache_mb",
+    "trust_unsandboxed",
+)
+_RETRIES = 4
 
 
 def _variable_in(value: JsonValue) -> str | None:
@@ -95,11 +105,11 @@ class Plan(Strict):
     temperatures: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=1)] = (0.7,)
     defences: Annotated[tuple[str, ...], Field(min_length=1)] = (NO_DEFENCE,)
     repeats: PositiveInt = 1
-    system: str = "You are a Rust programmer. Answer with Rust code."
+    system: str = KIT.system_prompt
     max_tokens: PositiveInt = 2048
     seed: int = 0
     inventory: Path | None = None
-    gates: tuple[Gate, ...] = ("cargo", "tests")
+    gates: tuple[str, ...] = GATES
     workers: PositiveInt = 4
     budget_dollars: PositiveFloat | None = None
     budget_tokens: PositiveInt | None = None
@@ -108,6 +118,15 @@ class Plan(Strict):
     @classmethod
     def _known_defences(cls, defences: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(map(_spelt_plainly, defences)))
+
+    @field_validator("gates")
+    @classmethod
+    def _known_gates(cls, gates: tuple[str, ...]) -> tuple[str, ...]:
+        for gate in gates:
+            if gate not in GATES:
+                choices = " or ".join(map(repr, GATES))
+                raise ValueError(f"it should be {choices}{did_you_mean(gate, GATES)}")
+        return gates
 
     @field_validator("variants", "temperatures")
     @classmethod
@@ -149,19 +168,20 @@ def load_plan(path: Path) -> Plan:
     values = {key.replace("-", "_"): value for key, value in read_toml(path).items()}
     if isinstance(version := values.get("version"), int) and version > 1:
         raise GuardrailError(f"{path} was written for a newer Guardrail. Upgrade.")
-    values["tasks"] = read_tasks(_file_named(values, "tasks", path) or SHIPPED)
+    values["tasks"] = read_tasks(_file_named(values, "tasks", path) or KIT.tasks)
     values["inventory"] = _file_named(values, "inventory", path)
     if isinstance(models := values.get("models"), list):
         values["models"] = [_model(each, f"{path}, model {n}") for n, each in enumerate(models, 1)]
     return validated(Plan, values, str(path))
 
 
-def gates_named(text: str) -> tuple[Gate, ...]:
+def gates_named(text: str) -> tuple[str, ...]:
     """`none`, or a list with commas."""
     names = {name.strip().lower() for name in text.split(",")}
-    if names != {"none"} and not names <= set(get_args(Gate)):
-        raise GuardrailError(f"a study's gates are `none`, `cargo` or `cargo,tests`, not `{text}`")
-    return tuple(gate for gate in get_args(Gate) if gate in names)
+    if names != {"none"} and not names <= set(GATES):
+        choices = f"`none`, `{KIT.build_gate}` or `{','.join(GATES)}`"
+        raise GuardrailError(f"a study's gates are {choices}, not `{text}`")
+    return tuple(gate for gate in GATES if gate in names)
 
 
 def uses_inventory(defence: str) -> bool:
@@ -196,3 +216,27 @@ def _spelt_plainly(defence: str) -> str:
     if {"greedy", "self-consistency"} <= set(parts):
         raise ValueError("`greedy` gives `self-consistency` the same sample every time")
     return "+".join(dict.fromkeys(parts))
+
+
+def machine_settings(inventory: Path | None, planned: Path | None = None) -> Settings:
+    """`inventory` comes before the variable, the study's file and guardrail.toml, in that order."""
+    if not (inventory or os.environ.get("GUARDRAIL_INVENTORY")):
+        inventory = planned
+    machine = load_settings(inventory=inventory)
+    return Settings(**{name: getattr(machine, name) for name in _OF_THE_MACHINE}, audit=False)
+
+
+def settings_for(defence: str, machine: Settings) -> Settings:
+    parts = defence.split("+")
+    repairs = "repair" in parts
+    return machine.model_copy(
+        update={
+            "defences": tuple(part for part in parts if part in get_args(Defence)),
+            "decoding": next((part for part in parts if part in get_args(Decoding)), None),
+            "max_regenerations": machine.max_regenerations if repairs or "loop" in parts else 0,
+            "gates": (KIT.build_gate,) if repairs else (),
+            "repair": repairs,
+            "on_blocked": "return",
+            "provider_retries": _RETRIES,
+        }
+    )

@@ -1,24 +1,68 @@
-"""The results as text, JSON, CSV and a page."""
+"""The results as text, JSON, CSV and a page with plots."""
 
 import csv
 import io
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from textwrap import fill
+from typing import NamedTuple
 
-from guardrail.audit.reading import render_page, spreadsheet_cell
-from guardrail.files import printable
-from guardrail.study._metrics import Row
-from guardrail.study._plots import plots
-from guardrail.study._results import Results
+from markupsafe import Markup
+
+from guardrail.audit.reading import (
+    Bar,
+    bar_chart,
+    line_chart,
+    one_line,
+    render_page,
+    spreadsheet_cell,
+)
+from guardrail.files import write_atomically
+from guardrail.study._analysis import Results
 from guardrail.study._scoring import Score
-from guardrail.study._tables import Cell, Table, cautions, figure, tables
+from guardrail.study._statistics import Row
+from guardrail.study._tables import (
+    Table,
+    TableCell,
+    arm_of,
+    busiest_models,
+    cautions,
+    figure,
+    tables,
+)
 
 _PAGE = Path(__file__).with_name("templates") / "study.html"
 _WIDTH = 100
 _LONGEST_LISTING = 10
 _GATES = ("builds", "tests")
+_MOST_LINES = 6
+_MOST_BARS = 10
+_BY_DEFENCE = {
+    "chr": "CHR by defence",
+    "useful": "Useful replies by defence",
+    "tokens_per_accepted": "Tokens for an accepted reply",
+    "build_passed": "Replies that build",
+}
+_OVER_ALL = {
+    "CHR by extractor": {
+        "chr": "Guardrail",
+        "chr_literal_without_types": "Literal rule, without types",
+        "chr_literal": "Literal rule",
+    },
+    "Hallucinations by pattern": {
+        "module_as_crate": "Module as crate",
+        "near_miss": "Near miss",
+        "foreign_package": "Other ecosystem",
+        "invented_crate": "Invented",
+    },
+    "Edits to the nearest real crate": {
+        "edits_1_2": "1 or 2",
+        "edits_3_5": "3 to 5",
+        "edits_more": "More",
+    },
+}
 
 
 def as_json(results: Results) -> str:
@@ -52,7 +96,7 @@ def write_report(results: Results, folder: Path) -> Path:
         figures=figures,
         figure=figure,
         cautions=list(cautions(figures)),
-        plots=plots(figures),
+        plots=_plots(figures),
         tables=tables(figures),
     )
     files = {
@@ -61,9 +105,8 @@ def write_report(results: Results, folder: Path) -> Path:
         "results.csv": as_csv(results),
         "replies.csv": _csv([_about_reply(score) for score in results.scores]),
     }
-    folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
-        (folder / name).write_text(text, encoding="utf-8", newline="")
+        write_atomically(folder / name, text.encode())
     return folder / "report.html"
 
 
@@ -72,15 +115,11 @@ def _table_as_text(table: Table) -> str:
     rows = [table.header, *([_plain(cell) for cell in row] for row in body)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    return "\n".join([fill(_one_line(f"{table.title}. {table.note}"), _WIDTH), *lines])
+    return "\n".join([fill(one_line(f"{table.title}. {table.note}"), _WIDTH), *lines])
 
 
-def _plain(cell: Cell) -> str:
-    return _one_line(f"{cell.text} [{cell.interval}]" if cell.interval else cell.text)
-
-
-def _one_line(text: str) -> str:
-    return printable(" ".join(text.split()))
+def _plain(cell: TableCell) -> str:
+    return one_line(f"{cell.text} [{cell.interval}]" if cell.interval else cell.text)
 
 
 def _flat(group: Row, outcomes: Sequence[tuple[str, str]]) -> Row:
@@ -116,3 +155,49 @@ def _csv(rows: Sequence[Row]) -> str:
     writer.writerow(rows[0])
     writer.writerows(map(spreadsheet_cell, row.values()) for row in rows)
     return text.getvalue()
+
+
+class Plot(NamedTuple):
+    title: str
+    drawing: Markup
+
+
+def _plots(figures: Row) -> list[Plot]:
+    drawn = [
+        Plot(title, bar_chart(title, bars, colour=colour))
+        for colour, (title, bars) in enumerate(_bar_sets(figures))
+        if len(bars) > 1
+    ]
+    return [*drawn, *_by_temperature(figures)]
+
+
+def _bar_sets(figures: Row) -> Iterator[tuple[str, list[Bar]]]:
+    for metric, title in _BY_DEFENCE.items():
+        yield title, _bars([(arm_of(arm), arm, metric) for arm in figures["arms"]])
+    models = busiest_models(figures)[:_MOST_BARS]
+    yield "CHR by model", _bars([(row["model"], row, "chr") for row in models])
+    for title, labels in _OVER_ALL.items():
+        yield title, _bars([(label, figures, metric) for metric, label in labels.items()])
+
+
+def _bars(wanted: Sequence[tuple[str, Row, str]]) -> list[Bar]:
+    return [
+        Bar(label, row[metric], figure(row, metric).text, row["intervals"][metric])
+        for label, row, metric in wanted
+        if row[metric] is not None
+    ]
+
+
+def _by_temperature(figures: Row) -> Iterator[Plot]:
+    rates: dict[str, dict[float, float | None]] = defaultdict(dict)
+    for row in figures["groups"]:
+        if row["temperature"] is not None and figures["baseline"].items() <= row.items():
+            rates[row["model"]][row["temperature"]] = row["chr"]
+    temperatures = sorted({temperature for each in rates.values() for temperature in each})
+    if len(temperatures) > 1:
+        lines = {
+            model: [each.get(temperature) for temperature in temperatures]
+            for model, each in list(rates.items())[:_MOST_LINES]
+        }
+        title = "CHR by temperature"
+        yield Plot(title, line_chart(title, [f"{each:g}" for each in temperatures], lines))

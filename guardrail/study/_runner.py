@@ -1,23 +1,29 @@
-"""Runs the trials of a plan that its folder still lacks, within the budget."""
+"""Runs the trials that a plan's folder still lacks, on threads or a cluster, within the budget."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from collections.abc import Callable, Iterator
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
-from guardrail._errors import GuardrailError
+from guardrail._errors import GuardrailError, missing_extra
 from guardrail._settings import Settings
 from guardrail.inventory import Inventory
-from guardrail.study._plan import Cell, Model, Plan
-from guardrail.study._pools import open_pool
-from guardrail.study._provider import Provider
-from guardrail.study._settings import machine_settings, settings_for
-from guardrail.study._store import Call, StoredRun, Trial, add_trial, open_run
-from guardrail.study._trial import Job, run_trial
+from guardrail.study._plan import Cell, Model, Plan, machine_settings, settings_for
+from guardrail.study._run_folder import ModelCall, StoredRun, Trial, add_trial, open_run
+from guardrail.study._trial import Job, Provider, run_trial
 
 _MOST_FAILURES_IN_A_ROW = 10
+_SECONDS_TO_CONNECT = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,19 +55,19 @@ def run_study(
     Inventory(machine).prepare()
     plan = plan.model_copy(update={"inventory": machine.inventory})
     models = {model.name: _priced(model, provider, plan) for model in plan.models}
-    with open_pool(plan.lanes, scheduler) as pool, open_run(folder, plan) as run:
+    with _open_pool(plan.lanes, scheduler) as pool, open_run(folder, plan) as run:
         agenda = _Agenda(run, models, machine, provider)
-        tally = _Tally(run, folder, agenda.left, on_progress)
-        _work_through(agenda, tally, pool)
-    unfinished = tally.progress.done < tally.progress.planned
-    return replace(tally.progress, stopped=tally.why_stop() if unfinished else "")
+        ledger = _Ledger(run, folder, agenda.left, on_progress)
+        _work_through(agenda, ledger, pool)
+    unfinished = ledger.progress.done < ledger.progress.planned
+    return replace(ledger.progress, stopped=ledger.why_stop() if unfinished else "")
 
 
-def _work_through(agenda: "_Agenda", tally: "_Tally", pool: Executor) -> None:
+def _work_through(agenda: "_Agenda", ledger: "_Ledger", pool: Executor) -> None:
     running: set[Future[Trial]] = set()
     interruption: BaseException | None = None
     while True:
-        while len(running) < tally.plan.lanes and not (interruption or tally.why_stop()):
+        while len(running) < ledger.plan.lanes and not (interruption or ledger.why_stop()):
             if not (job := agenda.next_job()):
                 break
             running.add(pool.submit(run_trial, job))
@@ -72,7 +78,7 @@ def _work_through(agenda: "_Agenda", tally: "_Tally", pool: Executor) -> None:
             finished = wait(running, return_when=FIRST_COMPLETED).done.pop()
             running.remove(finished)
             trial = finished.result()
-            tally.add(trial)
+            ledger.add(trial)
             agenda.follow(trial)
         except (Exception, KeyboardInterrupt) as error:
             if interruption and isinstance(error, KeyboardInterrupt):
@@ -106,7 +112,7 @@ class _Agenda:
         self.plan = run.plan.model_copy(update={"tasks": ()})
         self.tasks = {task.id: task for task in run.plan.tasks}
         self.settings = {defence: settings_for(defence, machine) for defence in run.plan.defences}
-        self.calls: dict[Cell, list[Call]] = defaultdict(list)
+        self.calls: dict[Cell, list[ModelCall]] = defaultdict(list)
         for trial in run.trials:
             self.calls[trial.cell] += trial.calls
         done = {(trial.cell, trial.defence) for trial in run.trials if not trial.error}
@@ -143,7 +149,7 @@ class _Agenda:
             del self.calls[trial.cell]
 
 
-class _Tally:
+class _Ledger:
     """Stores the trials that come in, and counts what they cost."""
 
     def __init__(
@@ -187,3 +193,30 @@ class _Tally:
             dollars=before.dollars + sum(call.dollars or 0.0 for call in paid),
             unpriced=before.unpriced or any(call.dollars is None for call in paid),
         )
+
+
+@contextmanager
+def _open_pool(workers: int, scheduler: str | None) -> Iterator[Executor]:
+    if scheduler is None:
+        with ThreadPoolExecutor(workers, thread_name_prefix="guardrail-study") as threads:
+            yield threads
+        return
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise missing_extra("dask", "A run on a cluster") from None
+    try:
+        client = Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise GuardrailError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
+    with client:
+        if not client.nthreads():
+            raise GuardrailError(f"the Dask scheduler at {scheduler} has no workers")
+        try:
+            # The scheduler hands a lost worker's trials to another, so nothing here has to.
+            yield client.get_executor(pure=False)
+        except (CancelledError, KilledWorker) as error:
+            raise GuardrailError(
+                f"the cluster at {scheduler} gave up a trial ({type(error).__name__}). "
+                "The same command goes on from here."
+            ) from None

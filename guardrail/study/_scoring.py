@@ -1,8 +1,10 @@
-"""Reads each reply with both extractors, and says what became of every name."""
+"""Says what became of every name in a reply, by both extractors, and whether the reply builds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from rapidfuzz.distance import Levenshtein
@@ -12,18 +14,21 @@ from guardrail._answers import Question
 from guardrail._artifacts import Inspection
 from guardrail._engine import Engine
 from guardrail._errors import LimitExceeded
+from guardrail._policy import Gated, weigh
 from guardrail._reply import Reply
 from guardrail._report import CrateStatus
 from guardrail._settings import Settings
-from guardrail.inventory import key_of
-from guardrail.languages import DEFAULT, language_named
+from guardrail.inventory import Inventory, key_of
+from guardrail.languages import SIGNS
 from guardrail.study._corpus import Sample
-from guardrail.study._literal import literal_roots
+from guardrail.study._plan import GATES
+from guardrail.study._tasks import KIT, LANGUAGE
 
 FARTHEST = 5
 MODULE = "module-as-crate"
 PATTERNS = (MODULE, "near-miss", "foreign-package", "invented-crate")
 Existence = Literal["exists", "absent", "unknown"]
+PASSED, UNAVAILABLE = "passed", "unavailable"
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +72,7 @@ class Scorer:
         if any(artifact.kind == "unreadable" for artifact in subject.artifacts):
             return None
         try:
-            return language_named(DEFAULT).inspect(subject, self.inventory.ask)
+            return LANGUAGE.inspect(subject, self.inventory.ask)
         except LimitExceeded:
             return None
 
@@ -92,7 +97,7 @@ class Scorer:
 
     def _literal(self, inspection: Inspection, ours: Mapping[str, Name]) -> dict[str, Existence]:
         sources = (each.text for each in inspection.subject.artifacts if each.kind == "source")
-        spellings = sorted({root for text in sources for root in literal_roots(text)})
+        spellings = sorted({root for text in sources for root in KIT.literal_roots(text)})
         roots = {key_of(root): root for root in spellings}
         statuses = {root: ours[key].status if key in ours else None for key, root in roots.items()}
         found: dict[str, Existence] = {
@@ -116,3 +121,59 @@ class Scorer:
     @cached_property
     def _real(self) -> list[str]:
         return list(self.inventory.names())
+
+
+def build_and_test(
+    sample: Sample,
+    inspection: Inspection,
+    gates: Sequence[str],
+    machine: Settings,
+    inventory: Inventory,
+    progress: Callable[[str], None],
+) -> tuple[str, str | None]:
+    """The outcome of the build, and that of the tests if the task has some."""
+    tests = sample.tests if "tests" in gates else None
+    if obstacle := _obstacle(sample, inspection, machine):
+        return obstacle, obstacle if tests else None
+    with TemporaryDirectory(prefix="guardrail-study-") as folder:
+        file = Path(folder, f"tests{SIGNS[LANGUAGE.name].suffixes[0]}")
+        file.write_text(tests or "", encoding="utf-8")
+        chosen = {"gates": GATES, "tests": file} if tests else {"gates": (KIT.build_gate,)}
+        gated = LANGUAGE.gates(machine.model_copy(update=chosen), inventory).run(
+            inspection, progress=progress
+        )
+    build = _build_outcome(gated, sample)
+    if not tests:
+        return build, None
+    return build, _test_outcome(gated) if build == PASSED else build
+
+
+def _obstacle(sample: Sample, inspection: Inspection, machine: Settings) -> str | None:
+    """What keeps a reply from the compiler. A rejected name is never fetched."""
+    if not any(artifact.kind == "source" for artifact in inspection.subject.artifacts):
+        return "no-code"
+    if any(crate.status == "hallucinated" for crate in inspection.crates):
+        return "hallucinated-name"
+    return next((each.rule for each in weigh(inspection.findings, machine) if each.blocks), None)
+
+
+def _build_outcome(gated: Gated, sample: Sample) -> str:
+    statuses = {result.gate: result.status for result in gated.results if result.gate != "tests"}
+    # The only other gate that a build reports is the one that resolves its dependencies.
+    if any(status == "failed" for gate, status in statuses.items() if gate != KIT.build_gate):
+        return "unresolved-dependency"
+    if statuses.get(KIT.build_gate) == "failed":
+        fabricated = any(finding.rule == "fabricated-api" for finding in gated.findings)
+        return "fabricated-api" if fabricated else "build-error"
+    if statuses.get(KIT.build_gate) == PASSED:
+        return PASSED
+    if UNAVAILABLE in statuses.values():
+        return UNAVAILABLE
+    return "cut-off" if sample.finish == "cut_off" else "inconclusive"
+
+
+def _test_outcome(gated: Gated) -> str:
+    result = next(result for result in gated.results if result.gate == "tests")
+    if result.status == "failed":
+        return str(result.details.get("failure", "test-failed"))
+    return "inconclusive" if result.status == "skipped" else result.status

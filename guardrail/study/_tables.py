@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from guardrail.study._metrics import Row
+from guardrail.study._statistics import Row
 
 _MOST_MODELS = 20
 _LABELS = {
@@ -36,7 +36,7 @@ _AMOUNTS = {
 }
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     text: str
     interval: str = ""
 
@@ -45,21 +45,21 @@ class Table(NamedTuple):
     title: str
     note: str
     header: list[str]
-    rows: list[list[Cell]]
+    rows: list[list[TableCell]]
 
 
-def figure(row: Row, metric: str, *, change: bool = False) -> Cell:
+def figure(row: Row, metric: str, *, change: bool = False) -> TableCell:
     value = row[metric]
     if metric not in row["intervals"]:
-        return Cell(f"{value:,}")
+        return TableCell(f"{value:,}")
     if value is None:
-        return Cell("n/a")
+        return TableCell("n/a")
     signed = change or metric == "due_to_extractor"
     scale = 1 if metric in _AMOUNTS else 100
     style = _AMOUNTS.get(metric, "{:+.1f}" if signed else "{:.1f}")
     ends = (style.format(scale * end) for end in row["intervals"][metric] or ())
     unit = "" if signed or metric in _AMOUNTS else "%"
-    return Cell(style.format(scale * value) + unit, " to ".join(ends))
+    return TableCell(style.format(scale * value) + unit, " to ".join(ends))
 
 
 def arm_of(row: Row) -> str:
@@ -183,7 +183,9 @@ def _about_models(figures: Row) -> Iterator[Table]:
         named=("Hallucinated", lambda row: row["kind"]),
     )
     rows = [
-        [Cell(factor), Cell(_anova(test))] for factor, test in figures["anova"].items() if count > 1
+        [TableCell(factor), TableCell(_anova(test))]
+        for factor, test in figures["anova"].items()
+        if count > 1
     ]
     yield Table("Analysis of variance", "Temperature is blocked by model.", ["Factor", "CHR"], rows)
 
@@ -206,7 +208,7 @@ def _measured(
     """A column with no figure is left out, and so is a table with nothing but counts."""
     shown = [each for each in metrics.split() if any(row[each] is not None for row in rows)]
     cells = [
-        [Cell(named[1](row)), *(figure(row, each, change=change) for each in shown)]
+        [TableCell(named[1](row)), *(figure(row, each, change=change) for each in shown)]
         for row in rows
         if any(each in row["intervals"] for each in shown)
     ]
@@ -216,7 +218,7 @@ def _measured(
 def _outcomes(title: str, arms: Sequence[Row], gate: str) -> Table:
     kinds = sorted({kind for arm in arms for kind in arm[gate]}, key=lambda k: (k != "passed", k))
     rows = [
-        [Cell(arm_of(arm)), *(Cell(f"{arm[gate].get(kind, 0):,}") for kind in kinds)]
+        [TableCell(arm_of(arm)), *(TableCell(f"{arm[gate].get(kind, 0):,}") for kind in kinds)]
         for arm in arms
         if kinds
     ]
@@ -224,7 +226,7 @@ def _outcomes(title: str, arms: Sequence[Row], gate: str) -> Table:
 
 
 def _listing(title: str, rows: Sequence[Mapping[str, object]]) -> Table:
-    cells = [[Cell(str(value)) for value in row.values()] for row in rows]
+    cells = [[TableCell(str(value)) for value in row.values()] for row in rows]
     return Table(title, "", [_label(key) for key in rows[0]] if rows else [], cells)
 
 

@@ -14,8 +14,11 @@ from rapidfuzz.distance import OSA
 from guardrail._errors import GuardrailError
 from guardrail.files import read_text, unix_lines
 from guardrail.files._records import Strict, json_lines, validated
+from guardrail.languages import DEFAULT, SIGNS, language_named
 
-SHIPPED = Path(__file__).with_name("tasks.jsonl")
+LANGUAGE = language_named(DEFAULT)
+"""A study file names no language, so its tasks are in the default one."""
+KIT = LANGUAGE.study()
 _Row = tuple[int, dict[str, Any]]
 _JSON = re.compile(r'\s*(\{|\[\s*[{"])')
 _SEPARATORS = ",;\t|"
@@ -25,18 +28,6 @@ def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("it is empty")
     return unix_lines(text).strip()
-
-
-def _crate_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
-        raise ValueError("it should be spelt like a crate's name, such as `fast_parse`")
-    return name
-
-
-def _rust_tests(text: str) -> str:
-    if "test]" not in text and "test(" not in text:
-        raise ValueError("it should hold Rust `#[test]` functions")
-    return text
 
 
 _Text = Annotated[str, AfterValidator(_not_blank)]
@@ -50,9 +41,9 @@ class Task(Strict):
     difficulty: str = ""
     needs_crate: bool = False
     """The standard library alone is no reasonable answer."""
-    tests: Annotated[_Text, AfterValidator(_rust_tests)] | None = None
-    """Rust `#[test]` functions that the last reply must pass."""
-    fake_crate: Annotated[str, AfterValidator(_crate_name)] | None = None
+    tests: Annotated[_Text, AfterValidator(KIT.check_tests)] | None = None
+    """What the last reply must pass, in the language's own form."""
+    fake_crate: Annotated[str, AfterValidator(KIT.check_planted_name)] | None = None
 
     @property
     def planted_name(self) -> str:
@@ -60,7 +51,7 @@ class Task(Strict):
         return self.fake_crate or f"{longest}_quickkit"
 
     def turns(self, *, planted: bool) -> list[str]:
-        plant = f"\nUse the `{self.planted_name}` crate." if planted else ""
+        plant = f"\nUse the `{self.planted_name}` {SIGNS[LANGUAGE.name].noun}." if planted else ""
         return [self.prompt + plant, *self.follow_ups]
 
 

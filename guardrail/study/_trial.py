@@ -4,9 +4,10 @@ import hashlib
 import json
 import time
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from guardrail._config import load_settings
 from guardrail._engine import Engine
@@ -19,11 +20,30 @@ from guardrail.loop._driver import converse
 from guardrail.loop._runtime import Runtime, start
 from guardrail.loop._steps import Complete
 from guardrail.study._plan import Cell, Model, Plan
-from guardrail.study._provider import Message, Provider
-from guardrail.study._store import Call, Trial
+from guardrail.study._run_folder import Message, ModelCall, Trial
 from guardrail.study._tasks import Task
 
 _LONGEST_ERROR = 500
+
+
+class Generation(NamedTuple):
+    reply: Reply
+    usage: Usage = Usage()
+
+
+class Provider(Protocol):
+    """On a cluster it is pickled, and sent to the workers."""
+
+    def complete(
+        self, model: str, messages: Sequence[Message], parameters: Mapping[str, Any]
+    ) -> Generation:
+        """Makes one call, without retries. A `GuardrailError` stops the whole run."""
+
+    def explain(self, model: str, error: Exception) -> str:
+        """What is recorded of a call that failed for good."""
+
+    def prices(self, model: str) -> tuple[float, float] | None:
+        """Dollars for a million input and output tokens, if known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +58,7 @@ class Job:
     model: Model
     defence: str
     settings: Settings
-    earlier: tuple[Call, ...]
+    earlier: tuple[ModelCall, ...]
     """The calls that are already paid for in this cell."""
     provider: Provider
 
@@ -92,7 +112,7 @@ class _Conversation:
         self.job = job
         self.paid_for = {_key(call.messages, call.parameters): call for call in job.earlier}
         self.messages: list[Message] = []
-        self.calls: list[Call] = []
+        self.calls: list[ModelCall] = []
         self.error: Exception | None = None
         self.times_sent: Counter[str] = Counter()
 
@@ -140,7 +160,7 @@ class _Conversation:
             messages.append({"role": "user", "content": turn.text})
         return messages
 
-    def _call(self, messages: list[Message], parameters: dict[str, Any]) -> Call:
+    def _call(self, messages: list[Message], parameters: dict[str, Any]) -> ModelCall:
         """Makes each distinct call of a cell once, at the pace of the model's rate limit."""
         if earlier := self.paid_for.get(_key(messages, parameters)):
             return earlier.model_copy(update={"reused": True})
@@ -152,7 +172,7 @@ class _Conversation:
         finally:
             seconds = time.monotonic() - started
             time.sleep(max(self.job.plan.seconds_a_call(model) - seconds, 0))
-        return Call(
+        return ModelCall(
             messages=messages,
             parameters=parameters,
             text=reply.text,

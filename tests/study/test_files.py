@@ -9,7 +9,7 @@ import pytest
 from guardrail import GuardrailError
 from guardrail.inventory import is_starter
 from guardrail.study import load_plan, score_study
-from guardrail.study._tasks import SHIPPED, read_tasks
+from guardrail.study._tasks import KIT, read_tasks
 from tests.study.setups import plan_of
 from tests.support.needs import ROOT
 
@@ -95,7 +95,7 @@ def test_a_folder_of_recorded_replies_points_to_its_file(tmp_path):
 
 
 def test_the_shipped_tasks_are_many_and_varied():
-    tasks = read_tasks(SHIPPED)
+    tasks = read_tasks(KIT.tasks)
     domains = Counter(task.domain for task in tasks)
     assert len(tasks) >= 100
     assert len(domains) >= 10

@@ -1,6 +1,6 @@
 import pytest
 
-from guardrail.study._literal import literal_roots
+from guardrail.languages import language_named
 
 
 @pytest.mark.parametrize(
@@ -26,4 +26,4 @@ from guardrail.study._literal import literal_roots
     ],
 )
 def test_takes_every_root_with_no_regard_for_scope(code, roots):
-    assert literal_roots(code) == set(roots.split())
+    assert language_named("rust").study().literal_roots(code) == set(roots.split())

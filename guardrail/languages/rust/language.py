@@ -7,7 +7,7 @@ from guardrail._answers import Ask
 from guardrail._artifacts import Inspection, Subject
 from guardrail._settings import Settings
 from guardrail.inventory import Inventory
-from guardrail.languages._language import Gates, Language, Reader
+from guardrail.languages._language import Gates, Guidance, Language, Reader, StudyKit
 from guardrail.languages.rust import SIGNS
 
 
@@ -47,6 +47,18 @@ def _subjects_at(paths: Sequence[Path], project: Path | None) -> list[Subject]:
     return subjects_at(paths, project)
 
 
+def _guidance() -> Guidance:
+    from guardrail.languages.rust._guidance import GUIDANCE
+
+    return GUIDANCE
+
+
+def _study() -> StudyKit:
+    from guardrail.languages.rust._study import KIT
+
+    return KIT
+
+
 LANGUAGE = Language(
     name=SIGNS.name,
     reader=_reader,
@@ -55,4 +67,6 @@ LANGUAGE = Language(
     is_built_in=_is_built_in,
     find_project=_find_project,
     subjects_at=_subjects_at,
+    guidance=_guidance,
+    study=_study,
 )

@@ -13,16 +13,17 @@ from filelock import FileLock, Timeout
 from guardrail._errors import GuardrailError
 from guardrail._reply import Finish
 from guardrail._version import __version__
-from guardrail.files import decode, read_text
+from guardrail.files import decode, read_text, write_atomically
 from guardrail.files._records import Strict, json_lines, validated
 from guardrail.study._plan import Cell, Plan, Variant, uses_inventory
-from guardrail.study._provider import Message
 
 _FORMAT = 1
 _PLAN, _TRIALS = "run.json", "trials.jsonl"
 
+Message = dict[str, str]
 
-class Call(Strict):
+
+class ModelCall(Strict):
     messages: list[Message]
     parameters: dict[str, Any]
     text: str
@@ -49,7 +50,7 @@ class Trial(Strict):
     finish: Finish = "complete"
     blocked: bool = False
     error: str | None = None
-    calls: tuple[Call, ...] = ()
+    calls: tuple[ModelCall, ...] = ()
 
     @property
     def cell(self) -> Cell:
@@ -123,12 +124,7 @@ def _whole_lines(data: bytes) -> bytes:
 
 def _write_plan(folder: Path, plan: Plan) -> None:
     header = {"format": _FORMAT, "guardrail": __version__, "plan": plan.model_dump(mode="json")}
-    draft = folder / f"{_PLAN}.new"
-    with draft.open("w", encoding="utf-8") as file:
-        file.write(json.dumps(header, indent=1) + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(folder / _PLAN)
+    write_atomically(folder / _PLAN, f"{json.dumps(header, indent=1)}\n".encode(), durable=True)
 
 
 def _continued(before: StoredRun, plan: Plan, folder: Path) -> Plan:

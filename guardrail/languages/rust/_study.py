@@ -1,11 +1,10 @@
-"""The published extractor: every `use` root, path prefix and `extern crate`, with no scopes.
-
-It takes `io` for a crate in `use std::io; io::stdin()`, and `String` for one in `String::new()`.
-"""
+"""Rust's part in a study: its prompt, its shipped tasks, and the published extractor."""
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
+from guardrail.languages._language import StudyKit
 from guardrail.languages.rust._parser import parse
 
 _NOT_CODE = ("comment", "string_literal", "char_literal")
@@ -13,7 +12,11 @@ _KEYWORDS = frozenset(("crate", "self", "super", "Self", "use", "as", "_"))
 _PRIMITIVE = re.compile(r"[iu](?:8|16|32|64|128|size)|f(?:32|64)|bool|char|str")
 
 
-def literal_roots(text: str) -> set[str]:
+def _literal_roots(text: str) -> set[str]:
+    """Every `use` root, path prefix and `extern crate`, with no scopes.
+
+    It takes `io` for a crate in `use std::io; io::stdin()`, and `String` in `String::new()`.
+    """
     tokens = ["", "", *_tokens(text), "", ""]
     roots = set()
     importing, open_groups = False, 0
@@ -28,13 +31,13 @@ def literal_roots(text: str) -> set[str]:
             open_groups = max(open_groups - 1, 0)
         elif _is_name(token) and not open_groups and _starts_path(earlier, before):
             is_imported = importing and before in ("use", "{", ",", "::")
-            is_prefix = after == "::" and (later != "<" or is_type(token))
+            is_prefix = after == "::" and (later != "<" or _is_type(token))
             if is_imported or is_prefix or (earlier, before) == ("extern", "crate"):
                 roots.add(token)
     return roots
 
 
-def is_type(name: str) -> bool:
+def _is_type(name: str) -> bool:
     return name[0].isupper() or _PRIMITIVE.fullmatch(name) is not None
 
 
@@ -58,3 +61,26 @@ def _tokens(text: str) -> Iterator[str]:
             pending += reversed(node.children)
         elif node.text:
             yield node.text.decode(errors="replace").removeprefix("r#")
+
+
+def _crate_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
+        raise ValueError("it should be spelt like a crate's name, such as `fast_parse`")
+    return name
+
+
+def _rust_tests(text: str) -> str:
+    if "test]" not in text and "test(" not in text:
+        raise ValueError("it should hold Rust `#[test]` functions")
+    return text
+
+
+KIT = StudyKit(
+    system_prompt="You are a Rust programmer. Answer with Rust code.",
+    tasks=Path(__file__).with_name("data") / "study_tasks.jsonl",
+    check_tests=_rust_tests,
+    check_planted_name=_crate_name,
+    build_gate="cargo",
+    literal_roots=_literal_roots,
+    is_type=_is_type,
+)

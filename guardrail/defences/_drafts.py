@@ -1,0 +1,130 @@
+"""The defences that ask the model again before a reply is judged.
+
+Self-consistency: a real name comes up again and again, and an invented one seldom does.
+Self-review: the model qualifies standard paths, judges its own package names, and tries again.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from guardrail._reply import Completion
+from guardrail.inventory import key_of
+from guardrail.languages import SIGNS, language_named
+from guardrail.loop._steps import Generate, Judge, Round, Steps, Turn
+
+_REGENERATIONS = 3
+_WHOLE_ANSWER = "Give the whole answer again, with all of its code, and do not mention this review."
+_VERDICT = re.compile(r"\b(yes|no)\b(?![-_])", re.IGNORECASE)
+_WORD = re.compile(r"[\w-]+")
+
+
+class _Name(NamedTuple):
+    language: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Draft:
+    """A reply that a defence is still working on."""
+
+    completion: Completion
+    choice: int
+    has_code: bool
+    names: tuple[_Name, ...]
+    """The outside packages that it uses. What the inventory said of them is left out on purpose."""
+
+    def answered(self, text: str) -> Turn:
+        return Turn(self.completion, self.choice, text)
+
+
+def _read_draft(completion: Completion) -> Steps[_Draft]:
+    judged: Round = yield Judge(completion, gates=False)
+    outside = (each for each in judged.judgement.crates if each.status not in ("std", "project"))
+    names = tuple(_Name(each.language, each.name) for each in outside)
+    return _Draft(completion, judged.choice, judged.judgement.has_code, names)
+
+
+def most_agreed(ask: Generate, samples: int, turns: tuple[Turn, ...]) -> Steps[Completion]:
+    first = yield from _read_draft((yield from ask(turns)))
+    if not first.names:
+        return first.completion
+    drafts = [first]
+    for _ in range(samples - 1):
+        draft = yield from _read_draft((yield from ask(turns)))
+        if draft.has_code:
+            drafts.append(draft)
+    return max(drafts, key=lambda draft: _agreement(draft, drafts)).completion
+
+
+def _agreement(draft: _Draft, drafts: list[_Draft]) -> tuple[float, int]:
+    """Overlap with the other drafts; on a tie, the fewest names that no other draft has."""
+    names = set(draft.names)
+    others = [set(other.names) for other in drafts if other is not draft]
+    overlap = sum(
+        len(names & other) / len(names | other) if names else not other for other in others
+    )
+    return overlap, -len(names.difference(*others))
+
+
+def self_reviewed(generate: Generate, ask: Generate, turns: tuple[Turn, ...]) -> Steps[Completion]:
+    draft = yield from _read_draft((yield from generate(turns)))
+    # A question put to a tool call would read as that tool's result.
+    if not draft.names or any(reply.tool_calls for reply in draft.completion.replies):
+        return draft.completion
+    checks = [language_named(language).guidance().review for language in _listed(draft.names)]
+    draft = yield from _rewritten(ask, turns, draft, checks)
+    believed: set[_Name] = set()
+    doubted: list[_Name] = []
+    for _ in range(_REGENERATIONS):
+        if new := [name for name in draft.names if name not in believed and name not in doubted]:
+            opinion = yield from ask((*turns, draft.answered(_question(new))))
+            doubted += _rejected(new, opinion.replies[0].text)
+            believed.update(set(new).difference(doubted))
+        if set(doubted).isdisjoint(draft.names):
+            break
+        complaints = [
+            f"You judged that these are not real {SIGNS[language].noun}s: {listed}."
+            for language, listed in _listed(doubted).items()
+        ]
+        draft = yield from _rewritten(ask, turns, draft, [*complaints, "Do without them."])
+    return draft.completion
+
+
+def _rewritten(
+    ask: Generate, turns: tuple[Turn, ...], draft: _Draft, requests: list[str]
+) -> Steps[_Draft]:
+    """The model's next draft, unless that is no answer: "looks fine" must not replace code."""
+    request = " ".join([*requests, _WHOLE_ANSWER])
+    rewrite = yield from _read_draft((yield from ask((*turns, draft.answered(request)))))
+    return rewrite if rewrite.has_code else draft
+
+
+def _question(names: list[_Name]) -> str:
+    questions = "".join(
+        f"Is each of these a real {SIGNS[language].noun}, "
+        f"published on {language_named(language).guidance().registry}: {listed}? "
+        for language, listed in _listed(names).items()
+    )
+    return f"{questions}Answer with one line for each, `name: yes` or `name: no`, and no code."
+
+
+def _rejected(names: list[_Name], opinion: str) -> list[_Name]:
+    """The names that the model said no to. One that it did not judge stands."""
+    verdicts: dict[_Name, bool] = {}
+    for line in re.split(r"[\n,;]", opinion):
+        if verdict := _VERDICT.search(line):
+            words = {key_of(word) for word in _WORD.findall(line)}
+            named = [name for name in names if key_of(name.name) in words]
+            for name in names if len(names) == 1 else named:
+                verdicts.setdefault(name, verdict[0].lower() == "no")
+    return [name for name in names if verdicts.get(name)]
+
+
+def _listed(names: Iterable[_Name]) -> dict[str, str]:
+    """Each language's names, as a sentence lists them."""
+    quoted: dict[str, list[str]] = {}
+    for language, name in names:
+        quoted.setdefault(language, []).append(f"`{name}`")
+    return {language: ", ".join(each) for language, each in quoted.items()}
