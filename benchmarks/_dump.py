@@ -17,7 +17,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import TextIO
 
-from guardrail.inventory._starter import starters
+from guardrail.languages.rust.registry import REGISTRY
 from tests.support.dump import COLUMNS, METADATA, STAMP, moment
 
 _VERSIONS_A_CRATE = 2_000_000 / 300_000
@@ -32,7 +32,7 @@ def names(count: int) -> list[str]:
     chance = random.Random(count)
     words = _words(chance)
     weights = list(accumulate(1 / (place + 20) for place in range(len(words))))
-    found = {key: crate.package for key, crate in starters().items()}
+    found = {key: crate.name for key, crate in REGISTRY.starters.items()}
     while len(found) < count:
         size = chance.choices((1, 2, 3), (4, 5, 1))[0]
         parts = chance.choices(words, cum_weights=weights, k=size)
@@ -74,9 +74,9 @@ def _fill(files: dict[str, TextIO], count: int) -> None:
     total_row = rows_of("crate_downloads", "crate_id downloads")
     deleted_row = rows_of("deleted_crates", "name", created_at=_DAY, deleted_at=_DAY)
     use = []
-    prose = re.findall(r"\w+", " ".join(crate.description for crate in starters().values()))
+    prose = re.findall(r"\w+", " ".join(crate.description for crate in REGISTRY.starters.values()))
     for crate, name in enumerate(names(count)):
-        is_starter = crate < len(starters())
+        is_starter = crate < len(REGISTRY.starters)
         place = chance.uniform(1, count / 100 if is_starter else count)
         use.append(int(2e9 / place**1.2))
         description = "" if is_starter else " ".join(chance.choices(prose, k=chance.randint(3, 14)))
@@ -115,7 +115,7 @@ def _owners(chance: random.Random, count: int) -> list[int]:
 
 
 def _words(chance: random.Random) -> list[str]:
-    text = " ".join(f"{key} {crate.description}" for key, crate in starters().items())
+    text = " ".join(f"{key} {crate.description}" for key, crate in REGISTRY.starters.items())
     known = Counter(re.findall("[a-z][a-z0-9]+", text.lower()))
     return [word for word, _ in known.most_common()] + [_coined(chance) for _ in range(40_000)]
 

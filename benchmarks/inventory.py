@@ -19,7 +19,7 @@ from typing import Any
 from benchmarks._dump import write_dump
 from benchmarks._timing import paired, show
 from guardrail.edge import Question, Settings, load_settings
-from guardrail.inventory import Inventory, Shelf
+from guardrail.inventory import Inventory, Snapshots
 
 _QUERIES = Path(__file__).parent / "data" / "retrieval.tsv"
 _SMALL = 1_000
@@ -41,7 +41,7 @@ def main(crates: int = 300_000) -> None:
         suggestions(large)
         recall("the starter list", Settings(home=home / "empty", offline=True))
         recall("the synthetic snapshot, whose decoys are made of the same words", large)
-    if Shelf(settings := load_settings()).in_use():
+    if Snapshots(settings := load_settings()).in_use():
         recall("your own inventory", settings)
 
 
@@ -95,8 +95,7 @@ def hits_at_five(inventory: Inventory) -> list[bool]:
     """For each task, whether one of its right crates is among the five that are found."""
     rows = [line.split("\t") for line in _QUERIES.read_text().splitlines() if line[0] != "#"]
     return [
-        any(crate.package in right.split() for crate in inventory.search(task))
-        for task, right in rows
+        any(crate.name in right.split() for crate in inventory.search(task)) for task, right in rows
     ]
 
 
@@ -110,8 +109,8 @@ def recall(where: str, settings: Settings) -> None:
 
 
 def _import(home: Path, dump: Path) -> dict[str, Any]:
-    shelf, start = Shelf(Settings(home=home)), time.process_time()
-    summary, _ = shelf.add(str(dump))
+    snapshots, start = Snapshots(Settings(home=home)), time.process_time()
+    summary, _ = snapshots.add(str(dump))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     memory = peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
     return {**summary, "seconds": time.process_time() - start, "memory": memory}

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from guardrail._reply import Completion
-from guardrail.inventory import key_of
 from guardrail.languages import SIGNS, language_named
 from guardrail.loop._steps import Generate, Judge, Round, Steps, Turn
 
@@ -115,11 +114,15 @@ def _rejected(names: list[_Name], opinion: str) -> list[_Name]:
     verdicts: dict[_Name, bool] = {}
     for line in re.split(r"[\n,;]", opinion):
         if verdict := _VERDICT.search(line):
-            words = {key_of(word) for word in _WORD.findall(line)}
-            named = [name for name in names if key_of(name.name) in words]
+            named = [name for name in names if _is_in(line, name)]
             for name in names if len(names) == 1 else named:
                 verdicts.setdefault(name, verdict[0].lower() == "no")
     return [name for name in names if verdicts.get(name)]
+
+
+def _is_in(line: str, name: _Name) -> bool:
+    key_of = language_named(name.language).registry.key_of
+    return key_of(name.name) in map(key_of, _WORD.findall(line))
 
 
 def _listed(names: Iterable[_Name]) -> dict[str, str]:

@@ -23,8 +23,7 @@ def grounding(prompt: str, inventory: Inventory, project: Path | None) -> str:
     if relevant := inventory.search(prompt[-_LONGEST_QUERY:], limit=_PACKAGES):
         lines.append(f"These {SIGNS[inventory.language].noun}s exist, and may help:")
         lines += [
-            _package_line(guidance, each.package, each.library, each.description)
-            for each in relevant
+            _package_line(guidance, each.name, each.library, each.description) for each in relevant
         ]
     return "\n".join(lines)
 

@@ -1,11 +1,13 @@
-"""Reads and writes files: users' text and TOML, our own tables, and atomic writes."""
+"""Reads and writes files: users' text and TOML, our own tables, a cache, and atomic writes."""
 
 from guardrail.files._atomic import replacing, write_atomically
+from guardrail.files._cache import FileCache
 from guardrail.files._syntax_errors import toml_fault
 from guardrail.files._tables import table_rows
 from guardrail.files._text import decode, decoded_lines, printable, read_text, read_toml, unix_lines
 
 __all__ = [
+    "FileCache",
     "decode",
     "decoded_lines",
     "printable",

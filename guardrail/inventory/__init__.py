@@ -1,31 +1,42 @@
-"""Which crates exist, which are unwise to use, and the evidence for saying so."""
+"""Which packages exist, which are unwise to use, and the evidence for saying so.
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+A language describes its registry with a `Registry`. Two more modules are there for it to build on,
+and are not imported until it does: `http` for look-ups, and `sources` for imports.
+"""
 
-from guardrail.inventory._cargo_home import cargo_configs, cargo_home
-from guardrail.inventory._crate import CrateInfo, Release
 from guardrail.inventory._inventory import Inventory
-from guardrail.inventory._names import key_of
-from guardrail.inventory._starter import is_starter
-
-if TYPE_CHECKING:
-    from guardrail.inventory._shelf import Shelf
+from guardrail.inventory._package import Package, Release
+from guardrail.inventory._registry import (
+    NOT_AN_INDEX,
+    TIMED_OUT,
+    Advisory,
+    AdvisoryFormat,
+    Candidate,
+    ImportNames,
+    Index,
+    Lookup,
+    Outage,
+    Registry,
+    VersionRules,
+    without_secrets,
+)
+from guardrail.inventory._snapshots import Snapshots
 
 __all__ = [
-    "CrateInfo",
+    "NOT_AN_INDEX",
+    "TIMED_OUT",
+    "Advisory",
+    "AdvisoryFormat",
+    "Candidate",
+    "ImportNames",
+    "Index",
     "Inventory",
+    "Lookup",
+    "Outage",
+    "Package",
+    "Registry",
     "Release",
-    "Shelf",
-    "cargo_configs",
-    "cargo_home",
-    "is_starter",
-    "key_of",
+    "Snapshots",
+    "VersionRules",
+    "without_secrets",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    """Only the command line needs the shelf, so a guard starts without importing it."""
-    if name != "Shelf":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module("guardrail.inventory._shelf").Shelf

@@ -1,12 +1,11 @@
 """The rules that a real package can break. Each says nothing where its facts are not known."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date, timedelta
+from datetime import timedelta
 
 from guardrail._answers import Concern, Neighbour, Question
-from guardrail.inventory._advisories import Advisory
-from guardrail.inventory._crate import CrateInfo, Release
-from guardrail.inventory._semver import parse_requirement, parse_version, selects
+from guardrail.inventory._package import Package, Release, today
+from guardrail.inventory._registry import Advisory, Registry, VersionRules
 
 _VERY_NEW = timedelta(days=30)
 _ESTABLISHED = timedelta(days=365)
@@ -16,94 +15,91 @@ _FEW_RELEASES = 3
 _SHORTEST_LOOK_ALIKE = 5
 
 
-def malicious(
-    crate: CrateInfo, requirement: str | None, advisories: Sequence[Advisory]
-) -> list[Concern]:
-    """Judges the version that cargo would choose."""
-    version = _chosen(crate, requirement) if advisories else None
+def malicious(name: str, version: str | None, advisories: Sequence[Advisory]) -> list[Concern]:
+    """A version that is not known counts as affected only when every version is."""
     for advisory in advisories:
-        if advisory.affects(parse_version(version or "")):
-            what = f"`{crate.package}` {version}" if advisory.safe else f"`{crate.package}`"
+        if advisory.affects is None or (version and advisory.affects(version)):
+            what = f"`{name}` {version}" if advisory.affects else f"`{name}`"
             return [Concern("unsafe-crate", f"{what} was reported as malicious ({advisory.id})")]
     return []
 
 
-def suspect(crate: CrateInfo, today: date) -> list[Concern]:
-    if crate.versions and crate.latest is None:
-        return [Concern("suspect-crate", f"every version of `{crate.package}` has been yanked")]
-    if crate.first_published and today - crate.first_published < _VERY_NEW:
+def chosen_version(package: Package, requirement: str | None, rules: VersionRules) -> str | None:
+    """The one that an installer would choose."""
+    if requirement is None:
+        return latest.version if (latest := package.latest) else None
+    usable = (r.version for r in _matching(package, requirement, rules) if not r.yanked)
+    # The registry removes a malicious release, so a pin may name one that it no longer lists.
+    return next(usable, None) or rules.pinned(requirement)
+
+
+def suspect(package: Package) -> list[Concern]:
+    if package.takedown:
+        message = f"`{package.name}` {package.takedown}"
+    elif package.versions and package.latest is None:
+        message = f"every version of `{package.name}` has been yanked"
+    elif package.first_published and today() - package.first_published < _VERY_NEW:
         message = (
-            f"`{crate.package}` was first published only on {crate.first_published},"
+            f"`{package.name}` was first published only on {package.first_published},"
             " and people register the names that models invent"
         )
-        return [Concern("suspect-crate", message)]
-    return []
-
-
-def unavailable(crate: CrateInfo, question: Question) -> list[Concern]:
-    """The version or the features that the question wants and the crate lacks."""
-    if (question.requirement is None and not question.features) or not (latest := crate.latest):
+    else:
         return []
-    wanted = {name for name in question.features if name != "default" and "/" not in name}
+    return [Concern("suspect-crate", message)]
+
+
+def unavailable(package: Package, question: Question, registry: Registry) -> list[Concern]:
+    """The version or the features that the question wants and the package lacks."""
+    requirement, rules = question.requirement, registry.versions
+    if (requirement is None and not question.features) or not (latest := package.latest):
+        return []
+    wanted = registry.features_in(question.features)
     closest, missing = None, wanted
-    # Cargo falls back to an older release that has the features.
-    for release in _matching(crate, question.requirement):
+    # An installer may fall back to an older release that has the features.
+    for release in _matching(package, requirement, rules):
         if not release.yanked:
-            if not (lacking := wanted.difference(release.features)):
+            if release.features is None or not (lacking := wanted.difference(release.features)):
                 return []
             if closest is None or len(lacking) < len(missing):
                 closest, missing = release, lacking
     if closest:
-        return [_bad_feature(crate, closest, sorted(missing))]
-    yanked = any(_matching(crate, question.requirement))
+        return [_bad_feature(package, closest, sorted(missing), registry.feature_noun)]
+    yanked = any(_matching(package, requirement, rules))
     lack = "only yanked versions that match" if yanked else "no version that matches"
-    message = (
-        f"`{crate.package}` has {lack} `{question.requirement}`; the latest is {latest.version}"
-    )
-    return [Concern("bad-version", message, (latest.version.partition("+")[0],))]
+    message = f"`{package.name}` has {lack} `{requirement}`; the latest is {latest.version}"
+    return [Concern("bad-version", message, (rules.requirement_for(latest.version),))]
 
 
-def is_obscure(crate: CrateInfo, today: date) -> bool:
-    if len(crate.package) < _SHORTEST_LOOK_ALIKE:
+def is_obscure(package: Package) -> bool:
+    if len(package.name) < _SHORTEST_LOOK_ALIKE:
         return False
-    if crate.downloads is not None:
-        return crate.downloads < _FEW_DOWNLOADS
-    if crate.first_published is None:
+    if package.downloads is not None:
+        return package.downloads < _FEW_DOWNLOADS
+    if (published := package.first_published) is None:
         return False
-    return len(crate.versions) <= _FEW_RELEASES or today - crate.first_published < _ESTABLISHED
+    return len(package.versions) <= _FEW_RELEASES or today() - published < _ESTABLISHED
 
 
-def look_alike(crate: CrateInfo, nearest: Iterable[Neighbour]) -> list[Concern]:
+def look_alike(package: Package, nearest: Iterable[Neighbour]) -> list[Concern]:
     twins = tuple(each.package for each in nearest if each.popular and each.distance == 1)
     if not twins:
         return []
-    message = f"`{crate.package}` is little used, and one edit from the popular `{twins[0]}`"
+    message = f"`{package.name}` is little used, and one edit from the popular `{twins[0]}`"
     return [Concern("look-alike", message, twins)]
 
 
-def _matching(crate: CrateInfo, requirement: str | None) -> Iterable[Release]:
+def _matching(package: Package, requirement: str | None, rules: VersionRules) -> Iterable[Release]:
     if requirement is None:
-        return crate.versions
-    if (parsed := parse_requirement(requirement)) is None:
-        return ()
-    return (r for r in crate.versions if (v := parse_version(r.version)) and selects(parsed, v))
+        return package.versions
+    return (release for release in package.versions if rules.matches(requirement, release.version))
 
 
-def _chosen(crate: CrateInfo, requirement: str | None) -> str | None:
-    if requirement is None:
-        return latest.version if (latest := crate.latest) else None
-    usable = (release for release in _matching(crate, requirement) if not release.yanked)
-    if release := next(usable, None):
-        return release.version
-    # The registry removes a malicious release, so a pin may name one that it no longer lists.
-    operator, _, pinned = requirement.partition("=")
-    return None if operator.strip() else pinned.strip()
-
-
-def _bad_feature(crate: CrateInfo, release: Release, missing: Sequence[str]) -> Concern:
+def _bad_feature(package: Package, release: Release, missing: Sequence[str], noun: str) -> Concern:
     from difflib import get_close_matches
 
-    close = (match for name in missing for match in get_close_matches(name, release.features, 2))
+    close = (
+        each for name in missing for each in get_close_matches(name, release.features or (), 2)
+    )
     names = " or ".join(f"`{name}`" for name in missing)
-    message = f"`{crate.package}` {release.version} has no feature {names}"
+    message = f"`{package.name}` {release.version} has no {noun} {names}"
     return Concern("bad-feature", message, tuple(dict.fromkeys(close)))

@@ -1,25 +1,24 @@
-"""Answers questions about crate names: whether each exists, and what is wrong with using it."""
+"""Answers questions about one language's packages: whether each exists, and what is wrong."""
 
+import hashlib
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from guardrail._answers import Answer, Concern, Neighbour, Question
 from guardrail._settings import Settings
-from guardrail.inventory import _aliases, _concerns
+from guardrail.files import read_text
+from guardrail.inventory import _concerns
 from guardrail.inventory._advisories import load_advisories
-from guardrail.inventory._crate import CrateInfo
-from guardrail.inventory._layers import Layers, Sighting
-from guardrail.inventory._mining import Mine
-from guardrail.inventory._names import is_valid, key_of
-from guardrail.inventory._starter import is_starter, starters
-from guardrail.inventory._store import Catalogue, starter_list
-from guardrail.inventory._team import Team, today
-from guardrail.languages import DEFAULT
+from guardrail.inventory._layers import Layers, Resolution
+from guardrail.inventory._package import Package
+from guardrail.inventory._registry import Registry
+from guardrail.inventory._snapshots import Catalogue, starter_catalogue
+from guardrail.languages import DEFAULT, language_named
 
 _REMEMBERED = 4096
 _REMEMBERED_SECONDS = 60.0
@@ -27,18 +26,26 @@ _SUGGESTIONS = 3
 _PREFERENCE = ("exists", "unknown", "absent")
 
 
+class _Found(NamedTuple):
+    """The package that a question is about."""
+
+    key: str
+    resolution: Resolution
+
+
 class Inventory:
     """Safe across threads and forks. It reads nothing until it is first asked."""
 
     def __init__(self, settings: Settings, language: str = DEFAULT) -> None:
         self.language = language
-        self._settings = settings
-        self._team = Team(settings)
-        self._layers = Layers(settings, self._team)
-        self._advisories = cache(lambda: load_advisories(settings.advisories))
-        self._evidence = cache(self._gather_evidence)
-        self.closed = self._layers.closed
+        self.registry: Registry = language_named(language).registry
+        self.closed = settings.registry_of(language).inventory is not None
         """Whether a name that the inventory file lacks is taken not to exist."""
+        self._settings = settings
+        self._layers = Layers(settings, self.registry)
+        self._allow_deny = self._layers.allow_deny
+        self._advisories = cache(lambda: load_advisories(settings, self.registry))
+        self._evidence = cache(self._gather_evidence)
         self._forget()
 
     def prepare(self) -> None:
@@ -56,179 +63,178 @@ class Inventory:
         except KeyError:
             pass
         known = {question: remembered[question] for question in questions if question in remembered}
-        for question, key, sighting in self._find(q for q in questions if q not in known):
-            known[question] = self._answer(question, key, sighting)
-            if not sighting.provisional:
+        for question, found in self._find(q for q in questions if q not in known).items():
+            known[question] = self._answer(question, *found)
+            if not found.resolution.provisional:
                 remembered[question] = known[question]
         return [known[question] for question in questions]
 
-    def look_up(self, questions: Sequence[Question]) -> list[tuple[Answer, CrateInfo | None]]:
-        """Each answer with all that is known of its crate. A name may be a package or a library."""
-        # Only a question about features makes a well-known crate worth a look-up.
-        packages = [replace(q, features=q.features or ("default",)) for q in questions]
-        found = {point[0]: point for point in self._find(packages)}
-        libraries = {replace(q, is_library=True): q for q in found if not found[q][2].crate}
-        found |= {libraries[point[0]]: point for point in self._find(libraries) if point[2].crate}
-        return [self._in_full(*found[question]) for question in packages]
+    def look_up(self, questions: Sequence[Question]) -> list[tuple[Answer, Package | None]]:
+        """Each answer with all that is known of its package. A name may be a library's."""
+        found = self._find(questions, in_full=True)
+        libraries = {replace(q, is_library=True): q for q in found if not found[q][1].package}
+        asked = {question: question for question in found}
+        for library, provider in self._find(libraries, in_full=True).items():
+            if provider.resolution.package:
+                found[libraries[library]], asked[libraries[library]] = provider, library
+        return [self._in_full(asked[question], *found[question]) for question in questions]
 
-    def describe(self, name: str) -> CrateInfo | None:
+    def describe(self, name: str) -> Package | None:
         """All that the layers know of a package, or else of the package behind a library name."""
-        [(_, crate)] = self.look_up([Question(name)])
-        return crate
+        [(_, package)] = self.look_up([Question(name, language=self.language)])
+        return package
 
     def names(self) -> set[str]:
         """The key of every package that is known without asking a registry."""
         return {key for catalogue in self._catalogues() for key in catalogue.names()}
 
-    def search(self, task: str, limit: int = 5) -> list[CrateInfo]:
-        """The crates most relevant to a task, without any that a check would reject."""
-        found: dict[str, CrateInfo] = {}
+    def search(self, task: str, limit: int = 5) -> list[Package]:
+        """The packages most relevant to a task, without any that a check would reject."""
+        found: dict[str, Package] = {}
         for catalogue in self._catalogues():
             for key in catalogue.search(task, 2 * limit + 10) if len(found) < limit else ():
-                if (crate := catalogue.get(key)) and self._is_advisable(crate):
-                    found.setdefault(key, crate)
-        return [self._completed(crate) for crate in list(found.values())[:limit]]
+                if (package := catalogue.get(key)) and self._is_advisable(package):
+                    found.setdefault(key, package)
+        return [self._completed(package) for package in list(found.values())[:limit]]
 
-    def concerns_for(self, package: str, version: str) -> list[Concern]:
+    def concerns_for(self, name: str, version: str | None) -> list[Concern]:
         """What the deny list and the advisories hold against one release. Asks no registry."""
-        return self._dangers(CrateInfo(package), f"={version}")
+        key = self.registry.key_of(name)
+        advisories = self._advisories().by_key.get(key, ())
+        return self._allow_deny.denial(key) or _concerns.malicious(name, version, advisories)
 
     def is_private(self, name: str) -> bool:
         """Whether the name has one of the prefixes that must never leave the machine."""
-        return self._team.is_private(key_of(name))
+        return self._allow_deny.is_private(self.registry.key_of(name))
 
     def evidence(self) -> dict[str, Any]:
         """What the answers rest on, as JSON values for a report."""
         return self._evidence()
 
     def _gather_evidence(self) -> dict[str, Any]:
-        catalogue = self._layers.catalogue()
+        catalogue, aliases = self._layers.catalogue(), self.registry.alias_table
         return {
             "closed": self.closed,
             "snapshot": dict(catalogue.evidence()) if catalogue else None,
-            "aliases": _aliases.table_version(),
+            "aliases": aliases and hashlib.sha256(read_text(aliases).encode()).hexdigest()[:12],
             "advisories": dict(self._advisories().evidence),
-            "live": None if self.closed or self._settings.offline else self._layers.live.label,
+            "live": None if self.closed or self._settings.offline else self._layers.lookups.label,
         }
 
     def _forget(self) -> None:
         """Bounds memory, and lets an expiry date or a new download take effect."""
+        make, project = self.registry.import_names, self._settings.project
+        self._import_names = cache(lambda: make and make(project, self._layers.lookups.address))
         self._answers: dict[Question, Answer] = {}
-        self._mine = Mine(self._settings.project)
         self._forget_at = time.monotonic() + _REMEMBERED_SECONDS
 
-    def _find(self, questions: Iterable[Question]) -> list[tuple[Question, str, Sighting]]:
-        """The package that each question is about, after at most one visit to the registry."""
-        layers = self._layers
-        candidates = {question: self._candidates(question) for question in questions}
-        open_points = [
-            (sightings, key, sighting)
-            for sightings in candidates.values()
-            for key, sighting in sightings.items()
-            if sighting.provisional
+    def _find(
+        self, questions: Iterable[Question], *, in_full: bool = False
+    ) -> dict[Question, _Found]:
+        """Visits the registry at most once."""
+        candidates = {question: self._candidates(question, in_full) for question in questions}
+        unsettled = [
+            (resolutions, key)
+            for resolutions in candidates.values()
+            for key in resolutions
+            if resolutions[key].provisional
         ]
-        if open_points:
+        if unsettled:
             # Should there be too many to ask about, the names that nothing knows matter most.
-            open_points.sort(key=lambda point: point[2].existence == "exists")
-            replies = layers.fetch(list(dict.fromkeys(key for _, key, _ in open_points)))
-            for sightings, key, sighting in open_points:
-                sightings[key] = layers.settle(key, sighting, replies[key])
-        return [
-            (question, *min(sightings.items(), key=lambda s: _PREFERENCE.index(s[1].existence)))
-            for question, sightings in candidates.items()
-        ]
+            unsettled.sort(key=lambda each: each[0][each[1]].existence == "exists")
+            replies = self._layers.lookups.fetch(list(dict.fromkeys(key for _, key in unsettled)))
+            for resolutions, key in unsettled:
+                resolutions[key] = self._layers.settle(key, resolutions[key], replies[key])
+        return {
+            question: _Found(*min(each.items(), key=lambda r: _PREFERENCE.index(r[1].existence)))
+            for question, each in candidates.items()
+        }
 
-    def _candidates(self, question: Question) -> dict[str, Sighting]:
+    def _candidates(self, question: Question, in_full: bool) -> dict[str, Resolution]:
         """The packages that a name may stand for, up to the first that is known to exist."""
-        sightings: dict[str, Sighting] = {}
+        resolutions: dict[str, Resolution] = {}
         for key, asked in self._packages_for(question):
-            if key not in sightings:
-                sightings[key] = self._layers.glance(key, asked)
-                if sightings[key].crate:
+            if key not in resolutions:
+                resolutions[key] = self._layers.resolve_locally(key, asked, in_full=in_full)
+                if resolutions[key].package:
                     break
-        return sightings
+        return resolutions
 
     def _packages_for(self, question: Question) -> Iterator[tuple[str, Question]]:
-        name = question.name
-        if question.vouched or not question.is_library or not is_valid(name):
-            yield key_of(name), question
+        if question.vouched or not question.is_library or not (names := self._import_names()):
+            yield self.registry.key_of(question.name), question
             return
-        if self.is_private(name):
-            question = replace(question, local_only=True)
-        for key in _aliases.packages_for(name, question.members):
-            yield key, question
-        catalogue = self._layers.catalogue()
-        if catalogue and (provider := catalogue.provider_of(name)):
-            yield provider, question
-        for package in self._mine.packages_for(name):
-            # A name from a checkout or a private registry must not reach another registry.
-            is_public = package.is_from(self._layers.live.host())
-            yield package.key, question if is_public else replace(question, local_only=True)
+        catalogue, is_private = self._layers.catalogue(), self.is_private(question.name)
+        in_snapshot = catalogue.provider_of if catalogue else lambda _: None
+        for candidate in names.packages_for(question, in_snapshot):
+            stays_here = is_private or candidate.is_private
+            yield candidate.key, replace(question, local_only=True) if stays_here else question
 
-    def _answer(self, question: Question, key: str, sighting: Sighting) -> Answer:
-        crate = sighting.crate
-        concerns = self._dangers(crate or CrateInfo(question.name), question.requirement)
-        if crate and sighting.existence == "exists" and not question.vouched:
-            if not self._team.allowed(key):
-                concerns += _concerns.suspect(crate, today())
-            concerns += _concerns.unavailable(crate, question)
-            concerns += self._look_alike(key, crate)
+    def _answer(self, question: Question, key: str, resolution: Resolution) -> Answer:
+        existence, package = resolution.existence, resolution.package
+        concerns = self._dangers(package or Package(question.name), question.requirement)
+        if package and existence == "exists" and not question.vouched:
+            is_allowed = self._allow_deny.allowed(key)
+            concerns += [] if is_allowed else _concerns.suspect(package)
+            concerns += _concerns.unavailable(package, question, self.registry)
+            if (
+                not is_allowed
+                and key not in self.registry.starters
+                and _concerns.is_obscure(package)
+            ):
+                concerns += _concerns.look_alike(package, self._nearest(key))
+        imported_as = question.name if question.is_library else None
         return Answer(
             question,
-            sighting.existence,
-            sighting.source,
-            package=crate.package if crate else None,
-            library=self._library(crate, question) if crate else None,
-            as_of=_iso(sighting.at) if sighting.at else None,
-            reason=sighting.reason,
+            existence,
+            resolution.source,
+            package=package.name if package else None,
+            library=self._library(package, imported_as) if package else None,
+            as_of=_iso(resolution.at) if resolution.at else None,
+            reason=resolution.reason,
             concerns=tuple(concerns),
-            nearest=self._nearest(key_of(question.name)) if sighting.existence == "absent" else (),
+            nearest=self._nearest(question.name) if existence == "absent" else (),
         )
 
     def _in_full(
-        self, question: Question, key: str, sighting: Sighting
-    ) -> tuple[Answer, CrateInfo | None]:
-        answer = self._answer(question, key, sighting)
-        if sighting.crate:
-            return answer, self._completed(sighting.crate)
+        self, question: Question, key: str, resolution: Resolution
+    ) -> tuple[Answer, Package | None]:
+        answer = self._answer(question, key, resolution)
+        if resolution.package:
+            return answer, self._completed(resolution.package)
         return replace(answer, nearest=answer.nearest or self._nearest(key)), None
 
-    def _dangers(self, crate: CrateInfo, requirement: str | None) -> list[Concern]:
-        key = key_of(crate.package)
-        advisories = self._advisories().by_key.get(key, ())
-        return self._team.denial(key) or _concerns.malicious(crate, requirement, advisories)
+    def _dangers(self, package: Package, requirement: str | None) -> list[Concern]:
+        version = None
+        if self.registry.key_of(package.name) in self._advisories().by_key:
+            version = _concerns.chosen_version(package, requirement, self.registry.versions)
+        return self.concerns_for(package.name, version)
 
-    def _look_alike(self, key: str, crate: CrateInfo) -> list[Concern]:
-        if is_starter(key) or self._team.allowed(key) or not _concerns.is_obscure(crate, today()):
-            return []
-        return _concerns.look_alike(crate, self._nearest(key))
-
-    def _nearest(self, key: str) -> tuple[Neighbour, ...]:
+    def _nearest(self, name: str) -> tuple[Neighbour, ...]:
         from guardrail.inventory._suggestions import neighbours
 
-        close = neighbours(key, self._catalogues()) if is_valid(key) else ()
-        advisable = (neighbour for neighbour, crate in close if self._is_advisable(crate))
+        if not self.registry.is_valid(key := self.registry.key_of(name)):
+            return ()
+        close = neighbours(key, self._catalogues(), self.registry.starter_ranks)
+        advisable = (neighbour for neighbour, package in close if self._is_advisable(package))
         return tuple(islice(advisable, _SUGGESTIONS))
 
-    def _is_advisable(self, crate: CrateInfo) -> bool:
-        return not (self._dangers(crate, None) or _concerns.suspect(crate, today()))
+    def _is_advisable(self, package: Package) -> bool:
+        return not (self._dangers(package, None) or _concerns.suspect(package))
 
     def _catalogues(self) -> list[Catalogue]:
-        catalogue = self._layers.catalogue()
-        return [*([catalogue] if catalogue else ()), *(() if self.closed else [starter_list()])]
+        starters = None if self.closed else starter_catalogue(self.registry)
+        return [each for each in (self._layers.catalogue(), starters) if each]
 
-    def _library(self, crate: CrateInfo, question: Question | None = None) -> str:
-        key, usual = key_of(crate.package), crate.package.replace("-", "_")
-        if known := crate.library or _aliases.shipped_library(key):
-            return known
-        if is_starter(key) or (question and question.is_library and question.name == usual):
-            return usual
-        return self._mine.library_of(key) or usual
+    def _library(self, package: Package, imported_as: str | None = None) -> str:
+        if package.library or not (names := self._import_names()):
+            return package.library or package.name
+        return names.library_of(package.name, imported_as)
 
-    def _completed(self, crate: CrateInfo) -> CrateInfo:
-        starter = starters().get(key_of(crate.package))
-        description = crate.description or (starter.description if starter else "")
-        return replace(crate, library=self._library(crate), description=description)
+    def _completed(self, package: Package) -> Package:
+        starter = self.registry.starters.get(self.registry.key_of(package.name))
+        description = package.description or (starter.description if starter else "")
+        return replace(package, library=self._library(package), description=description)
 
 
 def _iso(timestamp: float) -> str:

@@ -1,21 +1,18 @@
 """Decides whether a package exists: project, allow list, snapshot, starter list, cache, live."""
 
 import time
-from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Literal, NamedTuple
 
 from guardrail._answers import Question
 from guardrail._settings import Settings
-from guardrail.inventory import _store
+from guardrail.inventory._allow_deny import AllowDeny
 from guardrail.inventory._concerns import unavailable
-from guardrail.inventory._crate import CrateInfo
-from guardrail.inventory._names import is_valid
-from guardrail.inventory._starter import starters
-from guardrail.inventory._team import Team
-from guardrail.inventory.live import Heard, Live, Outage
-from guardrail.languages import DEFAULT
+from guardrail.inventory._lookups import Lookups
+from guardrail.inventory._package import Package
+from guardrail.inventory._registry import Lookup, Outage, Registry
+from guardrail.inventory._snapshots import Snapshots
 
 # How many seconds the registry's word is taken for. A "no" can end any minute, by a release.
 _TRUST_YES = 24 * 3600
@@ -24,12 +21,12 @@ _PRIVATE = Outage("it may be private, so no registry was asked")
 _OFFLINE = Outage("Guardrail is offline (`offline`)")
 
 
-class Sighting(NamedTuple):
+class Resolution(NamedTuple):
     """What the layers say of one package."""
 
     existence: Literal["exists", "absent", "unknown"]
     source: str
-    crate: CrateInfo | None = None
+    package: Package | None = None
     at: float | None = None
     reason: str = ""
     provisional: bool = False
@@ -37,107 +34,99 @@ class Sighting(NamedTuple):
 
 
 class Layers:
-    def __init__(self, settings: Settings, team: Team) -> None:
-        self._settings = settings
-        self._team = team
-        self.closed = settings.registry_of(DEFAULT).inventory is not None
-        self.live = Live(settings)
-        self.catalogue = cache(self._open)
+    def __init__(self, settings: Settings, registry: Registry) -> None:
+        own = settings.registry_of(registry.signs.name)
+        self._registry = registry
+        self._offline = settings.offline
+        self._closed = own.inventory is not None
+        self.allow_deny = AllowDeny(own, registry.key_of)
+        self.catalogue = cache(Snapshots(settings, registry.signs.name).open_in_use)
+        self.lookups = Lookups(settings, registry)
 
-    def glance(self, key: str, question: Question) -> Sighting:
-        """What is known without asking the registry."""
-        catalogue, listed = self.catalogue(), self._listed(key)
+    def resolve_locally(self, key: str, question: Question, *, in_full: bool) -> Resolution:
+        """`in_full` makes even a well-known package worth a look-up."""
+        registry, catalogue, listed = self._registry, self.catalogue(), self._listed(key)
         real = listed if listed and not listed.deleted else None
         if question.vouched:
-            return Sighting("exists", "project", real or CrateInfo(question.name))
-        if allowed := self._team.allowed(key):
-            return Sighting("exists", "allow", self._bare(key, allowed))
-        if catalogue and real and (self.closed or not unavailable(real, question)):
-            return Sighting("exists", catalogue.source, real)
-        if catalogue and self.closed:
+            return Resolution("exists", "project", real or Package(question.name))
+        if allowed := self.allow_deny.allowed(key):
+            return Resolution("exists", "allow", self._bare(key, allowed))
+        if catalogue and real and (self._closed or not unavailable(real, question, registry)):
+            return Resolution("exists", catalogue.source, real)
+        if catalogue and self._closed:
             reason = _deletion(listed) or "is not in the inventory"
-            return Sighting("absent", catalogue.source, reason=reason)
-        if not is_valid(key):
-            return Sighting("absent", "spelling", reason="is not a name that a crate can have")
+            return Resolution("absent", catalogue.source, reason=reason)
+        if not registry.is_valid(key):
+            reason = f"is not a name that a {registry.signs.noun} can have"
+            return Resolution("absent", "spelling", reason=reason)
         if real:
-            return self._from_cache(key, question, _doubtful(real, "snapshot", question))
-        if starter := starters().get(key):
-            sighting = Sighting("exists", "starter", starter)
-            wants_more = question.requirement is not None or question.features
-            return self._from_cache(key, question, sighting) if wants_more else sighting
+            return self._from_cache(key, question, self._doubtful(real, "snapshot", question))
+        if starter := registry.starters.get(key):
+            known = Resolution("exists", "starter", starter)
+            wants_more = in_full or question.requirement is not None or question.features
+            return self._from_cache(key, question, known) if wants_more else known
         lack = _deletion(listed) or "is not in the snapshot"
         reason = f"{lack}, and could not be looked up" if catalogue else "could not be looked up"
-        return self._from_cache(key, question, Sighting("unknown", "none", reason=reason))
+        return self._from_cache(key, question, Resolution("unknown", "none", reason=reason))
 
-    def fetch(self, keys: Sequence[str]) -> Mapping[str, Heard | Outage]:
-        deadline = time.monotonic() + self._settings.lookup_timeout
-        return self.live.fetch(keys, deadline)
+    def settle(self, key: str, resolution: Resolution, reply: Lookup | Outage) -> Resolution:
+        """Replaces a provisional resolution with what the registry said, if it said anything."""
+        if isinstance(reply, Lookup):
+            return self._looked_up(key, reply, "live")
+        if resolution.existence == "exists":
+            return resolution
+        return resolution._replace(reason=f"{resolution.reason}: {reply.cause}")
 
-    def settle(self, key: str, sighting: Sighting, reply: Heard | Outage) -> Sighting:
-        """Replaces a provisional sighting with what the registry said, if it said anything."""
-        if isinstance(reply, Heard):
-            return self._heard(key, reply, "live")
-        if sighting.existence == "exists":
-            return sighting
-        return sighting._replace(reason=f"{sighting.reason}: {reply.cause}")
-
-    def _from_cache(self, key: str, question: Question, otherwise: Sighting) -> Sighting:
-        if (heard := self.live.recall(key)) and not self._is_overtaken(key, heard):
-            is_yes = heard.crate and not unavailable(heard.crate, question)
-            if time.time() - heard.at < (_TRUST_YES if is_yes else _TRUST_NO):
-                return self._heard(key, heard, "cache")
+    def _from_cache(self, key: str, question: Question, otherwise: Resolution) -> Resolution:
+        if (last := self.lookups.cached(key)) and not self._is_overtaken(key, last):
+            is_yes = last.package and not unavailable(last.package, question, self._registry)
+            if time.time() - last.at < (_TRUST_YES if is_yes else _TRUST_NO):
+                return self._looked_up(key, last, "cache")
             if is_yes:
-                otherwise = self._heard(key, heard, "cache")
-            elif heard.crate:
-                otherwise = _doubtful(heard.crate, "cache", question)._replace(at=heard.at)
-        if question.local_only or self._team.is_private(key):
+                otherwise = self._looked_up(key, last, "cache")
+            elif last.package:
+                otherwise = self._doubtful(last.package, "cache", question)._replace(at=last.at)
+        if question.local_only or self.allow_deny.is_private(key):
             return self.settle(key, otherwise, _PRIVATE)
-        if self._settings.offline:
+        if self._offline:
             return self.settle(key, otherwise, _OFFLINE)
         return otherwise._replace(provisional=True)
 
-    def _is_overtaken(self, key: str, heard: Heard) -> bool:
-        """Whether the snapshot shows that the crate was deleted after the registry last had it."""
+    def _is_overtaken(self, key: str, last: Lookup) -> bool:
+        """Whether the snapshot shows that it was deleted after the registry last had it."""
         deleted = listed.deleted if (listed := self._listed(key)) else None
-        return bool(
-            heard.crate and deleted and datetime.fromtimestamp(heard.at, UTC).date() < deleted
-        )
+        asked_on = datetime.fromtimestamp(last.at, UTC).date()
+        return bool(last.package and deleted and asked_on < deleted)
 
-    def _listed(self, key: str) -> CrateInfo | None:
+    def _listed(self, key: str) -> Package | None:
         catalogue = self.catalogue()
-        return catalogue.get(key) if catalogue and is_valid(key) else None
+        return catalogue.get(key) if catalogue and self._registry.is_valid(key) else None
 
-    def _heard(self, key: str, heard: Heard, source: str) -> Sighting:
-        if heard.crate:
-            return Sighting("exists", source, heard.crate, heard.at)
-        # A mirror may lack a well-known crate, which does not make it an invented one.
-        if starter := starters().get(key):
-            return Sighting("exists", "starter", starter)
+    def _looked_up(self, key: str, lookup: Lookup, source: str) -> Resolution:
+        if lookup.package:
+            return Resolution("exists", source, lookup.package, lookup.at)
+        # A mirror may lack a well-known package, which does not make it an invented one.
+        if starter := self._registry.starters.get(key):
+            return Resolution("exists", "starter", starter)
         reason = _deletion(self._listed(key)) or "does not exist in the registry"
-        return Sighting("absent", source, at=heard.at, reason=reason)
+        return Resolution("absent", source, at=lookup.at, reason=reason)
 
-    def _bare(self, key: str, spelling: str) -> CrateInfo:
+    def _bare(self, key: str, spelling: str) -> Package:
         """A package under the registry's own spelling, if that is known, and nothing more."""
         listed = self._listed(key)
-        if self.closed and listed:
+        if self._closed and listed:
             return listed
-        known = listed or starters().get(key)
-        return CrateInfo(known.package, known.library) if known else CrateInfo(spelling)
+        known = listed or self._registry.starters.get(key)
+        return Package(known.name, known.library) if known else Package(spelling)
 
-    def _open(self) -> "_store.Catalogue | None":
-        if closed := self._settings.registry_of(DEFAULT).inventory:
-            return _store.open_file(closed)
-        return _store.current(self._settings.home)
-
-
-def _doubtful(crate: CrateInfo, source: str, question: Question) -> Sighting:
-    """Old knowledge lacks a version or a feature, which may have been published since."""
-    lack = "version" if unavailable(crate, question)[0].rule == "bad-version" else "feature"
-    reason = f"has no such {lack} in the {source}, and a newer release could not be looked for"
-    return Sighting("unknown", source, crate, reason=reason)
+    def _doubtful(self, package: Package, source: str, question: Question) -> Resolution:
+        """Old knowledge lacks a version or a feature, which may have been published since."""
+        [concern] = unavailable(package, question, self._registry)
+        lack = "version" if concern.rule == "bad-version" else self._registry.feature_noun
+        reason = f"has no such {lack} in the {source}, and a newer release could not be looked for"
+        return Resolution("unknown", source, package, reason=reason)
 
 
-def _deletion(listed: CrateInfo | None) -> str | None:
-    return (
-        f"was deleted from the registry on {listed.deleted}" if listed and listed.deleted else None
-    )
+def _deletion(listed: Package | None) -> str | None:
+    deleted = listed and listed.deleted
+    return f"was deleted from the registry on {deleted}" if deleted else None

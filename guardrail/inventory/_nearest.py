@@ -5,12 +5,14 @@ two neighbours, then spoils at most one piece, so a name within two edits has a 
 whole and has moved by at most two places. A snapshot files each name under its three pieces.
 """
 
+import re
 from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import permutations
 
 MOST_EDITS = 2
 _MOST_WORDS = 4
+_SEPARATOR = re.compile("([-_./@])")
 
 
 def pieces(key: str) -> set[str]:
@@ -35,27 +37,33 @@ def within_reach(key: str, candidates: Collection[str]) -> dict[str, int]:
     """The candidates that are one or two edits from the key, with how many.
 
     At least half of the key must be left: two edits turn `db` into any name of two letters.
+    A scope, as in `@types/db`, is shared by many names and does not count.
     """
     from rapidfuzz.distance import OSA
     from rapidfuzz.process import extract
 
-    reach = min(MOST_EDITS, len(key) // 2)
+    reach = min(MOST_EDITS, len(key.rpartition("/")[2]) // 2)
     found = extract(key, candidates, scorer=OSA.distance, score_cutoff=reach, limit=None)
     return {candidate: int(distance) for candidate, distance, _ in found if distance}
 
 
 def reorderings(key: str) -> set[str]:
     """The same words in other orders, as in `json_serde`."""
-    words = key.split("_")
-    return set(map("_".join, permutations(words))) - {key} if len(words) <= _MOST_WORDS else set()
+    tokens = _SEPARATOR.split(key)
+    words, found = tokens[::2], set()
+    for order in permutations(words) if len(words) <= _MOST_WORDS else ():
+        tokens[::2] = order
+        found.add("".join(tokens))
+    return found - {key}
 
 
 def parts(key: str) -> Iterator[str]:
     """The runs of words in a name, longest first: `serde_json` is one in `serde_json_utils`."""
-    words = key.split("_")
-    for size in range(min(len(words) - 1, _MOST_WORDS), 0, -1):
-        for start in range(len(words) - size + 1):
-            yield "_".join(words[start : start + size])
+    tokens = _SEPARATOR.split(key)
+    words = len(tokens[::2])
+    for size in range(min(words - 1, _MOST_WORDS), 0, -1):
+        for start in range(words - size + 1):
+            yield "".join(tokens[2 * start : 2 * (start + size) - 1])
 
 
 @cache

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from guardrail._artifacts import Inspection, Subject
     from guardrail._policy import Gated
     from guardrail._settings import Settings
-    from guardrail.inventory import Inventory
+    from guardrail.inventory import Inventory, Registry
     from guardrail.replies import Block, Kind
 
 
@@ -115,6 +115,7 @@ class Language:
     """Each part imports its code when it is first called, so a check pays for what it uses."""
 
     name: str
+    registry: Registry
     reader: Callable[[], Reader]
     inspect: Callable[[Subject, Ask], Inspection]
     """Finds the package names in this language's artifacts, and says what is wrong with them."""

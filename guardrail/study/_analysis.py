@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from guardrail._version import __version__
-from guardrail.inventory import key_of
 from guardrail.study._corpus import read_corpus
 from guardrail.study._metrics import contrast, summarise, with_intervals
 from guardrail.study._plan import NO_DEFENCE, machine_settings
-from guardrail.study._scoring import MODULE, Score, Scorer, build_and_test
+from guardrail.study._scoring import MODULE, Score, Scorer, build_and_test, key_of
 from guardrail.study._statistics import Row, Totals, size_effect, temperature_effect
 
 _FORMAT = 1

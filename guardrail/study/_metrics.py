@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from math import nan
 
-from guardrail.inventory import key_of
-from guardrail.study._scoring import FARTHEST, PASSED, PATTERNS, UNAVAILABLE, Score
+from guardrail.study._scoring import FARTHEST, PASSED, PATTERNS, UNAVAILABLE, Score, key_of
 from guardrail.study._statistics import Draws, Row, Totals, estimate
 from guardrail.study._tasks import KIT
 

@@ -18,7 +18,7 @@ from guardrail._policy import Gated, weigh
 from guardrail._reply import Reply
 from guardrail._report import CrateStatus
 from guardrail._settings import Settings
-from guardrail.inventory import Inventory, key_of
+from guardrail.inventory import Inventory
 from guardrail.languages import SIGNS
 from guardrail.study._corpus import Sample
 from guardrail.study._plan import GATES
@@ -29,6 +29,7 @@ MODULE = "module-as-crate"
 PATTERNS = (MODULE, "near-miss", "foreign-package", "invented-crate")
 Existence = Literal["exists", "absent", "unknown"]
 PASSED, UNAVAILABLE = "passed", "unavailable"
+key_of = LANGUAGE.registry.key_of
 
 
 @dataclass(frozen=True, slots=True)

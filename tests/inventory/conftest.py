@@ -1,7 +1,7 @@
 import pytest
 
 from guardrail.edge import load_settings
-from guardrail.inventory import Inventory, Shelf
+from guardrail.inventory import Inventory, Snapshots
 from tests.support.needs import program
 from tests.support.registry import Registry
 
@@ -38,11 +38,11 @@ def either_way(request, online, registry, cargo_home):
 
 
 @pytest.fixture
-def shelf():
-    return Shelf(load_settings())
+def snapshots():
+    return Snapshots(load_settings())
 
 
 @pytest.fixture
-def load(shelf, tmp_path):
+def load(snapshots, tmp_path):
     """Imports a `Dump`, and gives the snapshot's path."""
-    return lambda dump: shelf.add(str(dump.write(tmp_path / "db-dump.tar.gz")))[0]["path"]
+    return lambda dump: snapshots.add(str(dump.write(tmp_path / "db-dump.tar.gz")))[0]["path"]

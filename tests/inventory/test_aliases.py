@@ -2,7 +2,8 @@
 
 import pytest
 
-from guardrail.inventory._tables import table_rows
+from guardrail.files import table_rows
+from guardrail.languages.rust.registry import REGISTRY
 from tests.inventory.asking import ask, offline, write_package
 
 RENAMED = '[lib]\nname = "widget"\n'
@@ -43,7 +44,7 @@ def test_a_closed_list_settles_which_package_is_meant(tmp_path):
 
 
 def test_the_table_has_no_row_twice():
-    pairs = [tuple(row[:2]) for row in table_rows("aliases.tsv")]
+    pairs = [tuple(row[:2]) for row in table_rows(REGISTRY.alias_table)]
     assert len(set(pairs)) == len(pairs)
 
 

@@ -12,8 +12,8 @@ import pytest
 
 from guardrail import GuardrailError
 from guardrail.edge import load_settings
-from guardrail.inventory import CrateInfo, Release, Shelf
-from guardrail.inventory.importing import _dump
+from guardrail.inventory import Package, Release, Snapshots
+from guardrail.languages.rust.registry import _dump
 from tests.inventory.asking import ask, existences, offline, rules, write_package
 from tests.inventory.hosting import hosted
 from tests.support.dump import STAMP, Dump, pack
@@ -42,8 +42,8 @@ def sample():
 
 
 @pytest.fixture
-def imported(shelf):
-    return lambda place: shelf.add(str(place))[0]
+def imported(snapshots):
+    return lambda place: snapshots.add(str(place))[0]
 
 
 def test_a_dump_gives_every_fact(load):
@@ -51,11 +51,13 @@ def test_a_dump_gives_every_fact(load):
     features = ("fast", "helper")
     versions = ("1.0.0-rc.1", "0.10.1", "0.10.0", "0.9.0")
     crate = offline().describe("fancy_name")
-    assert crate == CrateInfo(
+    assert crate == Package(
         "Fancy-Name",
         "Fancy_Name",
         'Two lines, with "quotes" and ünïcode',
-        tuple(Release(version, version == "0.10.1", features) for version in versions),
+        tuple(
+            Release(version, version == "0.10.1", features, "rc" in version) for version in versions
+        ),
         downloads=123_456_789_012,
         recent_downloads=4_321,
         first_published=date(2019, 5, 6),
@@ -115,8 +117,8 @@ def test_one_dump_has_one_hash_however_it_is_packed(load, imported, tmp_path, fo
 def test_an_address_is_followed_and_imported(load, tmp_path, form):
     stages = set()
     with hosted(form(sample().files(), tmp_path).read_bytes()) as url:
-        shelf = Shelf(load_settings(offline=False))
-        summary, _ = shelf.add(f"{url}/moved", lambda stage, done, total: stages.add(stage))
+        snapshots = Snapshots(load_settings(offline=False))
+        summary, _ = snapshots.add(f"{url}/moved", lambda stage, done, total: stages.add(stage))
     assert summary["path"] == load(sample())
     assert stages >= {"Downloading", "Storing", "Indexing"}
 
@@ -161,13 +163,13 @@ def test_a_kept_snapshot_is_put_back_by_its_hash(load, imported):
 
 def test_a_snapshot_moves_to_another_machine(load, tmp_path):
     path = Path(load(sample()))
-    assert Shelf(load_settings(home=tmp_path / "other")).add(str(path))[0]["hash"] == path.stem
+    assert Snapshots(load_settings(home=tmp_path / "other")).add(str(path))[0]["hash"] == path.stem
 
 
-def test_a_dump_without_its_lesser_tables_says_what_is_unknown(shelf, tmp_path):
+def test_a_dump_without_its_lesser_tables_says_what_is_unknown(snapshots, tmp_path):
     files = sample().files()
     del files["data/deleted_crates.csv"], files["data/dependencies.csv"], files["metadata.json"]
-    summary, notes = shelf.add(str(pack(files, tmp_path / "dump.tgz")))
+    summary, notes = snapshots.add(str(pack(files, tmp_path / "dump.tgz")))
     assert summary["date"] == "2026-03-01"
     assert ["deletions" in notes[0], "optional dependencies" in notes[1]] == [True, True]
 
@@ -186,7 +188,7 @@ def test_an_index_checkout(imported, tmp_path):
     summary = imported(tmp_path / "index")
     assert (summary["kind"], summary["crates"], summary["versions"]) == ("index", 4, 8)
     crate = offline().describe("long_name")
-    assert (crate.package, crate.first_published) == ("Long-Name", date(2021, 1, 2))
+    assert (crate.name, crate.first_published) == ("Long-Name", date(2021, 1, 2))
     assert crate.latest == Release("1.0.0", False, ("extra", "fast"))
 
     (tmp_path / "index/2/ab").write_text('{"name": "ab", "ve')
@@ -212,11 +214,11 @@ def test_a_folder_that_cargo_vendored(imported, registry, cargo_home, tmp_path):
     assert rules(ask(inventory, "widget-rs", requirement="1", features=("fast",))) != []
 
 
-def test_a_vendored_git_dependency_is_not_taken_for_a_public_crate(shelf, tmp_path):
+def test_a_vendored_git_dependency_is_not_taken_for_a_public_crate(snapshots, tmp_path):
     write_package(tmp_path / "vendor/public", "public")
     private = write_package(tmp_path / "vendor/private", "private")
     (private / ".cargo-checksum.json").write_text('{"files": {}, "package": null}')
-    summary, notes = shelf.add(str(tmp_path / "vendor"))
+    summary, notes = snapshots.add(str(tmp_path / "vendor"))
     assert offline(inventory=summary["path"]).names() == {"public"}
     assert notes == ("left out, since they come from git: private",)
 

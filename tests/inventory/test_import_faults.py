@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from guardrail import GuardrailError
 from guardrail.edge import load_settings
-from guardrail.inventory import Shelf
+from guardrail.inventory import Snapshots
 from tests.inventory.asking import existences, offline
 from tests.inventory.hosting import hosted
 from tests.support.command import BIN, guardrail
@@ -35,11 +35,11 @@ def previous(load):
 
 
 @pytest.fixture
-def refused(shelf, tmp_path):
+def refused(snapshots, tmp_path):
     def attempt(data, message):
         (tmp_path / "given").write_bytes(data)
         with pytest.raises(GuardrailError, match=message):
-            shelf.add(str(tmp_path / "given"))
+            snapshots.add(str(tmp_path / "given"))
 
     return attempt
 
@@ -122,12 +122,12 @@ def test_a_file_of_another_kind(refused, data, message):
     refused(data, message)
 
 
-def test_a_missing_file_and_an_empty_folder(shelf, tmp_path):
+def test_a_missing_file_and_an_empty_folder(snapshots, tmp_path):
     with pytest.raises(GuardrailError, match=r"cannot read .*No such file"):
-        shelf.add(str(tmp_path / "none"))
+        snapshots.add(str(tmp_path / "none"))
     (tmp_path / "empty").mkdir()
     with pytest.raises(GuardrailError, match="neither a dump, nor an index"):
-        shelf.add(str(tmp_path / "empty"))
+        snapshots.add(str(tmp_path / "empty"))
 
 
 @pytest.mark.parametrize(
@@ -154,13 +154,13 @@ def test_a_snapshot_that_was_changed(refused, previous, tmp_path, change, messag
 def test_a_download_that_fails(packed, status, path, message):
     with hosted(packed(NEXT.files()), status=status) as url:
         with pytest.raises(GuardrailError, match=message) as raised:
-            Shelf(load_settings(offline=False)).add(url.replace("//", "//me:hunter2@") + path)
+            Snapshots(load_settings(offline=False)).add(url.replace("//", "//me:hunter2@") + path)
         assert "hunter2" not in str(raised.value)
 
 
-def test_offline_nothing_is_downloaded(shelf, registry):
+def test_offline_nothing_is_downloaded(snapshots, registry):
     with pytest.raises(GuardrailError, match="offline"):
-        shelf.add(registry.url)
+        snapshots.add(registry.url)
     assert registry.requests == []
 
 
@@ -178,7 +178,7 @@ def test_a_disk_that_takes_no_more(tmp_path):
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_a_process_that_is_ended_halfway(shelf, previous, packed, how):
+def test_a_process_that_is_ended_halfway(snapshots, previous, packed, how):
     halfway = threading.Event()
     with hosted(packed(NEXT.files(), "w"), stall=halfway) as url:
         process = subprocess.Popen(
@@ -190,7 +190,7 @@ def test_a_process_that_is_ended_halfway(shelf, previous, packed, how):
         try:
             assert halfway.wait(60)
             with pytest.raises(GuardrailError, match="another import is running"):
-                shelf.add(str(previous))
+                snapshots.add(str(previous))
         finally:
             process.send_signal(how)
             _, said = process.communicate(timeout=60)
@@ -198,4 +198,4 @@ def test_a_process_that_is_ended_halfway(shelf, previous, packed, how):
         assert (process.returncode, "was interrupted" in said) == (130, True)
     else:
         assert f"import, of {url}/half, was killed" in guardrail("inventory", "info").stdout
-        shelf.add(str(previous))
+        snapshots.add(str(previous))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from guardrail.inventory import is_starter
+from guardrail.languages.rust.registry import is_starter
 from tests.inventory.asking import ask, days_ago, existences, offline, rules
 from tests.support.dump import Dump
 
@@ -107,7 +107,7 @@ def test_describe_takes_a_package_or_a_library(online, registry):
     registry.publish("xml-rs", "0.8.0")
     inventory = online()
     crate = inventory.describe("xml")
-    assert (crate.package, crate.library, crate.latest.version) == ("xml-rs", "xml", "0.8.0")
+    assert (crate.name, crate.library, crate.latest.version) == ("xml-rs", "xml", "0.8.0")
     assert "XML" in crate.description
     assert inventory.describe("xml-rs") == crate
     assert inventory.describe("nothing") is None

@@ -276,7 +276,7 @@ class TestThroughCargo:
         assert registry.requests == []
 
     def test_a_git_index_says_whether_a_name_exists(self, inventory, cargo_home, tmp_path):
-        (shelf := tmp_path / "index/tw/o-").mkdir(parents=True)
+        (bucket := tmp_path / "index/tw/o-").mkdir(parents=True)
         entry = {
             "name": "two-words",
             "vers": "1.0.0",
@@ -284,7 +284,7 @@ class TestThroughCargo:
             "features": {},
             "cksum": "0" * 64,
         }
-        (shelf / "two-words").write_text(json.dumps(entry))
+        (bucket / "two-words").write_text(json.dumps(entry))
         (tmp_path / "index/config.json").write_text('{"dl": "http://127.0.0.1:1"}')
         git = [program("git"), "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Publish"]):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
 from benchmarks.inventory import hits_at_five
+from guardrail.files import table_rows
 from guardrail.inventory import _nearest, _search
-from guardrail.inventory._starter import starters
-from guardrail.inventory._tables import table_rows
+from guardrail.languages.rust.registry import REGISTRY
 from tests.inventory.asking import ask, days_ago, offline
 from tests.support.dump import Dump
 
@@ -20,7 +20,7 @@ def nearest(inventory, name):
 
 
 def found(inventory, task, limit=5):
-    return [crate.package for crate in inventory.search(task, limit)]
+    return [crate.name for crate in inventory.search(task, limit)]
 
 
 def slips(name):
@@ -38,11 +38,11 @@ def test_the_index_loses_no_name_within_two_edits(length):
     assert [typo for typo in typos if not _nearest.pieces(name) & _nearest.probes(typo)] == []
 
 
-def test_a_snapshot_finds_what_a_plain_scan_finds(shelf, tmp_path):
+def test_a_snapshot_finds_what_a_plain_scan_finds(snapshots, tmp_path):
     chance = random.Random(0)
     names = {"".join(chance.choices("kvw", k=chance.randint(2, 12))) for _ in range(800)}
     (tmp_path / "list").write_text("\n".join(names))
-    inventory = offline(inventory=shelf.add(str(tmp_path / "list"))[0]["path"])
+    inventory = offline(inventory=snapshots.add(str(tmp_path / "list"))[0]["path"])
 
     @settings(max_examples=200)
     @given(st.text("kvwy", min_size=4, max_size=13).filter(lambda name: name not in names))
@@ -112,8 +112,8 @@ def test_any_text_is_only_words(task):
 
 
 def test_the_starter_list_describes_several_hundred_crates_once_each():
-    assert len(starters()) == len(table_rows("starter.tsv")) > 500
-    assert all(crate.description for crate in starters().values())
+    assert len(REGISTRY.starters) == len(table_rows(REGISTRY.starter_list)) > 500
+    assert all(crate.description for crate in REGISTRY.starters.values())
 
 
 def test_the_verb_that_sets_a_task_is_not_searched_for():

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from guardrail import GuardrailError
-from guardrail.inventory import is_starter
+from guardrail.languages.rust.registry import is_starter
 from guardrail.study import load_plan, score_study
 from guardrail.study._tasks import KIT, read_tasks
 from tests.study.setups import plan_of

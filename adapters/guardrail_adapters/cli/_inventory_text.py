@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from guardrail.edge import Answer
-from guardrail.inventory import CrateInfo
+from guardrail.inventory import Package, Registry
 
 _Facts = Mapping[str, Any]
 
@@ -16,25 +16,25 @@ _MOST_SHOWN = 12
 _MARKS = {"added": "+", "removed": "-", "changed": "~"}
 
 
-def crate_facts(crate: CrateInfo) -> dict[str, Any]:
+def package_facts(package: Package) -> dict[str, Any]:
     return {
-        "package": crate.package,
-        "library": crate.library,
-        "description": crate.description,
-        "latest": latest.version if (latest := crate.latest) else None,
-        "versions": [release.version for release in crate.versions if not release.yanked],
-        "yanked": [release.version for release in crate.versions if release.yanked],
-        "features": crate.features,
-        "downloads": crate.downloads,
-        "recent_downloads": crate.recent_downloads,
-        "first_published": crate.first_published,
+        "package": package.name,
+        "library": package.library,
+        "description": package.description,
+        "latest": latest.version if (latest := package.latest) else None,
+        "versions": [release.version for release in package.versions if not release.yanked],
+        "yanked": [release.version for release in package.versions if release.yanked],
+        "features": package.features,
+        "downloads": package.downloads,
+        "recent_downloads": package.recent_downloads,
+        "first_published": package.first_published,
     }
 
 
-def answer_facts(answer: Answer, crate: CrateInfo | None) -> dict[str, Any]:
+def answer_facts(answer: Answer, package: Package | None, registry: Registry) -> dict[str, Any]:
     question = answer.question
-    wants_more = question.requirement or set(question.features) - {"default"}
-    is_unchecked = wants_more and crate and not crate.versions
+    wants_more = question.requirement or registry.features_in(question.features)
+    is_unchecked = wants_more and package and not package.versions
     return {
         "name": question.name,
         "existence": answer.existence,
@@ -44,7 +44,7 @@ def answer_facts(answer: Answer, crate: CrateInfo | None) -> dict[str, Any]:
         "unchecked": "its versions and features are not known" if is_unchecked else "",
         "concerns": [asdict(concern) for concern in answer.concerns],
         "nearest": [neighbour.package for neighbour in answer.nearest],
-        "crate": crate and crate_facts(crate),
+        "crate": package and package_facts(package),
     }
 
 
@@ -55,39 +55,44 @@ def answers(facts: Iterable[_Facts]) -> Iterator[str]:
         yield f"{answer['name']} {answer['reason'] or 'exists'}{cited}"
         rows = [(each["rule"], _with_advice(each)) for each in answer["concerns"]]
         rows += [("not checked", answer["unchecked"]), ("nearest", ", ".join(answer["nearest"]))]
-        if crate := answer["crate"]:
-            rows += _crate_rows(crate, answer["name"])
+        if package := answer["crate"]:
+            rows += _package_rows(package, answer["name"])
         yield from (f"  {line}" for line in columns([row for row in rows if row[1]]))
 
 
-def imported(summary: _Facts) -> list[str]:
-    return columns([("imported", _snapshot(summary)), ("file", summary["path"])])
+def imported(summary: _Facts, noun: str) -> list[str]:
+    return columns([("imported", _snapshot(summary, noun)), ("file", summary["path"])])
 
 
 def killed_import(label: str) -> str:
     return f"note: the last import, of {label}, was killed before it ended and changed nothing"
 
 
-def layers(facts: _Facts) -> Iterator[str]:
-    snapshot, advisories = facts["snapshot"], facts["advisories"]
+def layers(facts: _Facts, registry: Registry) -> Iterator[str]:
+    snapshot, advisories, noun = facts["snapshot"], facts["advisories"], registry.signs.noun
     rows = [("snapshot", "none; `guardrail inventory import` makes one")]
     if snapshot:
-        rows = [("snapshot", _snapshot(snapshot)), ("hash", f"{snapshot['hash']} (verified)")]
+        rows = [("snapshot", _snapshot(snapshot, noun)), ("hash", f"{snapshot['hash']} (verified)")]
         rows.append(("file", facts["path"]))
     if facts["closed"]:
         rows.append(("closed", "a name that the file lacks is taken not to exist"))
     else:
-        rows.append(("starter list", "well-known crates, which need no look-up"))
+        rows.append(("starter list", f"well-known {noun}s, which need no look-up"))
         rows.append(("live", f"asks through {facts['live']}" if facts["live"] else "off (offline)"))
     rows += [(kind, _listed(entry)) for kind in ("allow", "deny") for entry in facts[kind]]
     rows += [("private", f"{prefix.rstrip('*')}*") for prefix in facts["private_prefixes"]]
-    rows.append(("aliases", f"table {facts['aliases']}"))
+    if facts["aliases"]:
+        rows.append(("aliases", f"table {facts['aliases']}"))
     if advisories["loaded"]:
         rows.append(("advisories", f"{advisories['count']:,} ({advisories['hash'][:_SHORT_HASH]})"))
     else:
-        rows.append(("advisories", "none loaded; set `advisories` to a RustSec checkout"))
+        rows.append(
+            ("advisories", f"none loaded; set `advisories` to {registry.advisories.source}")
+        )
     others = (each for each in facts["kept"] if each["path"] != facts["path"])
-    yield from columns([*rows, *(("also kept", e.get("error") or _snapshot(e)) for e in others)])
+    yield from columns(
+        [*rows, *(("also kept", e.get("error") or _snapshot(e, noun)) for e in others)]
+    )
     if facts["unfinished_import"]:
         yield killed_import(facts["unfinished_import"])
 
@@ -101,17 +106,20 @@ def columns(rows: Sequence[tuple[str, str]]) -> list[str]:
     return [f"{label:{width}}  {value}".rstrip() for label, value in rows]
 
 
-def _crate_rows(crate: _Facts, name: str) -> list[tuple[str, str]]:
-    package, library, downloads = crate["package"], crate["library"], crate["downloads"]
+def _package_rows(package: _Facts, name: str) -> list[tuple[str, str]]:
+    registered, library, downloads = package["package"], package["library"], package["downloads"]
     return [
-        ("package", package if package != name else ""),
+        ("package", registered if registered != name else ""),
         ("in code", library if library != name else ""),
-        ("description", crate["description"]),
-        ("versions", _some(crate["versions"])),
-        ("yanked", _some(crate["yanked"])),
-        ("features", _some(crate["features"])),
-        ("downloads", f"{downloads:,} ({crate['recent_downloads']:,} recent)" if downloads else ""),
-        ("first published", str(crate["first_published"] or "")),
+        ("description", package["description"]),
+        ("versions", _some(package["versions"])),
+        ("yanked", _some(package["yanked"])),
+        ("features", _some(package["features"])),
+        (
+            "downloads",
+            f"{downloads:,} ({package['recent_downloads']:,} recent)" if downloads else "",
+        ),
+        ("first published", str(package["first_published"] or "")),
     ]
 
 
@@ -125,12 +133,12 @@ def _some(items: Sequence[str]) -> str:
     return ", ".join(items[:_MOST_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def _snapshot(about: _Facts) -> str:
+def _snapshot(about: _Facts, noun: str) -> str:
     dated = f" of {about['date']}" if "date" in about else ""
     counts = (
-        f"{count:,} {noun}{'s' * (count != 1)}"
-        for noun in ("crate", "version")
-        if (count := about.get(f"{noun}s"))
+        f"{count:,} {word}{'s' * (count != 1)}"
+        for word, key in ((noun, "crates"), ("version", "versions"))
+        if (count := about.get(key))
     )
     return f"{about['hash'][:_SHORT_HASH]}: {about['kind']}{dated}, {', '.join(counts)}"
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from guardrail import GuardrailError, Report
 from guardrail.edge import Artifact, Subject
-from guardrail.inventory import CrateInfo, key_of
+from guardrail.inventory import Package
 from guardrail.languages import DEFAULT, language_named
 from guardrail_adapters.tool._tool import Answer, Names, Scope, Tool, shortened, without_blanks
 
@@ -75,11 +75,12 @@ def _adding(specs: list[str], scope: Scope) -> Subject:
 def _as_packages(specs: list[str], scope: Scope) -> list[str]:
     """Puts a package for the name of its library, where no package has that name."""
     crates = scope.engine.judge(_adding(specs, scope), gates=False).crates
+    key_of = scope.engine.inventory.registry.key_of
     absent = {key_of(crate.name) for crate in crates if crate.status == "hallucinated"}
     packages = []
     for name, at, version in (spec.partition("@") for spec in specs):
         provider = scope.engine.inventory.describe(name) if key_of(name) in absent else None
-        packages.append((provider.package if provider else name) + at + version)
+        packages.append((provider.name if provider else name) + at + version)
     return packages
 
 
@@ -87,6 +88,7 @@ def _entry(name: str, line: int, report: Report, scope: Scope) -> Answer:
 
     if language_named(DEFAULT).is_built_in(name):
         return {"status": "std"}
+    key_of = scope.engine.inventory.registry.key_of
     crate = next((each for each in report.crates if key_of(each.name) == key_of(name)), None)
     status = crate.status if crate else "unknown"
     findings = [each for each in report.findings if each.line == line]
@@ -102,9 +104,9 @@ def _entry(name: str, line: int, report: Report, scope: Scope) -> Answer:
     return without_blanks(entry)
 
 
-def _facts(crate: CrateInfo) -> Answer:
+def _facts(crate: Package) -> Answer:
     return {
-        "package": crate.package,
+        "package": crate.name,
         "library": crate.library,
         "version": crate.latest and crate.latest.version,
         "description": shortened(" ".join(crate.description.split()), _LONGEST_DESCRIPTION),

@@ -9,6 +9,7 @@ from guardrail._settings import Settings
 from guardrail.inventory import Inventory
 from guardrail.languages._language import Gates, Guidance, Language, Reader, StudyKit
 from guardrail.languages.rust import SIGNS
+from guardrail.languages.rust.registry import REGISTRY
 
 
 def _reader() -> Reader:
@@ -61,6 +62,7 @@ def _study() -> StudyKit:
 
 LANGUAGE = Language(
     name=SIGNS.name,
+    registry=REGISTRY,
     reader=_reader,
     inspect=_inspect,
     gates=_gates,

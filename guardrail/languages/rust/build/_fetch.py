@@ -8,9 +8,9 @@ from pathlib import Path
 import tomli_w
 
 from guardrail.gates import Interrupted, run
-from guardrail.inventory import cargo_home
 from guardrail.languages import DEFAULT
 from guardrail.languages.rust.build._job import Job, Layout
+from guardrail.languages.rust.project._config import cargo_home
 
 _PASSWORD = re.compile(r"(?<=//)[^/\s]*@")
 _FOR_FETCHING = ("source", "registries")

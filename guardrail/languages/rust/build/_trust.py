@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from guardrail.gates import Undecided
-from guardrail.inventory import is_starter
 from guardrail.languages.rust.build._job import Job, Layout
 from guardrail.languages.rust.build._lockfile import Lock, Package, read_lock
 from guardrail.languages.rust.build._vendor import Vendored
 from guardrail.languages.rust.build.assembly import MappedSource, closers_of, code_in
+from guardrail.languages.rust.registry import is_starter
 
 # Even a bare mention counts, since a macro or an import can give these another name.
 _READERS = frozenset(

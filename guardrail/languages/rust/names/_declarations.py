@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from guardrail._artifacts import Artifact, Subject
-from guardrail.inventory import is_starter
 from guardrail.languages.rust.project._commands import read_command
 from guardrail.languages.rust.project._manifest import Entry, Manifest, completed, read_manifest
 from guardrail.languages.rust.project._project import Package, absolute, find_project
+from guardrail.languages.rust.registry import is_starter
 
 
 class Listing(NamedTuple):

@@ -5,7 +5,6 @@ from functools import cached_property
 
 from guardrail._answers import Answer, Question
 from guardrail._artifacts import Subject
-from guardrail.inventory import is_starter
 from guardrail.languages.rust.names import _knowledge
 from guardrail.languages.rust.names._declarations import Declarations
 from guardrail.languages.rust.names._home import LocalModule
@@ -22,6 +21,7 @@ from guardrail.languages.rust.names._rulings import (
     wrong_spelling,
 )
 from guardrail.languages.rust.names._sources import Source
+from guardrail.languages.rust.registry import is_starter
 
 _CHOSEN_SOURCES = ("list", "allow", "project")
 """Someone has put the name there, so it is no chance match with a stranger's crate."""

@@ -13,8 +13,8 @@ from guardrail import _limits
 from guardrail._errors import GuardrailError
 from guardrail.files import read_text
 from guardrail.gates import Undecided
-from guardrail.inventory import cargo_configs, cargo_home
 from guardrail.languages.rust.build._manifests import Table, as_table, dependency_tables, table_at
+from guardrail.languages.rust.project._config import cargo_home, config_in
 
 MANIFEST = "Cargo.toml"
 # Other hidden files may hold secrets, which code could copy into a diagnostic.
@@ -85,7 +85,7 @@ class SourceTree:
     def config(self) -> Table:
         """Where its crates come from, and its `--cfg` flags. The rest can name programs to run."""
         config: Table = {"source": {}, "registries": {}}
-        for file in cargo_configs(self.folder):
+        for file in _cargo_configs(self.folder):
             given = read_manifest(file)
             for name in table_at(given, "registries"):
                 if index := table_at(given, "registries", name).get("index"):
@@ -203,3 +203,11 @@ def _sources(config: Table, base: Path) -> Table:
         }
         for name in table_at(config, "source")
     }
+
+
+def _cargo_configs(project: Path) -> list[Path]:
+    """The settings that apply in a folder, the weakest first."""
+    users_home = Path(os.path.expanduser("~"))  # noqa: PTH111
+    above = (each for each in (*reversed(project.parents), project) if each != users_home)
+    folders = dict.fromkeys([cargo_home(), *(folder / ".cargo" for folder in above)])
+    return list(filter(None, map(config_in, folders)))

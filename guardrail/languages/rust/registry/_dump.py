@@ -1,4 +1,4 @@
-"""Reads the registry's database dump.
+"""Reads the database dump of crates.io.
 
 Its tables are far larger than memory and may come in any order. So the few columns that matter
 are staged in a scratch database, and joined there.
@@ -17,10 +17,16 @@ from operator import itemgetter
 from typing import Any
 
 from guardrail._errors import GuardrailError
-from guardrail.inventory._crate import CrateInfo, Release, feature_names, newest_first
-from guardrail.inventory.importing._archives import Members, damage_explained
-from guardrail.inventory.importing._source import Progress, Source, counted
-from guardrail.inventory.importing._streams import as_file
+from guardrail.inventory import Package, Release
+from guardrail.inventory.sources import (
+    Contents,
+    Members,
+    Progress,
+    as_file,
+    counted,
+    damage_explained,
+)
+from guardrail.languages.rust.registry._releases import feature_names, newest_first
 
 _Rows = Iterable[Sequence[str]]
 
@@ -61,7 +67,7 @@ _MOST_SUMS_IN_MEMORY = 750_000
 
 def read_dump(
     members: Members, label: str, scratch: sqlite3.Connection, progress: Progress
-) -> Source:
+) -> Contents:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
     scratch.executescript(_STAGING)
     missing, stamp, folder = set(_TABLES), "", ""
@@ -82,7 +88,9 @@ def read_dump(
     scratch.executescript(_NAME_OPTIONAL)
     (total,) = scratch.execute("SELECT count(*) FROM crates").fetchone()
     notes = tuple(f"the dump has no {name}, so {_DISPENSABLE[name]}" for name in sorted(missing))
-    return Source("dump", day[0], counted(_join(scratch, label), "Storing", total, progress), notes)
+    return Contents(
+        "dump", counted(_join(scratch, label), "Storing", total, progress), notes, day[0]
+    )
 
 
 def _timestamp(pieces: Iterable[bytes], label: str) -> str:
@@ -188,7 +196,7 @@ def _flag(text: str) -> bool:
     return flag
 
 
-def _join(scratch: sqlite3.Connection, label: str) -> Iterator[CrateInfo]:
+def _join(scratch: sqlite3.Connection, label: str) -> Iterator[Package]:
     """Walks the crates and their releases side by side. The deleted come last."""
     groups = groupby(scratch.execute(_RELEASES), itemgetter(0))
     group = next(groups, None)
@@ -198,10 +206,10 @@ def _join(scratch: sqlite3.Connection, label: str) -> Iterator[CrateInfo]:
         rows = group[1] if group and group[0] == number else ()
         releases, recent = _releases(rows, f"versions.csv in {label}")
         published = date.fromisoformat(created)
-        yield CrateInfo(name, "", description, releases, downloads, recent, published)
+        yield Package(name, "", description, releases, downloads, recent, published)
     for name, *days in scratch.execute("SELECT * FROM deleted ORDER BY deleted DESC"):
         created, deleted = (date.fromisoformat(day) if day else None for day in days)
-        yield CrateInfo(name, first_published=created, deleted=deleted)
+        yield Package(name, first_published=created, deleted=deleted)
 
 
 def _releases(rows: Iterable[Sequence[Any]], label: str) -> tuple[tuple[Release, ...], int]:

@@ -1,4 +1,4 @@
-"""How the registry spells, compares and files package names."""
+"""How crates.io spells, compares and files package names."""
 
 import re
 from itertools import product

@@ -8,11 +8,11 @@ from typing import Any
 
 from guardrail._errors import GuardrailError
 from guardrail.inventory import _nearest, _search
-from guardrail.inventory._crate import CrateInfo, pack
-from guardrail.inventory._names import is_valid, key_of
-from guardrail.inventory._snapshot import APPLICATION_ID, FORMAT, digest_of
-from guardrail.inventory._starter import places
-from guardrail.inventory.importing._source import Progress, Source, counted
+from guardrail.inventory._package import Package, pack, today
+from guardrail.inventory._registry import Registry
+from guardrail.inventory._snapshot_file import APPLICATION_ID, FORMAT, digest_of
+from guardrail.inventory.sources import Contents, Progress, counted
+from guardrail.languages import DEFAULT
 
 _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
@@ -26,10 +26,10 @@ CREATE INDEX by_library ON crates (library) WHERE library != '';
 CREATE TABLE names (key TEXT PRIMARY KEY, downloads INTEGER) WITHOUT ROWID;
 CREATE TABLE pieces (label TEXT PRIMARY KEY, keys TEXT) WITHOUT ROWID;
 """
-# Where no downloads are known, the well-known crates come first, then the most often released.
+# Where no downloads are known, the well-known packages come first, then the most often released.
 _MOST_USED = """
 SELECT package, description FROM crates WHERE deleted IS NULL
-ORDER BY recent DESC, downloads DESC, starter_place(key) NULLS LAST,
+ORDER BY recent DESC, downloads DESC, starter_rank(key) NULLS LAST,
     json_array_length(releases, '$[0]') DESC, key
 LIMIT ?
 """
@@ -46,48 +46,52 @@ def throwaway_database(path: Path) -> sqlite3.Connection:
 
 
 def write_snapshot(
-    database: sqlite3.Connection, source: Source, label: str, progress: Progress
+    database: sqlite3.Connection,
+    contents: Contents,
+    registry: Registry,
+    label: str,
+    progress: Progress,
 ) -> None:
     database.executescript(_SCHEMA)
-    rows = (_row(crate) for crate in source.crates if is_valid(crate.package))
+    rows = (_row(each, registry) for each in contents.packages if registry.is_valid(each.name))
     database.executemany("INSERT OR IGNORE INTO crates VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-    crates, versions = database.execute(
+    count, versions = database.execute(
         "SELECT count(*), sum(json_array_length(releases, '$[0]')) FROM crates"
         " WHERE deleted IS NULL"
     ).fetchone()
-    if not crates:
-        raise GuardrailError(f"{label} holds no crates")
+    if not count:
+        raise GuardrailError(f"{label} holds no {registry.signs.noun}s")
     database.execute(
         "INSERT INTO names SELECT key, coalesce(downloads, 0) FROM crates"
         " WHERE deleted IS NULL ORDER BY key"
     )
     keys = (key for (key,) in database.execute("SELECT key FROM names ORDER BY length(key), key"))
-    pieces = _pieces(counted(keys, "Indexing", crates, progress))
+    pieces = _pieces(counted(keys, "Indexing", count, progress))
     database.executemany("INSERT INTO pieces VALUES (?, ?)", pieces)
-    database.create_function("starter_place", 1, places().get)
+    database.create_function("starter_rank", 1, registry.starter_ranks.get)
     most_used = database.execute(_MOST_USED, (_search.SEARCHED,)).fetchall()
-    _search.build_index(database, (CrateInfo(name, description=text) for name, text in most_used))
-    about = {
-        "hash": digest_of(database, source.kind, source.date),
-        "kind": source.kind,
-        "date": source.date,
-        "crates": crates,
-        "versions": versions,
-    }
+    _search.build_index(
+        database, (Package(name, description=text) for name, text in most_used), registry
+    )
+    about: dict[str, Any] = {"kind": contents.kind, "date": contents.date or str(today())}
+    # A snapshot that names no language is the default's, so one dump keeps its one hash.
+    if registry.signs.name != DEFAULT:
+        about["language"] = registry.signs.name
+    about = {"hash": digest_of(database, about), **about, "crates": count, "versions": versions}
     database.executemany("INSERT INTO about VALUES (?, ?)", about.items())
     database.commit()
 
 
-def _row(crate: CrateInfo) -> tuple[Any, ...]:
+def _row(package: Package, registry: Registry) -> tuple[Any, ...]:
     return (
-        key_of(crate.package),
-        crate.package,
-        crate.library,
-        " ".join(crate.description.split())[:_LONGEST_DESCRIPTION],
-        pack(crate.versions),
-        crate.downloads,
-        crate.recent_downloads,
-        *(day and day.isoformat() for day in (crate.first_published, crate.deleted)),
+        registry.key_of(package.name),
+        package.name,
+        package.library,
+        " ".join(package.description.split())[:_LONGEST_DESCRIPTION],
+        pack(package.versions),
+        package.downloads,
+        package.recent_downloads,
+        *(day and day.isoformat() for day in (package.first_published, package.deleted)),
     )
 
 

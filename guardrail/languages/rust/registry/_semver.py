@@ -4,11 +4,13 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+# Cargo takes no leading zero, as in `01.2`.
+_NUMBER = r"(?:0|[1-9]\d{0,19})"
 _TAIL = r"(?:-(?P<pre>[0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?"
-_VERSION = re.compile(r"(\d{1,20})\.(\d{1,20})\.(\d{1,20})" + _TAIL, re.ASCII)
+_VERSION = re.compile(rf"({_NUMBER})\.({_NUMBER})\.({_NUMBER})" + _TAIL, re.ASCII)
 _COMPARATOR = re.compile(
     r"(?P<operator>[<>]=?|[=~^])?\s*"
-    r"(?P<numbers>\d{1,20}(?:\.\d{1,20}){0,2})(?P<wildcard>(?:\.[*xX]){1,2})?" + _TAIL,
+    rf"(?P<numbers>{_NUMBER}(?:\.{_NUMBER}){{0,2}})(?P<wildcard>(?:\.[*xX]){{1,2}})?" + _TAIL,
     re.ASCII,
 )
 
@@ -41,8 +43,9 @@ def parse_version(text: str) -> Version | None:
     return match and Version(tuple(map(int, match.group(1, 2, 3))), _pre_release(match["pre"]))
 
 
+@lru_cache(maxsize=1024)
 def parse_requirement(text: str) -> Requirement | None:
-    if text.strip() in ("*", "x", "X", "*.*", "*.*.*"):
+    if text.strip() in ("*", "x", "X"):
         return ()
     comparators = []
     for part in text.split(","):
@@ -56,12 +59,27 @@ def parse_requirement(text: str) -> Requirement | None:
     return tuple(comparators)
 
 
-def selects(requirement: Requirement, version: Version) -> bool:
+def matches(requirement_text: str, version_text: str) -> bool:
     """Whether cargo could choose the version: a pre-release only when asked for by number."""
-    return spans(requirement, version) and (
-        version.is_final
-        or any(not b.is_final and b.numbers == version.numbers for _, b in requirement)
+    requirement, version = parse_requirement(requirement_text), parse_version(version_text)
+    if requirement is None or version is None or not spans(requirement, version):
+        return False
+    return version.is_final or any(
+        not bound.is_final and bound.numbers == version.numbers for _, bound in requirement
     )
+
+
+def pinned(requirement: str) -> str | None:
+    operator, _, version = requirement.partition("=")
+    return None if operator.strip() else version.strip()
+
+
+def without_build(version: str) -> str:
+    return version.partition("+")[0]
+
+
+def is_prerelease(version: str) -> bool:
+    return "-" in without_build(version)
 
 
 def spans(requirement: Requirement, version: Version) -> bool:

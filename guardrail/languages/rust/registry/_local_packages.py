@@ -9,11 +9,12 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from guardrail._errors import GuardrailError
-from guardrail.inventory._cargo_home import cargo_home
-from guardrail.inventory._manifests import read_package
-from guardrail.inventory._names import key_of
+from guardrail.languages.rust.project._config import cargo_home
+from guardrail.languages.rust.registry._names import key_of
+from guardrail.languages.rust.registry._releases import read_package
 
 _MOST_FOLDERS = 20_000
 _CHECKOUT_DEPTH = 3
@@ -23,21 +24,24 @@ _VERSION_SUFFIX = re.compile(r"-\d+\.\d+\.\d+.*")
 _NAME = re.compile(rb"""^[ \t]*name[ \t]*=[ \t]*["']([\w-]+)""", re.MULTILINE)
 
 
-class Mined(NamedTuple):
+class LocalPackage(NamedTuple):
     """A package whose library has another name."""
 
     key: str
     library: str
     folder: Path
 
-    def is_from(self, host: str | None) -> bool:
-        """Whether cargo downloaded it from that host, or from the public registry."""
+    def is_from(self, address: str) -> bool:
+        """Whether cargo downloaded it from that index, or from crates.io."""
+        host = None
+        with suppress(ValueError):
+            host = urlsplit(address).hostname
         origin, _, digest = self.folder.parent.name.rpartition("-")
         was_downloaded = self.folder.parent.parent == _downloads()
         return was_downloaded and (origin == host or digest in _PUBLIC_HASHES)
 
 
-class Mine:
+class LocalPackages:
     """Reads as little as each question needs: a full cache holds thousands of manifests."""
 
     def __init__(self, project: Path | None) -> None:
@@ -48,16 +52,16 @@ class Mine:
         packages = _renamed_in(self._folders().get(key, ()))
         return next((package.library for package in packages if package.key == key), None)
 
-    def packages_for(self, library: str) -> Sequence[Mined]:
+    def packages_for(self, library: str) -> Sequence[LocalPackage]:
         return self._by_library().get(key_of(library), ())
 
-    def _read_all(self) -> Mapping[str, Sequence[Mined]]:
+    def _read_all(self) -> Mapping[str, Sequence[LocalPackage]]:
         checkouts = [str(cargo_home() / "git/checkouts")]
         folders = [folder for group in self._folders().values() for folder in group]
         for _ in range(1 + _CHECKOUT_DEPTH):
             checkouts = [entry.path for entry in islice(_entries(checkouts), _MOST_FOLDERS)]
             folders += checkouts
-        found: dict[str, list[Mined]] = {}
+        found: dict[str, list[LocalPackage]] = {}
         for package in _renamed_in(folders):
             found.setdefault(key_of(package.library), []).append(package)
         return found
@@ -84,13 +88,13 @@ def _entries(parents: Iterable[str]) -> Iterator[os.DirEntry[str]]:
             yield from (each for each in entries if each.name[0] != "." and each.is_dir())
 
 
-def _renamed_in(folders: Iterable[str]) -> Iterator[Mined]:
+def _renamed_in(folders: Iterable[str]) -> Iterator[LocalPackage]:
     for folder in sorted(folders, reverse=True):
         # These are other people's files: one that cannot be read only teaches nothing.
         with suppress(OSError, GuardrailError):
             crate = read_package(Path(folder, "Cargo.toml")) if _renames(folder) else None
             if crate and crate.library:
-                yield Mined(key_of(crate.package), crate.library, Path(folder))
+                yield LocalPackage(key_of(crate.name), crate.library, Path(folder))
 
 
 def _renames(folder: str) -> bool:

@@ -1,21 +1,17 @@
-"""The team's allow list, deny list and private prefixes."""
+"""One language's allow list, deny list and private prefixes."""
 
-from collections.abc import Iterable
-from datetime import UTC, date, datetime
+from collections.abc import Callable, Iterable
+from datetime import date
 
 from guardrail._answers import Concern
-from guardrail._settings import Listed, Settings
-from guardrail.inventory._names import key_of
+from guardrail._settings import Listed, RegistrySettings
+from guardrail.inventory._package import today
 
 
-def today() -> date:
-    return datetime.now(UTC).date()
-
-
-class Team:
-    def __init__(self, settings: Settings) -> None:
-        self._allow = _by_key(settings.allow)
-        self._deny = _by_key(settings.deny)
+class AllowDeny:
+    def __init__(self, settings: RegistrySettings, key_of: Callable[[str], str]) -> None:
+        self._allow = _by_key(settings.allow, key_of)
+        self._deny = _by_key(settings.deny, key_of)
         self._private = tuple(key_of(prefix.rstrip("*")) for prefix in settings.private_prefixes)
 
     def allowed(self, key: str) -> str | None:
@@ -32,7 +28,7 @@ class Team:
         return key.startswith(self._private)
 
 
-def _by_key(entries: Iterable[Listed]) -> dict[str, Listed]:
+def _by_key(entries: Iterable[Listed], key_of: Callable[[str], str]) -> dict[str, Listed]:
     """Of two entries for one package, the one that lasts longer counts."""
     by_expiry = sorted(entries, key=lambda entry: entry.expires or date.max)
     return {key_of(entry.name): entry for entry in by_expiry}

@@ -14,19 +14,23 @@ from typing import Any
 
 from guardrail._errors import GuardrailError
 from guardrail.inventory import _nearest, _search
-from guardrail.inventory._crate import CrateInfo, unpack
+from guardrail.inventory._package import Package, unpack
+from guardrail.inventory._registry import Registry
+from guardrail.languages import DEFAULT
 
 FORMAT = 1
 APPLICATION_ID = 0x47524C49
 _COLUMNS = "key, package, library, description, releases, downloads, recent, created, deleted"
-_EVERY_CRATE = f"SELECT {_COLUMNS} FROM crates ORDER BY key"
+# The format calls every language's packages "crates".
+_EVERY_PACKAGE = f"SELECT {_COLUMNS} FROM crates ORDER BY key"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 class Snapshot:
     source = "snapshot"
 
-    def __init__(self, path: Path, label: str | None = None) -> None:
+    def __init__(self, path: Path, registry: Registry, label: str | None = None) -> None:
+        self._registry = registry
         self._path = path.absolute()
         self._label = label or str(path)
         self._local = threading.local()
@@ -40,18 +44,22 @@ class Snapshot:
             self._about: dict[str, Any] = dict(database.execute("SELECT name, value FROM about"))
             if not {"hash", "kind", "date", "crates", "versions"} <= self._about.keys():
                 raise ValueError("it does not say what it is")
-        # A much used crate has hundreds of releases to unpack.
+        if (language := self._about.get("language", DEFAULT)) != registry.signs.name:
+            raise GuardrailError(
+                f"{self._label} is a snapshot for {language}, not for {registry.signs.name}"
+            )
+        # A much used package has hundreds of releases to unpack.
         self.get = lru_cache(maxsize=512)(self._get)
 
     def evidence(self) -> dict[str, Any]:
         return self._about
 
-    def _get(self, key: str) -> CrateInfo | None:
+    def _get(self, key: str) -> Package | None:
         with self._database() as database:
             row = database.execute(
                 f"SELECT {_COLUMNS} FROM crates WHERE key = ?", (key,)
             ).fetchone()
-            return _crate_of(row) if row else None
+            return self._package_of(row) if row else None
 
     def names(self) -> Collection[str]:
         with self._database() as database:
@@ -78,25 +86,30 @@ class Snapshot:
 
     def search(self, task: str, limit: int) -> list[str]:
         with self._database() as database:
-            return _search.query(database, task, limit)
+            return _search.query(database, task, limit, self._registry)
 
-    def crates(self) -> Iterator[CrateInfo]:
-        """Every crate, deleted ones too, in the order of the keys."""
+    def packages(self) -> Iterator[tuple[str, Package]]:
+        """Every package, deleted ones too, with its key and in their order."""
         with self._database() as database:
-            yield from map(_crate_of, database.execute(_EVERY_CRATE))
+            yield from ((row[0], self._package_of(row)) for row in database.execute(_EVERY_PACKAGE))
 
     def verify(self) -> None:
         """Reads the whole file, and raises an error unless it is what its hash says."""
         with self._database() as database:
             (state,) = database.execute("PRAGMA integrity_check(1)").fetchone()
-            digest = digest_of(database, self._about["kind"], self._about["date"])
-            if state != "ok" or digest != self._about["hash"]:
+            if state != "ok" or digest_of(database, self._about) != self._about["hash"]:
                 raise ValueError("its contents do not match its hash")
 
     def close(self) -> None:
         """Lets go of the file in this thread. Windows renames no file that is open."""
         with self._database() as database:
             database.close()
+
+    def _package_of(self, row: Sequence[Any]) -> Package:
+        _, name, library, description, releases, downloads, recent, *days = row
+        versions = unpack(releases, self._registry.versions.is_prerelease)
+        created, deleted = (day and date.fromisoformat(day) for day in days)
+        return Package(name, library, description, versions, downloads, recent, created, deleted)
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
@@ -124,17 +137,10 @@ class _Connection(sqlite3.Connection):
         self.close()
 
 
-def digest_of(database: sqlite3.Connection, kind: str, day: str) -> str:
+def digest_of(database: sqlite3.Connection, about: Mapping[str, Any]) -> str:
     """Hashes the facts, not the file, so that one dump has one name on every machine."""
-    digest = hashlib.sha256(json.dumps([FORMAT, kind, day]).encode())
-    for row in database.execute(_EVERY_CRATE):
+    heading = [about[name] for name in ("kind", "date", "language") if name in about]
+    digest = hashlib.sha256(json.dumps([FORMAT, *heading]).encode())
+    for row in database.execute(_EVERY_PACKAGE):
         digest.update(json.dumps(row).encode())
     return digest.hexdigest()
-
-
-def _crate_of(row: Sequence[Any]) -> CrateInfo:
-    _, package, library, description, releases, downloads, recent, *days = row
-    created, deleted = (day and date.fromisoformat(day) for day in days)
-    return CrateInfo(
-        package, library, description, unpack(releases), downloads, recent, created, deleted
-    )

@@ -1,0 +1,102 @@
+"""Asks the registry about several names at once, sparingly, and caches what it said."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from datetime import date
+from functools import cache
+
+from guardrail._settings import Settings
+from guardrail.files import FileCache
+from guardrail.inventory._package import Package, pack, unpack
+from guardrail.inventory._registry import Lookup, Outage, Registry, without_secrets
+
+_CACHE_FORMAT = 1
+_CACHED_NAMES = 25_600
+_MOST_AT_ONCE = 100
+_BURST = 300
+_NAMES_A_SECOND = 10
+_PAUSE_SECONDS = 15.0
+_LONGEST_PAUSE_SECONDS = 600.0
+_TOO_MANY = Outage("too many names were looked up in a short time; import a snapshot")
+
+
+class Lookups:
+    """Holds no lock, since a fork could inherit it held. A race costs a few extra requests."""
+
+    def __init__(self, settings: Settings, registry: Registry) -> None:
+        url = settings.registry_of(registry.signs.name).index_url
+        self._registry = registry
+        self._timeout = settings.lookup_timeout
+        self._folder = registry.own_folder(settings.home / "lookups")
+        self._index = cache(lambda: registry.index(url, settings.project))
+        self._pauses: dict[str, tuple[float, Outage]] = {}
+        self._paid_up_at = float("-inf")
+        self.label = without_secrets(url or registry.client)
+        """How a report names the registry."""
+
+    def address(self, key: str) -> str:
+        return self._index().address(key)
+
+    def fetch(self, keys: Sequence[str]) -> dict[str, Lookup | Outage]:
+        """An answer for each key. When there are too many, the first ones are asked about."""
+        deadline = time.monotonic() + self._timeout
+        paused = {key: outage for key in keys if (outage := self._pause_for(key))}
+        wanted = [key for key in keys if key not in paused]
+        asked = {key: self.cached(key) for key in wanted[: self._allowance(len(wanted))]}
+        replies = self._index().fetch(asked, deadline) if asked else {}
+        outages = []
+        for key, reply in replies.items():
+            if isinstance(reply, Lookup):
+                self._store(key, reply)
+            else:
+                outages.append((self.address(key), reply))
+        for address, outage in sorted(outages, key=lambda pair: pair[1].retry_after):
+            seconds = min(max(outage.retry_after, _PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
+            self._pauses[address] = (time.monotonic() + seconds, outage)
+        return {**dict.fromkeys(keys, _TOO_MANY), **paused, **replies}
+
+    def cached(self, key: str) -> Lookup | None:
+        entry = self._cache_for(key).get(key)
+        try:
+            at, etag, name, releases, published, *takedown = entry
+            if not 0 < at <= time.time():
+                return None
+            if name is None:
+                return Lookup(None, float(at))
+            package = Package(
+                name,
+                versions=unpack(releases, self._registry.versions.is_prerelease),
+                first_published=date.fromisoformat(published) if published else None,
+                takedown="".join(takedown),
+            )
+            is_its_own = self._registry.key_of(name) == key
+            return Lookup(package, float(at), etag and str(etag)) if is_its_own else None
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+            return None
+
+    def _store(self, key: str, lookup: Lookup) -> None:
+        facts: list[str | None] = [None] * 3
+        if package := lookup.package:
+            published = str(package.first_published) if package.first_published else None
+            facts = [package.name, pack(package.versions), published]
+            facts += [package.takedown] if package.takedown else []
+        self._cache_for(key).put(key, [lookup.at, lookup.etag, *facts])
+
+    def _cache_for(self, key: str) -> FileCache:
+        digest = hashlib.sha256(self.address(key).encode(errors="replace")).hexdigest()
+        folder = self._folder / f"v{_CACHE_FORMAT}-{digest[:16]}"
+        return FileCache(folder, self._registry.signs.noun, _CACHED_NAMES)
+
+    def _pause_for(self, key: str) -> Outage | None:
+        until, outage = self._pauses.get(self.address(key), (float("-inf"), None))
+        return outage if time.monotonic() < until else None
+
+    def _allowance(self, wanted: int) -> int:
+        """A leaky bucket, kept as the time at which it will be empty."""
+        now = time.monotonic()
+        start = max(self._paid_up_at, now)
+        room = int(_BURST - (start - now) * _NAMES_A_SECOND)
+        allowed = max(min(wanted, room, _MOST_AT_ONCE), 0)
+        self._paid_up_at = start + allowed / _NAMES_A_SECOND
+        return allowed
