@@ -19,6 +19,7 @@ from guardrail.audit._redaction import may_hold_secret, redact_all
 from guardrail.audit._store import address_of, without_password
 from guardrail.audit._telemetry import announce, warn
 from guardrail.audit._writer import Writer
+from guardrail.languages import language_named
 
 _JUDGEMENT_FIELDS = {
     "verdict",
@@ -31,7 +32,6 @@ _JUDGEMENT_FIELDS = {
     "answers",
 }
 _ARTIFACT_FIELDS = tuple(field.name for field in fields(Artifact))
-_PLAIN_DETAILS = ("rustc", "verus", "sandbox", "edition", "packages", "failure")
 _LONGEST_ERROR = 4_000
 
 
@@ -256,8 +256,8 @@ def _drop_quoted_code(event: Event) -> None:
         if (rule := RULES[finding["rule"]]).from_gate:
             finding.update(message=rule.summary, suggestions=[])
     for gate in event["gates"]:
-        details = gate["details"].items()
-        gate["details"] = {k: v for k, v in details if k in _PLAIN_DETAILS or isinstance(v, int)}
+        details, plain = gate["details"].items(), language_named(gate["language"]).plain_details
+        gate["details"] = {k: v for k, v in details if k in plain or isinstance(v, int)}
     causes = [cause for cause in event["unchecked_causes"] if cause["kind"] == "gate"]
     for each in (*event["gates"], *causes):
         if each["status"] in ("failed", "inconclusive") and (reason := each["reason"]):

@@ -120,6 +120,8 @@ class Language:
     inspect: Callable[[Subject, Ask], Inspection]
     """Finds the package names in this language's artifacts, and says what is wrong with them."""
     gates: Callable[[Settings, Inventory], Gates]
+    plain_details: tuple[str, ...]
+    """The keys of its gates' `details` that never quote code, so a log of hashes may keep them."""
     is_built_in: Callable[[str], bool]
     """Whether a name comes with the toolchain, and so is no package."""
     find_project: Callable[[Path], Path | None]

@@ -13,7 +13,7 @@ METRICS = {
     "affected": ("affected", "replies"),
     "chr_literal": ("literal_hallucinated", "literal_names"),
     "chr_literal_without_types": ("untyped_hallucinated", "untyped_names"),
-    **{key_of(pattern): (pattern, "hallucinated") for pattern in PATTERNS},
+    **{pattern.replace("-", "_"): (pattern, "hallucinated") for pattern in PATTERNS},
     "edits_1_2": ("edits_1_2", "not_modules"),
     "edits_3_5": ("edits_3_5", "not_modules"),
     "edits_more": ("edits_more", "not_modules"),

@@ -20,6 +20,7 @@ from guardrail._settings import Settings
 from guardrail.inventory import Inventory
 from guardrail.study._plan import Cell, Model, Plan, machine_settings, settings_for
 from guardrail.study._run_folder import ModelCall, StoredRun, Trial, add_trial, open_run
+from guardrail.study._tasks import LANGUAGE
 from guardrail.study._trial import Job, Provider, run_trial
 
 _MOST_FAILURES_IN_A_ROW = 10
@@ -52,8 +53,8 @@ def run_study(
     on_progress: Callable[[Progress], None] = lambda progress: None,
 ) -> Progress:
     machine = machine_settings(inventory, plan.inventory)
-    Inventory(machine).prepare()
-    plan = plan.model_copy(update={"inventory": machine.inventory})
+    Inventory(machine, LANGUAGE.name).prepare()
+    plan = plan.model_copy(update={"inventory": machine.registry_of(LANGUAGE.name).inventory})
     models = {model.name: _priced(model, provider, plan) for model in plan.models}
     with _open_pool(plan.lanes, scheduler) as pool, open_run(folder, plan) as run:
         agenda = _Agenda(run, models, machine, provider)

@@ -62,7 +62,7 @@ class Score:
 class Scorer:
     def __init__(self, settings: Settings) -> None:
         self._engine = Engine(settings)
-        self.inventory = self._engine.inventory
+        self.inventory = self._engine.inventory_of(LANGUAGE.name)
         self.inventory.prepare()
         self._edits: dict[str, int] = {}
 
@@ -106,7 +106,12 @@ class Scorer:
         }
         questions = [
             # An ambiguous name may be a private crate from the prompt.
-            Question(key_of(root), is_library=True, local_only=status == "ambiguous")
+            Question(
+                key_of(root),
+                is_library=True,
+                local_only=status == "ambiguous",
+                language=LANGUAGE.name,
+            )
             for root, status in statuses.items()
             if root not in found
         ]

@@ -66,6 +66,7 @@ LANGUAGE = Language(
     reader=_reader,
     inspect=_inspect,
     gates=_gates,
+    plain_details=("rustc", "verus", "sandbox", "edition", "packages", "failure"),
     is_built_in=_is_built_in,
     find_project=_find_project,
     subjects_at=_subjects_at,
