@@ -1,4 +1,9 @@
-"""Splits a POSIX shell script into simple commands. It accepts anything, in one pass."""
+"""Splits a POSIX shell script into simple commands. It accepts anything, in one pass.
+
+tree-sitter-bash 0.25 will not do, since it misreads valid scripts and marks no error. After a line
+such as `a | b | c` it may take the next lines for arguments, and it ends a here-document at any
+line that starts with the delimiter.
+"""
 
 import re
 from dataclasses import dataclass, field

@@ -1,6 +1,7 @@
 """Shell commands are parsed as a shell would, and never run."""
 
 import json
+import random
 import shlex
 import subprocess
 
@@ -149,6 +150,35 @@ def test_a_written_file_is_what_bash_would_leave(project, script, file):
     assert artifact.path == str(project / file)
     assert artifact.text == (project / file).read_text()
     assert artifact.before == {"Cargo.toml": MANIFEST, "src/main.rs": MAIN}.get(file)
+
+
+LINES = [
+    *("true | true | true", "echo hi > out.txt", "mkdir -p a && true", "A=1", "# it's a note"),
+    *("if true; then cargo add a; fi", "cargo add b", "\\cargo add c", 'cargo add "d e" 2>&1'),
+    *("cat <<'E' > out.txt\nEnd\n  E\ncargo add f\nE", "cat <<E >out.txt; cargo add g\nx\nE"),
+    *("cat<<E>out.txt\nx\nE", ": `cargo add h` `cargo add i`", "(cargo add j) > out.txt"),
+]
+
+
+def test_the_commands_of_a_script_are_those_that_bash_runs(tmp_path):
+    chance = random.Random(1)
+    for _ in range(40):
+        script = "\n".join(chance.choices(LINES, k=6))
+        stand_in = 'exec 3>&1; cargo() { echo "$*" >&3; }\n'
+        ran = subprocess.check_output([program("bash"), "-c", stand_in + script], cwd=tmp_path)
+        assert commands(script) == ran.decode().splitlines(), script
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        *(f"{prompt} cargo add a" for prompt in ("$", "%", ">", "PS C:\\app>", "C:\\app>")),
+        "cd <your project>\ncargo add a",
+        "$ ls\nit's done (really\n$ cargo add a",
+    ],
+)
+def test_prompts_placeholders_and_output_hide_no_command(script):
+    assert commands(script) == ["add a"]
 
 
 def test_a_command_belongs_to_the_folder_that_it_runs_in(project, monkeypatch):

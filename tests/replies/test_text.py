@@ -6,6 +6,7 @@ from textwrap import indent
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from guardrail.edge import Reply
 from guardrail.replies import artifacts_in
@@ -63,6 +64,8 @@ def position_of(name, text):
         "In Cargo.toml:\n" + fenced('zork = { features = ["a"], version = "1" }', "toml"),
         "In Cargo.toml:\n" + fenced('zork = ">=1.2, <2"', "toml"),
         fenced(CODE, "c"),
+        "Run `cargo binstall zork` once.",
+        "Run `cargo -q add zork` once.",
         fenced("FROM rust\nRUN cargo install zork", "dockerfile"),
     ],
 )
@@ -207,6 +210,24 @@ def test_fence_style_and_line_ends_change_nothing(
     block = f"{mark}{label}\nuse log::info;\n{CODE}\n{THREAD}\n{mark if is_closed else ''}"
     found = of_reply((opening + indent(block, margin, lambda _: True)).replace("\n", line_end))
     assert statuses(found) == {"log": "registry", "zork": "hallucinated", "thread": "hallucinated"}
+
+
+FENCES = st.builds(
+    lambda mark, margin, lines: indent(
+        "\n".join([f"{mark}rust", "fn main() {}", *lines, mark, ""]), margin, lambda _: True
+    ),
+    st.sampled_from(["```", "````", "~~~", "~~~~~"]),
+    st.sampled_from(["", " ", "   ", "> ", "> > "]),
+    st.lists(st.sampled_from(["", "  f();", "/// ```", "// ~~~", "``", "g(a > b);"]), max_size=4),
+)
+PARAGRAPHS = st.sampled_from(["Some words.\n", "# Title\n", "A `word`.\n", "---\n", "~~No~~\n"])
+
+
+@given(st.lists(FENCES | PARAGRAPHS, max_size=6).map("\n".join))
+def test_well_formed_fences_are_read_as_commonmark_reads_them(text):
+    fences = [each for each in MarkdownIt().parse(text) if each.type == "fence"]
+    found = [(each.line, each.text) for each in artifacts_in(Reply(text))]
+    assert found == [(each.map[0] + 2, each.content) for each in fences]
 
 
 def test_every_real_reply_is_read_and_findings_point_at_their_names():
