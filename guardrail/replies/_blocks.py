@@ -53,12 +53,16 @@ class Block(NamedTuple):
 
     def part(self, row: int, text: str, indents: Sequence[int] = ()) -> "Block":
         """Some of its lines, from this row on, with `indents` more cut from their fronts."""
+        if text == self.text and not indents:
+            return self
         outer = self.indents[row : row + text.count("\n") + 1]
         return self._replace(text=text, line=self.line + row, indents=added(indents, outer))
 
 
 def added(first: Sequence[int], second: Sequence[int]) -> tuple[int, ...]:
     """The indents of lines that were cut twice."""
+    if not first or not second:
+        return tuple(first or second)
     return tuple(map(sum, zip_longest(first, second, fillvalue=0)))
 
 
@@ -102,9 +106,9 @@ def blocks_in(text: str, languages: Languages) -> Iterator[Block]:
 
 
 def split_at_html(prose: Block, is_source: Callable[[str], bool]) -> Iterator[Block]:
-    """Each `<pre>` becomes a block. Its columns count the characters that a browser shows."""
+    """Each `<pre>` in prose becomes a block. Its columns count what a browser shows."""
     text, line, position = prose.text, prose.line, 0
-    opening = _PRE.search(text) if "<pre" in text else None
+    opening = _PRE.search(text) if prose.label is None else None
     if opening and is_source(text[: opening.start()]):
         opening = None  # It stands in a string of the code's.
     while opening:
@@ -129,16 +133,15 @@ class _LongStrings:
         self._text = text
         self._languages = languages
         self._read = 0
-        self._last_closing: dict[str, int] = {}
+        self._last_ends = {each: text.rfind(each) for each in languages.long_string_ends}
+        self._last_end = max(self._last_ends.values(), default=-1)
 
     def is_open(self, fence: _Mark, start: int, end: int) -> bool:
-        language = self._languages.of_label(_label(fence.info)) or self._languages.first
-        if language.signs.long_string is None:
+        if self._last_end < end:
             return False
-        opens, closes = language.signs.long_string
-        if closes not in self._last_closing:
-            self._last_closing[closes] = self._text.rfind(closes)
-        if self._last_closing[closes] < end:
+        language = self._languages.of_label(_label(fence.info)) or self._languages.first
+        opens, closes = language.signs.long_string or ("", "")
+        if self._last_ends.get(closes, -1) < end:
             return False
         while opening := re.compile(opens).search(self._text, max(start, self._read), end):
             self._read = self._text.find(closes, opening.end()) + len(closes)

@@ -52,6 +52,8 @@ def manifest_name(block: Block, language: Patterns) -> str | None:
 
 def name_in(text: str, language: Patterns, kind: Kind) -> str | None:
     """The one file of this kind that the text mentions."""
+    if not language.may_name(text, kind):
+        return None
     names = set(map(_tidy, language.files_in(text, kind)))
     longest = max(names, key=len, default="")
     return longest if names and all(longest.endswith(name) for name in names) else None

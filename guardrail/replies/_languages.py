@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Kind = Literal["source", "manifest"]
 
+_KINDS: tuple[Kind, ...] = ("source", "manifest")
 _LONGEST_NAME = 256
 _PATH = r"(?<![\w./\\-])[\w./\\-]{0,200}"
 
@@ -42,7 +43,8 @@ class Patterns:
         self.signs = signs
         self.name = signs.name
         self.hints = signs.source_hints + signs.manifest_hints
-        self.commands = "|".join(filter(None, (signs.installs, signs.creates)))
+        self._topics = (f"```{signs.name}", signs.title, *signs.installers)
+        self._topics += tuple(map(str.title, signs.installers))
         self._stems = {
             "source": signs.suffixes,
             "manifest": tuple(max(each.split("*"), key=len) for each in signs.manifests),
@@ -67,22 +69,17 @@ class Patterns:
 
     def is_topic_of(self, text: str) -> bool:
         """Whether a reply speaks of the language, which makes a guess at its code safer."""
-        signs = self.signs
-        return holds_any(text, (f"```{signs.name}", signs.title)) or holds_any(
-            text.lower(), signs.installers
-        )
+        return holds_any(text, self._topics)
 
     def is_held_by(self, text: str) -> bool:
         if ("```" in text or "~~~" in text) and self._fence.search(text):
             return True
         if holds_any(text, self.signs.installers) and self.install.search(text):
             return True
-        return any(self.files_in(text, kind) for kind in ("source", "manifest"))
+        return any(self.may_name(text, kind) and self.files_in(text, kind) for kind in _KINDS)
 
     def files_in(self, text: str, kind: Kind) -> set[str]:
         """The files of this kind that the text mentions."""
-        if not self.may_name(text, kind):
-            return set()
         words = (word for word in text.split() if self.may_name(word, kind) and "://" not in word)
         names = (name for word in words for name in self._mention[kind].findall(word))
         return {name for name in names if name.lower() not in self.signs.not_files}
@@ -121,8 +118,7 @@ class Patterns:
 
     @cached_property
     def _mention(self) -> dict[Kind, re.Pattern[str]]:
-        kinds: tuple[Kind, ...] = ("source", "manifest")
-        return {kind: re.compile(rf"{self.path(kind)}(?![\w/]|\.\w)") for kind in kinds}
+        return {kind: re.compile(rf"{self.path(kind)}(?![\w/]|\.\w)") for kind in _KINDS}
 
 
 class Languages:
@@ -135,10 +131,14 @@ class Languages:
         self.launchers = tuple(name for each in self.all for name in each.signs.launchers)
         self.formatters = tuple(name for each in self.all for name in each.signs.formatters)
         self.hints = (*(hint for each in self.all for hint in each.hints), *self.installers)
-        self.commands = "|".join(each.commands for each in self.all)
+        self.installs = "|".join(each.signs.installs for each in self.all)
+        self.creates = "|".join(each.signs.creates for each in self.all if each.signs.creates)
+        self.commands = "|".join(filter(None, (self.installs, self.creates)))
+        self.long_string_ends = [e.signs.long_string[1] for e in self.all if e.signs.long_string]
+        self._labels = {label: each for each in self.all[::-1] for label in each.signs.labels}
 
     def of_label(self, label: str | None) -> Patterns | None:
-        return next((each for each in self.all if label in each.signs.labels), None)
+        return self._labels.get(label or "")
 
     def of_file(self, path: str) -> Patterns | None:
         name = _file_name(path)
@@ -175,7 +175,10 @@ def any_of(words: Iterable[str]) -> str:
 
 
 def holds_any(text: str, words: Iterable[str]) -> bool:
-    return any(map(text.__contains__, words))
+    for word in words:  # noqa: SIM110 - `any` takes twice as long, and this runs for every block.
+        if word in text:
+            return True
+    return False
 
 
 def _file_name(path: str) -> str:

@@ -1,12 +1,11 @@
 """Gives each block of a reply's text to one language, and turns it into artifacts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal
 
 from guardrail._artifacts import Artifact
 from guardrail.replies import _captions as captions
@@ -16,12 +15,17 @@ from guardrail.replies._languages import Kind, Languages, Patterns, holds_any
 from guardrail.replies._patches import has_patch
 from guardrail.replies._shell import read_script
 
-_SHELL = frozenset(
-    {"bash", "sh", "shell", "zsh", "fish", "console", "terminal", "shell-session", "shellscript"}
-    | {"powershell", "pwsh", "ps1", "cmd", "bat", "batch"}
+_SHELLS = (
+    *("bash", "sh", "shell", "zsh", "fish", "console", "terminal", "shell-session", "shellscript"),
+    *("powershell", "pwsh", "ps1", "cmd", "bat", "batch"),
 )
+_UNTOLD = ("text", "txt", "plaintext", "plain", "code", "ignore", "none", "src")
+_SPELLINGS: dict[str | None, str] = {
+    **dict.fromkeys(_SHELLS, "sh"),
+    **dict.fromkeys(_UNTOLD, ""),
+    "patch": "diff",
+}
 _RECIPES = frozenset({"dockerfile", "docker", "containerfile", "makefile", "make", "yaml", "yml"})
-_UNTOLD = frozenset({"", "text", "txt", "plaintext", "plain", "code", "ignore", "none", "src"})
 
 # Where a command may stand outside a script. `%s` is how the languages' commands begin.
 _ON_ITS_LINE = (
@@ -67,51 +71,45 @@ class _Reading:
         self._origin = origin
         self._root = root
         self._above = ""
+        self._topics = [each for each in languages.all if each.is_topic_of(text)]
+        self._ranked = self._topics + [each for each in languages.all if each not in self._topics]
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterable[Block]:
         """Without those that hold edits, which are read with the files that they change."""
-        has_patches = has_patch(self._text)
-        for whole in blocks_in(self._text, self._languages):
-            for block in split_at_html(whole, self._is_source) if whole.label is None else [whole]:
-                if not (has_patches and has_patch(block.text)):
-                    yield block
+        blocks = blocks_in(self._text, self._languages)
+        if "<pre" in self._text:
+            blocks = (part for each in blocks for part in split_at_html(each, self._is_source))
+        if has_patch(self._text):
+            blocks = (each for each in blocks if not has_patch(each.text))
+        return blocks
 
-    def read(self, block: Block) -> Iterator[Artifact]:
+    def read(self, block: Block) -> Iterable[Artifact]:
         above, self._above = self._above, block.text if block.label is None else ""
         if block.label is None:
-            return self._in_prose(block)
-        return self._in_fence(self._relabelled(block._replace(above=above)))
-
-    @cached_property
-    def _ranked(self) -> list[tuple[Patterns, bool]]:
-        """Each language, and whether the reply speaks of it. Those that it does come first."""
-        topics = ((each, each.is_topic_of(self._text)) for each in self._languages.all)
-        return sorted(topics, key=lambda pair: not pair[1])
+            return self._in_prose(block) if holds_any(block.text, self._languages.hints) else ()
+        block = block._replace(label=self._label_of(block), above=above)
+        return self._in_fence(_after_diff(block) if block.label == "diff" else block)
 
     def _is_source(self, text: str) -> bool:
         block = Block(text, 1, label="")
         return any(each.reader.classify(block, False) == "source" for each in self._languages.all)
 
-    def _relabelled(self, block: Block) -> Block:
-        """With one spelling for each label, as `Reader.classify` expects."""
+    def _label_of(self, block: Block) -> str | None:
+        """With one spelling for each, as `Reader.classify` expects."""
         for each in self._languages.all:
             if block.label in each.signs.labels or captions.name_in(block.info, each, "source"):
-                return block._replace(label=each.name)
-        if block.label in ("diff", "patch"):
-            return _after_diff(block)
-        if block.label in _SHELL or block.label in _UNTOLD:
-            return block._replace(label="sh" if block.label in _SHELL else "")
-        return block
+                return each.name
+        return _SPELLINGS.get(block.label, block.label)
 
     def _in_fence(self, block: Block) -> Iterator[Artifact]:
         label, is_owned = block.label, False
         # The label's own language is asked last, since another may know that the label is wrong.
-        for each, is_topic in sorted(self._ranked, key=lambda pair: pair[0].name == label):
+        for each in sorted(self._ranked, key=lambda language: language.name == label):
             owns = label == each.name or label in each.signs.manifest_labels
             is_owned |= owns
             if not (owns or label in ("", "diff") or holds_any(block.text, each.hints)):
                 continue
-            kind = each.reader.classify(block, is_topic)
+            kind = each.reader.classify(block, each in self._topics)
             if kind == "manifest":
                 path = captions.manifest_name(block, each)
                 yield self._artifact(block, each, "manifest", path)
@@ -125,17 +123,15 @@ class _Reading:
         if label in ("", "sh"):
             yield from self._in_script(block)
         elif label in _RECIPES:
-            yield from self._commands(block, _IN_RECIPE, self._starts("installs"))
+            yield from self._commands(block, _IN_RECIPE, self._languages.installs)
         elif not is_owned and label != "diff":
             yield from self._commands(block, _ON_ITS_LINE, self._languages.commands)
 
     def _in_prose(self, block: Block) -> Iterator[Artifact]:
-        if not holds_any(block.text, self._languages.hints):
-            return
         yield from self._commands(block, _IN_BACKTICKS, self._languages.commands)
-        block, others = self._set_apart(block, [each for each, _ in self._ranked])
+        block, others = self._set_apart(block, self._ranked)
         yield from others
-        for each, _ in self._ranked:
+        for each in self._ranked:
             is_hinted = holds_any(block.text, each.signs.source_hints)
             if is_hinted and (code := each.reader.source_in_prose(block.text)):
                 yield from self._sources(block._replace(text=code), each)
@@ -148,7 +144,7 @@ class _Reading:
                 yield from self._manifests(block, each)
         installs = (each.install.search(text) for each in self._languages.all)
         if not (_MAY_WRITE_OR_INSTALL.search(text) or any(installs)):
-            yield from self._commands(block, _IN_PLAIN_SCRIPT, self._starts("creates"))
+            yield from self._commands(block, _IN_PLAIN_SCRIPT, self._languages.creates)
             return
         for artifact in self._run(text, block.line, self._root):
             outer = block.indents[artifact.line - block.line :][: artifact.text.count("\n") + 1]
@@ -204,8 +200,7 @@ class _Reading:
         for (start, path), (end, _) in pairwise(starts):
             text = code[start:end]
             if text.strip():
-                part = block.part(row, text)
-                yield self._artifact(part, language, "source", path)
+                yield self._artifact(block.part(row, text), language, "source", path)
             row += text.count("\n")
 
     def _artifact(self, block: Block, language: Patterns, kind: Kind, path: str | None) -> Artifact:
@@ -228,15 +223,12 @@ class _Reading:
         read_script(script, draft, line)
         return draft.artifacts()
 
-    def _starts(self, action: Literal["installs", "creates"]) -> str:
-        return "|".join(filter(None, (getattr(each.signs, action) for each in self._languages.all)))
-
 
 def _after_diff(block: Block) -> Block:
     """A diff that names no file shows only some lines of one."""
     lines = block.text.split("\n")
     text = "\n".join("" if line.startswith(("-", "@@")) else line[1:] for line in lines)
-    return block._replace(text=text, indents=added(block.indents, (1,) * len(lines)), label="diff")
+    return block._replace(text=text, indents=added(block.indents, (1,) * len(lines)))
 
 
 @cache
