@@ -19,7 +19,7 @@ with atheris.instrument_imports(include=["guardrail", "guardrail_adapters"]):
     from guardrail.languages.rust.names._inspect import inspect
     from guardrail.languages.rust.verus._output import read_output
     from guardrail.replies import artifacts_in, artifacts_in_calls
-    from guardrail_adapters.wire import EventReader
+    from guardrail_adapters.wire.streams import EventReader
 
 TESTS = Path(__file__).parents[1] / "tests"
 

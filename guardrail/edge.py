@@ -13,29 +13,26 @@ from guardrail._report_of import attach
 from guardrail._rules import RULES
 from guardrail._settings import Settings
 from guardrail.files import decode, printable, read_text, read_toml
-from guardrail.loop._driver import Exchange, converse
-from guardrail.loop._early_stop import EarlyStop
-from guardrail.loop._flow import Flow, release
-from guardrail.loop._runtime import Runtime, inside_guard, start
+from guardrail.loop._driver import OpenStream, converse
+from guardrail.loop._runtime import Abandoned, Runtime, inside_guard, start
 from guardrail.loop._steps import Complete, Turn
 from guardrail.replies._prose import Prose
 
 __all__ = [
     "RULES",
+    "Abandoned",
     "Answer",
     "Artifact",
     "Attempt",
     "Complete",
     "Completion",
     "Crate",
-    "EarlyStop",
     "Engine",
-    "Exchange",
     "Finish",
-    "Flow",
     "GateResult",
     "Judgement",
     "LimitExceeded",
+    "OpenStream",
     "Prose",
     "Question",
     "Reply",
@@ -60,7 +57,6 @@ __all__ = [
     "printable",
     "read_text",
     "read_toml",
-    "release",
     "salvage_settings",
     "start",
 ]

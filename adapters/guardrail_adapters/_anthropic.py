@@ -1,7 +1,3 @@
-"""Guards Anthropic's clients, sync and async."""
+from guardrail_adapters.sdk._clients import wrap_anthropic as wrap
 
-from functools import partial
-
-from guardrail_adapters.sdk import wrap_client
-
-wrap = partial(wrap_client, "anthropic")
+__all__ = ["wrap"]

@@ -1,7 +1,3 @@
-"""Guards OpenAI's clients, sync and async."""
+from guardrail_adapters.sdk._clients import wrap_openai as wrap
 
-from functools import partial
-
-from guardrail_adapters.sdk import wrap_client
-
-wrap = partial(wrap_client, "openai")
+__all__ = ["wrap"]

@@ -8,19 +8,18 @@ from litellm.integrations.custom_guardrail import CustomGuardrail
 from litellm.types.guardrails import GuardrailEventHooks
 
 from guardrail import Blocked, Guard, GuardrailError
-from guardrail.edge import Runtime, engine_of
-from guardrail_adapters._litellm import LiteLLMChannel
-from guardrail_adapters.calls import Question, guarded_call
+from guardrail.edge import Runtime, converse, engine_of
+from guardrail_adapters.calls import WireExchange, WireRequest
+from guardrail_adapters.sdk._litellm import LiteLLMChannel
 from guardrail_adapters.wire import (
     CHAT,
     MESSAGES,
     RESPONSES,
-    Event,
     Format,
     Json,
-    encoded,
     format_at,
 )
+from guardrail_adapters.wire.streams import error_event
 
 __all__ = ["CrateGuardrail"]
 
@@ -62,7 +61,7 @@ class CrateGuardrail(CustomGuardrail):  # type: ignore[misc]
             except Blocked as blocked:
                 # LiteLLM would turn an exception into events that some SDKs do not raise.
                 error = {"type": "guardrail_blocked", "code": "422", "message": _explained(blocked)}
-                yield encoded(Event(wire.streams.failure(error), is_edited=True))
+                yield error_event(wire, error)
 
     async def _guarded(self, wire: Format, data: Json, response: Any) -> Any:
         unread = [response]
@@ -74,9 +73,9 @@ class CrateGuardrail(CustomGuardrail):  # type: ignore[misc]
 
             return getattr(llm_router, _ROUTER_CALLS[wire])(**_for_another_call(data) | changes)
 
-        question = Question(wire, data, {}, remote=True)
         channel = LiteLLMChannel(call, retries_itself=True)
-        return await guarded_call(self._engine, question, channel, Runtime(asynchronous=True))
+        exchange = WireExchange(self._engine, WireRequest(wire, data, {}, remote=True), channel)
+        return await converse(self._engine, exchange, Runtime(asynchronous=True))
 
 
 def _for_another_call(data: Json) -> Json:

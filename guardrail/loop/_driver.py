@@ -2,9 +2,9 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from guardrail._artifacts import Subject
 from guardrail._engine import Engine
@@ -13,14 +13,34 @@ from guardrail._policy import severity
 from guardrail._reply import Completion, Reply, Request, Usage
 from guardrail._report import Attempt, Report
 from guardrail._report_of import attach
-from guardrail.loop._loop import Outcome, ask_once, guarded
-from guardrail.loop._retries import with_retries
+from guardrail.loop._loop import loop
+from guardrail.loop._retries import Retries
 from guardrail.loop._runtime import Runtime
-from guardrail.loop._steps import Complete, Judge, Record, Rewrite, Round, Step, Steps
+from guardrail.loop._steps import (
+    Complete,
+    Ending,
+    Generate,
+    Judge,
+    Record,
+    Rewrite,
+    Round,
+    Step,
+    Steps,
+    ask_once,
+)
 
 _MOST_FINDINGS_NAMED = 3
 # A reply of up to this many characters is read sooner than a thread would take it over.
 _BRIEF = 8_000
+
+_Task = Callable[[], Awaitable[Any]]
+
+
+class OpenStream(NamedTuple):
+    """The provider has begun a stream, so the rest of the call runs as the caller reads."""
+
+    hand_over: Callable[[Coroutine[Any, Any, Any]], Awaitable[Any]]
+    """Makes the caller's stream from the rest of the call, which asks for this step again."""
 
 
 class Exchange(Protocol):
@@ -33,21 +53,25 @@ class Exchange(Protocol):
     def retries_itself(self) -> bool:
         """The client retries transient errors, and our retries must not multiply its own."""
 
-    async def complete(self, step: Complete, runtime: Runtime) -> Completion: ...
+    async def complete(self, step: Complete, runtime: Runtime) -> Completion | OpenStream: ...
 
     def with_text(self, completion: Completion, choice: int, text: str) -> Completion | None:
         """The completion with another text, or None where it cannot be rewritten."""
 
-    def response(self, completion: Completion, usage: Usage, *, repaired: bool) -> Any:
-        """What the caller gets: the provider's own type, with `usage` over all calls."""
+    async def response(
+        self, completion: Completion, report: Report | None, *, released: bool
+    ) -> Any:
+        """The completion in the provider's own type, for the caller or for an error to carry."""
 
 
 async def converse(engine: Engine, exchange: Exchange, runtime: Runtime) -> Any:
     """The response that policy releases, carrying its report. Otherwise raises `Blocked`."""
-    return await _Call(engine, exchange, runtime).conduct()
+    return await _Driver(engine, exchange, runtime).drive()
 
 
-class _Call:
+class _Driver:
+    steps: Steps[Ending]
+
     def __init__(self, engine: Engine, exchange: Exchange, runtime: Runtime) -> None:
         self.engine, self.exchange, self.runtime = engine, exchange, runtime
         self.settings = engine.settings
@@ -57,9 +81,10 @@ class _Call:
         self.model_calls = 0
         self.recorded: list[Round] = []
 
-    async def conduct(self) -> Any:
+    async def drive(self, task: _Task | None = None) -> Any:
+        """Runs the call from its start, or from the task that opened a stream."""
         try:
-            outcome = await self._drive(await self._steps())
+            ending = await self._answer_steps(task)
         except AuditError:
             raise
         except Exception as error:
@@ -70,52 +95,59 @@ class _Call:
             if not sys.is_finalizing():
                 self.run.failed(error)
             raise
-        return await self._decide(outcome)
+        if isinstance(ending, Ending):
+            return await self._decide(ending)
+        stream, task = ending
+        return await stream.hand_over(self.drive(task))
 
-    async def _steps(self) -> Steps[Outcome]:
+    async def _answer_steps(self, task: _Task | None) -> Ending | tuple[OpenStream, _Task]:
+        if task is None:
+            self.steps = loop(self.settings, await self._generator())
+            task = self._task_for(next(self.steps))
+        while True:
+            self.runtime.stop_if_abandoned()
+            try:
+                answer = await task()
+            except Exception as error:
+                resume = partial(self.steps.throw, error)
+            else:
+                if isinstance(answer, OpenStream):
+                    return answer, task
+                resume = partial(self.steps.send, answer)
+            try:
+                task = self._task_for(resume())
+            except StopIteration as finished:
+                ending: Ending = finished.value
+                return ending
+
+    async def _generator(self) -> Generate:
         settings = self.settings
         if settings.monitor or not (settings.defences or settings.decoding):
-            return guarded(settings, ask_once)
+            return ask_once
         from guardrail.defences import prepare
 
         job = partial(prepare, settings, self.engine.inventory, self.exchange.request)
-        return guarded(settings, await self.runtime.work(job))
+        return await self.runtime.work(job)
 
-    async def _drive(self, steps: Steps[Outcome]) -> Outcome:
-        resume = partial(steps.send, None)
-        while True:
-            try:
-                step = resume()
-            except StopIteration as finished:
-                outcome: Outcome = finished.value
-                return outcome
-            try:
-                resume = partial(steps.send, await self._answer(step))
-            except Exception as error:
-                resume = partial(steps.throw, error)
-
-    async def _answer(self, step: Step) -> Any:
-        self.runtime.stop_if_abandoned()
+    def _task_for(self, step: Step) -> _Task:
         match step:
             case Complete():
-                return await self._complete(step)
+                hands_off = self.exchange.retries_itself or self.settings.monitor
+                retries = Retries(0 if hands_off else self.settings.provider_retries, self.runtime)
+                return partial(self._complete, step, retries)
             case Judge():
-                return await self._judge(step)
-            case Rewrite(rejected, text):
-                return self.exchange.with_text(rejected.completion, rejected.choice, text)
+                return partial(self._judge, step)
+            case Rewrite():
+                return partial(self._rewrite, step)
             case Record(rejected):
-                return await self.runtime.work(partial(self._record, rejected))
+                return partial(self._record, rejected)
 
-    async def _complete(self, step: Complete) -> Completion:
-        hands_off = self.exchange.retries_itself or self.settings.monitor
-        completion = await with_retries(
-            partial(self.exchange.complete, step, self.runtime),
-            0 if hands_off else self.settings.provider_retries,
-            self.runtime,
-        )
-        self.spent += completion.usage
-        self.model_calls += 1
-        return completion
+    async def _complete(self, step: Complete, retries: Retries) -> Completion | OpenStream:
+        answer = await retries.around(partial(self.exchange.complete, step, self.runtime))
+        if isinstance(answer, Completion):
+            self.spent += answer.usage
+            self.model_calls += 1
+        return answer
 
     async def _judge(self, step: Judge) -> Round:
         replies = step.completion.replies
@@ -144,49 +176,50 @@ class _Call:
             for reply in replies
         ]
 
-    async def _log(self, write: Callable[[], None]) -> None:
-        if self.settings.audit:
-            await self.runtime.work(write)
+    async def _rewrite(self, step: Rewrite) -> Completion | None:
+        return self.exchange.with_text(step.round.completion, step.round.choice, step.text)
 
-    def _record(self, rejected: Round) -> None:
+    async def _record(self, rejected: Round) -> None:
         self.recorded.append(rejected)
         attempt = _attempts(self.recorded)[-1]
-        try:
-            self.run.sent_back(attempt, [rejected.subject])
-        except AuditError as error:
-            error.response = rejected.completion.response
-            raise
         action = "fixed it" if rejected.fixed else "asking again"
-        self.engine.progress(f"attempt {attempt.number}: {_problems(attempt)}; {action}")
+        await self._log(partial(self.run.sent_back, attempt, [rejected.subject]), about=rejected)
+        progress = f"attempt {attempt.number}: {_problems(attempt)}; {action}"
+        await self.runtime.work(partial(self.engine.progress, progress))
 
-    async def _decide(self, outcome: Outcome) -> Any:
-        last = outcome.rounds[-1]
+    async def _decide(self, ending: Ending) -> Any:
+        last = ending.rounds[-1]
         report = Report(
-            **vars(outcome.deciding.judgement),
+            **vars(ending.deciding.judgement),
             run_id=self.run.id,
-            attempts=_attempts(outcome.rounds),
-            cause=outcome.cause,
+            attempts=_attempts(ending.rounds),
+            cause=ending.cause,
             usage=self.spent,
             model_calls=self.model_calls,
             inventory=self.engine.inventory.evidence(),
         )
-        response = self.exchange.response(
-            last.completion, self.spent, repaired=self.model_calls > 1
-        )
-        response = attach(response, report)
         calls_tools = any(reply.tool_calls for reply in last.completion.replies)
         may_return = self.settings.on_blocked == "return" and not calls_tools
         released = may_return or not self.engine.rejects(report)
-        try:
-            await self._log(partial(self.run.decided, report, [last.subject], released=released))
-        except AuditError as error:
-            error.response = response
-            raise
-        if not released:
-            raise Blocked(_message(report, calls_tools), report, response) from outcome.error
-        if report.verdict == "unverified" and not self.settings.monitor:
+        decided = partial(self.run.decided, report, [last.subject], released=released)
+        await self._log(decided, about=last)
+        if released and report.verdict == "unverified" and not self.settings.monitor:
             self.engine.warn_unverified(report)
+        response = await self.exchange.response(last.completion, report, released=released)
+        response = attach(response, report)
+        if not released:
+            raise Blocked(_message(report, calls_tools), report, response) from ending.error
         return response
+
+    async def _log(self, write: Callable[[], None], about: Round | None = None) -> None:
+        try:
+            if self.settings.audit:
+                await self.runtime.work(write)
+        except AuditError as error:
+            if about:
+                completion = about.completion
+                error.response = await self.exchange.response(completion, None, released=False)
+            raise
 
 
 def _attempts(rounds: list[Round]) -> list[Attempt]:

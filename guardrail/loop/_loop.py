@@ -3,39 +3,23 @@
 It does no I/O. It yields the steps that it needs, and a driver answers them.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from guardrail._reply import Completion
 from guardrail._settings import Settings
-from guardrail.loop._fixes import fixed_text
-from guardrail.loop._reprompt import correction
-from guardrail.loop._steps import Complete, Generate, Judge, Record, Rewrite, Round, Steps, Turn
+from guardrail.loop._corrections import fixed_text, reprompt_for
+from guardrail.loop._steps import Ending, Generate, Judge, Record, Rewrite, Round, Steps, Turn
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    rounds: list[Round]
-    deciding: Round
-    """The last round, unless that one was no answer to the re-prompt."""
-    cause: str = ""
-    error: Exception | None = None
-
-
-def ask_once(turns: tuple[Turn, ...]) -> Steps[Completion]:
-    completion: Completion = yield Complete(turns)
-    return completion
-
-
-def guarded(settings: Settings, generate: Generate = ask_once) -> Steps[Outcome]:
+def loop(settings: Settings, generate: Generate) -> Steps[Ending]:
     rejected: list[Round] = []
     completion = yield from generate(())
     while True:
         latest: Round = yield Judge(completion)
         rounds = [*rejected, latest]
         if rejected and (cause := _why_no_answer(latest)):
-            return Outcome(rounds, rejected[-1], cause)
+            return Ending(rounds, rejected[-1], cause)
         if latest.judgement.verdict != "blocked" or settings.monitor:
-            return Outcome(rounds, latest)
+            return Ending(rounds, latest)
 
         just_fixed = bool(rejected and rejected[-1].fixed)
         text = None if just_fixed else fixed_text(latest.reply.text, latest.judgement.findings)
@@ -45,15 +29,15 @@ def guarded(settings: Settings, generate: Generate = ask_once) -> Steps[Outcome]
             continue
 
         if cause := _why_final(latest, rejected, settings):
-            return Outcome(rounds, latest, cause)
-        reprompt = correction([each.judgement for each in rounds], latest.reply)
+            return Ending(rounds, latest, cause)
+        reprompt = reprompt_for([each.judgement for each in rounds], latest.reply)
         rejected.append(replace(latest, reprompt=reprompt))
         yield Record(rejected[-1])
         try:
             completion = yield from generate((Turn(latest.completion, latest.choice, reprompt),))
         except Exception as error:
             cause = f"the re-prompt failed ({type(error).__name__}: {error})"
-            return Outcome(rejected, latest, cause, error)
+            return Ending(rejected, latest, cause, error)
 
 
 def _why_no_answer(latest: Round) -> str:

@@ -20,32 +20,37 @@ _LONGEST_WAIT = 60.0
 _DEEPEST_CAUSE = 6
 
 
-async def with_retries(
-    send: Callable[[], Awaitable[_Result]], retries: int, runtime: Runtime
-) -> _Result:
-    # The first try is made without tenacity, which costs more than the rest of a quiet call.
-    try:
-        return await send()
-    except Exception as error:
-        if not retries or not is_transient(error):
-            raise
-        first_error = [error]
+class Retries:
+    """The retries that one model call has left, whether it fails at once or in its stream."""
 
-    from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt
+    def __init__(self, left: int, runtime: Runtime) -> None:
+        self._left, self._runtime = left, runtime
 
-    async def send_again() -> _Result:
-        if first_error:
-            raise first_error.pop()
-        return await send()
+    async def around(self, send: Callable[[], Awaitable[_Result]]) -> _Result:
+        # The first try is made without tenacity, which costs more than the rest of a quiet call.
+        try:
+            return await send()
+        except Exception as error:
+            if not self._left or not is_transient(error):
+                raise
+            first_error = [error]
 
-    retrying = AsyncRetrying(
-        retry=retry_if_exception(is_transient),
-        stop=stop_after_attempt(retries + 1),
-        wait=_wait,
-        sleep=runtime.sleep,
-        reraise=True,
-    )
-    return await retrying(send_again)
+        from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt
+
+        async def send_again() -> _Result:
+            if first_error:
+                raise first_error.pop()
+            self._left -= 1
+            return await send()
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(is_transient),
+            stop=stop_after_attempt(self._left + 1),
+            wait=_wait,
+            sleep=self._runtime.sleep,
+            reraise=True,
+        )
+        return await retrying(send_again)
 
 
 def is_transient(error: BaseException) -> bool:

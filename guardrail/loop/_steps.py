@@ -73,8 +73,24 @@ class Record:
     round: Round
 
 
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """What the loop returns: every round, and why there were no more."""
+
+    rounds: list[Round]
+    deciding: Round
+    """The last round, unless that one was no answer to the re-prompt."""
+    cause: str = ""
+    error: Exception | None = None
+
+
 _Result = TypeVar("_Result")
 Step = Complete | Judge | Rewrite | Record
 Steps = Generator[Step, Any, _Result]
 Generate = Callable[[tuple[Turn, ...]], Steps[Completion]]
 """Gets one reply. A defence may spend several calls on it."""
+
+
+def ask_once(turns: tuple[Turn, ...]) -> Steps[Completion]:
+    completion: Completion = yield Complete(turns)
+    return completion

@@ -148,7 +148,9 @@ class _Conversation:
     def with_text(self, completion: Completion, choice: int, text: str) -> None:
         return None
 
-    def response(self, completion: Completion, usage: Usage, *, repaired: bool) -> Any:
+    async def response(
+        self, completion: Completion, report: Report | None, *, released: bool
+    ) -> Any:
         return completion.response
 
     def _messages_for(self, step: Complete) -> list[Message]:

@@ -205,14 +205,14 @@ def test_gates_leave_the_loop_free_and_are_cancelled_with_the_call(stream, guard
 
     async def main():
         task = asyncio.create_task(call())
-        while not began.is_set():
+        while not (began.is_set() or task.done()):
             await asyncio.sleep(0.001)
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task
 
     gated = guard(gates=["cargo"])
-    engine_of(gated).gates = SimpleNamespace(run=gates)
+    engine_of(gated).gates_of = lambda language: SimpleNamespace(run=gates)
     run(main())
     assert eventually(lambda: was_cancelled) == [True]
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from guardrail import Blocked, report_of
 from guardrail.edge import Prose, Reply
 from guardrail.replies import artifacts_in
-from guardrail_adapters.wire import EventReader, encoded
+from guardrail_adapters.wire.streams import EventReader, encoded
 from tests.clients.replies import ASKED, CLEAN, using
 from tests.support.needs import shared_data
 

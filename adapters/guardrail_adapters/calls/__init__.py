@@ -1,25 +1,17 @@
-"""Carries a guarded call between a caller and a provider, whole or as a stream."""
+"""Carries a guarded call between a caller and a provider. `streams` adds what a stream needs."""
 
-from guardrail_adapters.calls._channel import Released, Source, Whole
-from guardrail_adapters.calls._exchange import guarded_call
-from guardrail_adapters.calls._function import FunctionChannel
-from guardrail_adapters.calls._http import (
-    HttpEvents,
+from guardrail_adapters.calls._channel import (
+    WholeResponse,
     headers_for_new_body,
     headers_for_new_request,
-    json_in,
 )
-from guardrail_adapters.calls._question import Question
+from guardrail_adapters.calls._exchange import WireExchange
+from guardrail_adapters.calls._request import WireRequest
 
 __all__ = [
-    "FunctionChannel",
-    "HttpEvents",
-    "Question",
-    "Released",
-    "Source",
-    "Whole",
-    "guarded_call",
+    "WholeResponse",
+    "WireExchange",
+    "WireRequest",
     "headers_for_new_body",
     "headers_for_new_request",
-    "json_in",
 ]

@@ -1,68 +1,71 @@
-"""How a request reaches a provider, and how its answer gets back to the caller."""
+"""How a request reaches a provider, and what comes back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Protocol
 
 from guardrail import Report
-from guardrail.edge import Flow, Runtime, attach
-from guardrail_adapters.wire import Event, Json
+from guardrail.edge import Completion, Reply, Runtime
+from guardrail_adapters.wire import MISSHAPEN, Format, Json, after_prefill
+
+if TYPE_CHECKING:
+    from guardrail_adapters.calls.streams import ProviderStream
+
+_OF_THE_OLD_BODY = (b"content-length", b"content-encoding", b"transfer-encoding")
 
 
 @dataclass(frozen=True, slots=True)
-class Whole:
-    """A response that came in one piece."""
+class WholeResponse:
+    """A response that came in one piece: its JSON, and the provider's own object."""
 
     document: Any
     original: Any
 
 
-class Source(Protocol):
-    """A response that comes as a stream."""
-
-    @property
-    def original(self) -> Any: ...
-
-    async def read(self) -> list[Event] | None:
-        """The events that have arrived, which may be none, or None at the end."""
-
-    async def close(self) -> None: ...
-
-
-@dataclass(frozen=True, slots=True)
-class Released:
-    """The events that the caller may have. Reading them is what drives the guarded call."""
-
-    flow: Flow
-    runtime: Runtime
-    report: Callable[[], Report | None]
-
-    async def read(self, carrier: object) -> list[Event] | None:
-        """The next events, or None at the end. `carrier` is given the report once there is one."""
-        try:
-            events: list[Event] | None = await self.flow.next()
-        finally:
-            if report := self.report():
-                attach(carrier, report)
-        return events
-
-
 class Channel(Protocol):
+    """A way to reach a provider: an SDK's client, a function, or the proxy's upstream."""
+
     @property
     def retries_itself(self) -> bool: ...
 
-    @property
-    def makes_events(self) -> bool:
-        """It can pass on an event that the provider never sent."""
-
-    async def send(self, changes: Json, runtime: Runtime) -> Whole | Source:
+    async def send(self, changes: Json, runtime: Runtime) -> "WholeResponse | ProviderStream":
         """Sends the caller's request, with these fields changed."""
 
-    async def whole(self, given: Whole, document: Any, report: Report | None) -> Any:
+    async def respond(self, given: WholeResponse, document: Any, report: Report | None) -> Any:
         """What the caller gets for `given`, edited to say `document`."""
-
-    async def stream(self, first: Source, released: Released) -> Any:
-        """What the caller gets for a stream: like `first`, but bringing `released`."""
 
     def assembled(self, document: Json) -> Any:
         """The response for `Blocked` to carry, when it came as a stream."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WireCompletion(Completion):
+    """A completion with the JSON that it was read from. A stream's `response` is its events."""
+
+    format: Format
+    document: Any
+    has_turns: bool
+    """The request held turns that the caller's conversation will not."""
+
+    @property
+    def is_readable(self) -> bool:
+        return all(reply.finish != "unreadable" for reply in self.replies)
+
+
+def replies_in(wire: Format, document: Any, prefill: str) -> tuple[Reply, ...]:
+    try:
+        replies = wire.bodies.replies(document)
+    except MISSHAPEN:
+        replies = ()
+    if prefill:
+        replies = tuple(replace(each, text=after_prefill(prefill, each.text)) for each in replies)
+    return replies or (Reply(finish="unreadable"),)
+
+
+def headers_for_new_body(response: Any) -> list[tuple[bytes, bytes]]:
+    return [each for each in response.headers.raw if each[0].lower() not in _OF_THE_OLD_BODY]
+
+
+def headers_for_new_request(headers: Mapping[str, Any]) -> dict[str, Any]:
+    """Under the caller's idempotency key, a re-prompt would get the rejected reply again."""
+    return {name: value for name, value in headers.items() if name.lower() != "idempotency-key"}

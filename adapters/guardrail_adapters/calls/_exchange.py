@@ -1,210 +1,145 @@
-"""One guarded call, in any wire format and over any channel."""
+"""What the loop's driver talks to: one guarded call, in any wire format and over any channel."""
 
 from dataclasses import replace
-from typing import Any
+from functools import partial, reduce
+from typing import TYPE_CHECKING, Any, cast
 
-from guardrail import AuditError, Blocked, GuardrailError, Report, report_of
-from guardrail.edge import (
-    Complete,
-    Completion,
-    EarlyStop,
-    Engine,
-    Flow,
-    Request,
-    Runtime,
-    Turn,
-    Usage,
-    attach,
-    converse,
-    release,
+from guardrail import GuardrailError, Report
+from guardrail.edge import Complete, Completion, Engine, OpenStream, Runtime, Turn, Usage
+from guardrail_adapters.calls._channel import Channel, WholeResponse, WireCompletion, replies_in
+from guardrail_adapters.calls._request import (
+    WireRequest,
+    real_previous_response,
+    refused_sampling,
+    sampling_for,
 )
-from guardrail_adapters.calls._channel import Channel, Released, Source, Whole
-from guardrail_adapters.calls._question import Question
-from guardrail_adapters.calls._reading import Passing, Reading, StreamError
-from guardrail_adapters.calls._received import Received, replies_in
-from guardrail_adapters.calls._renamed import real_previous, remember
-from guardrail_adapters.calls._replay import after_prose
-from guardrail_adapters.calls._sampling import refused_by, sampling_for
-from guardrail_adapters.wire import RESPONSES, Answered, Event, Json, summed, unpacked
+from guardrail_adapters.wire import Json, WireTurn, summed
+
+if TYPE_CHECKING:
+    from guardrail_adapters.calls.streams import ProviderStream, Streaming
 
 _CHARACTERS_PER_TOKEN = 4
 
 
-async def guarded_call(
-    engine: Engine, question: Question, channel: Channel, runtime: Runtime
-) -> Any:
-    """The caller's response or, as soon as the provider has begun one, the caller's stream."""
-    exchange = _Exchange(engine, question, channel)
-    flow = Flow(exchange.conduct(runtime), runtime)
-    first = await flow.next()
-    if first is None:
-        return flow.result
-    return await channel.stream(first, Released(flow, runtime, lambda: exchange.report))
-
-
-class _Exchange:
-    def __init__(self, engine: Engine, question: Question, channel: Channel) -> None:
-        self.request: Request = question.request()
-        self.report: Report | None = None
-        self._engine, self._question, self._channel = engine, question, channel
-        self._prefill = question.format.bodies.prefill(question.body)
-        self._received: list[Received] = []
-        self._shown: list[Event] = []
-        self._shown_from: Received | None = None
-        self._is_stream: bool | None = None
+class WireExchange:
+    def __init__(self, engine: Engine, asked: WireRequest, channel: Channel) -> None:
+        self.request = asked.for_engine()
+        self._engine, self._asked, self._channel = engine, asked, channel
+        self._prefill = asked.prefill
+        self._usages: list[Json | None] = []
+        """Each model call's `usage`, as the provider wrote it."""
         self._is_guided = False
-        self._refused: set[str] = set()
+        self._refused_sampling: set[str] = set()
+        self._streaming: Streaming | None = None
+        self._unread: ProviderStream | None = None
 
     @property
     def retries_itself(self) -> bool:
         return self._channel.retries_itself
 
-    async def conduct(self, runtime: Runtime) -> Any:
-        try:
-            received: Received = await converse(self._engine, self, runtime)
-        except StreamError as error:
-            return await release(error.events)
-        except (Blocked, AuditError) as error:
-            if isinstance(error.response, Received):
-                error.response = await self._withheld(error)
-            raise
-        report = self.report = report_of(received)
-        if received.whole:
-            return await self._channel.whole(received.whole, self._document(received), report)
-        return await release(self._events(received))
-
-    async def complete(self, step: Complete, runtime: Runtime) -> Completion:
-        answer = await self._send(step, runtime)
-        if isinstance(answer, Whole):
-            wire = self._question.format_for(answer.document)
-            replies = replies_in(wire, answer.document, self._prefill)
-            received = Received(wire, answer.document, replies, answer, has_turns=bool(step.turns))
+    async def complete(self, step: Complete, runtime: Runtime) -> Completion | OpenStream:
+        response, self._unread = self._unread or await self._send(step, runtime), None
+        if isinstance(response, WholeResponse):
+            document, wire = response.document, self._asked.format_for(response.document)
+            replies = replies_in(wire, document, self._prefill)
+            completion = WireCompletion(
+                replies, response, format=wire, document=document, has_turns=bool(step.turns)
+            )
+        elif self._streaming:
+            completion = await self._streaming.read(response, step)
         else:
-            received = await self._read(answer, step, runtime)
-        self._received.append(received)
-        return self._completion(received)
+            from guardrail_adapters.calls.streams import Streaming
+
+            self._streaming = Streaming(self._engine, self._asked, self.request, runtime)
+            self._unread = response
+            return OpenStream(partial(self._streaming.hand_over, response))
+        return self._counted(completion)
 
     def with_text(self, completion: Completion, choice: int, text: str) -> Completion | None:
-        received: Received = completion.response
-        if not received.whole or not text.startswith(self._prefill):
+        if self._streaming or not text.startswith(self._prefill):
             return None
-        wire = received.format
-        document = wire.bodies.with_text(received.document, choice, text[len(self._prefill) :])
+        given = cast(WireCompletion, completion)
+        document = given.format.bodies.with_text(given.document, choice, text[len(self._prefill) :])
         if document is None:
             return None
-        replies = replies_in(wire, document, self._prefill)
-        return self._completion(replace(received, document=document, replies=replies))
+        replies = replies_in(given.format, document, self._prefill)
+        return replace(given, document=document, replies=replies)
 
-    def response(self, completion: Completion, usage: Usage, *, repaired: bool) -> Any:
-        return completion.response
-
-    async def _send(self, step: Complete, runtime: Runtime) -> Whole | Source:
-        changes = self._question.changes(step.guidance, list(map(_answered, step.turns)))
-        changes |= real_previous(self._engine, self._question.body)
-        self._is_guided |= bool(step.guidance)
-        sampling = sampling_for(self._question.body, step.decoding, self._refused)
+    async def response(
+        self, completion: Completion, report: Report | None, *, released: bool
+    ) -> Any:
+        given = cast(WireCompletion, completion)
+        # Thinking is signed for its conversation, and the caller's will lack what we added.
+        unsign = given.is_readable and (given.has_turns or self._is_guided)
+        usage = reduce(summed, self._usages) if len(self._usages) > 1 else None
+        if self._streaming:
+            self._streaming.report = report
+            if released:
+                return self._streaming.last_events(given, usage, unsign=unsign)
+        document = given.document
+        if unsign:
+            document = given.format.bodies.without_signed_thinking(document)
+        if usage and _usage_in(document):
+            document = {**document, "usage": usage}
         try:
-            answer = await self._channel.send(changes | sampling, runtime)
-        except Exception as error:
-            if not (refused := refused_by(error, sampling)):
+            if self._streaming:
+                return self._channel.assembled(document)
+            return await self._channel.respond(given.response, document, report)
+        except Exception:
+            if released:
                 raise
-            self._refused |= refused
+            # A `.parse` of a rejected reply may fail, and must not hide why it was rejected.
+            return document
+
+    async def _send(self, step: Complete, runtime: Runtime) -> "WholeResponse | ProviderStream":
+        body = self._asked.body
+        changes = self._asked.changes(step.guidance, list(map(_wire_turn, step.turns)))
+        changes |= real_previous_response(self._engine, body)
+        self._is_guided |= bool(step.guidance)
+        sampling = sampling_for(body, step.decoding, self._refused_sampling)
+        try:
+            response = await self._channel.send(changes | sampling, runtime)
+        except Exception as error:
+            if not (refused := refused_sampling(error, sampling)):
+                raise
+            self._refused_sampling |= refused
             return await self._send(step, runtime)
-        is_stream = not isinstance(answer, Whole)
-        if self._is_stream not in (None, is_stream):
-            if not isinstance(answer, Whole):
-                await answer.close()
-            raise GuardrailError("the provider streamed one reply of this call and not another")
-        return answer
+        if isinstance(response, WholeResponse):
+            if not self._streaming:
+                return response
+        elif self._streaming or not self._usages:
+            return response
+        else:
+            await response.close()
+        raise GuardrailError("the provider streamed one reply of this call and not another")
 
-    async def _read(self, source: Source, step: Complete, runtime: Runtime) -> Received:
-        settings, question = self._engine.settings, self._question
-        passing: Passing = "nothing"
-        if settings.monitor:
-            passing = "everything"
-        elif settings.stream == "live" and not (
-            step.aside or self._is_stream or question.has_choices
-        ):
-            passing = "prose"
-        # A reply that may be returned, or that the provider adds to a conversation, must be whole.
-        is_kept = settings.on_blocked == "return" or question.body.get("conversation")
-        may_stop = not (settings.monitor or step.aside or is_kept)
-        early_stop = EarlyStop(self._engine, self.request) if may_stop else None
-        reading = Reading(question.known_format, self._prefill, passing, early_stop, self._shown)
-        opens, self._is_stream = not self._is_stream, True
-        received = await reading.read(source, runtime, self._channel.makes_events, opens=opens)
-        received = replace(received, has_turns=bool(step.turns))
-        if passing == "prose":
-            self._shown_from = received
-        return received
-
-    def _completion(self, received: Received) -> Completion:
-        self._is_stream = not received.whole
-        usage = received.format.bodies.tokens(received.usage or {})
+    def _counted(self, completion: WireCompletion) -> Completion:
+        document = completion.document
+        self._usages.append(_usage_in(document))
+        usage = completion.format.bodies.tokens(self._usages[-1] or {})
         if self._engine.settings.max_total_tokens and usage.output_tokens <= 1:
-            usage = self._estimated(received, usage)
-        model = received.document.get("model") if isinstance(received.document, dict) else None
-        return Completion(
-            received.replies, received, usage, model if isinstance(model, str) else None
-        )
+            usage = self._estimated(completion, usage)
+        model = document.get("model") if isinstance(document, dict) else None
+        return replace(completion, usage=usage, model=model if isinstance(model, str) else None)
 
-    def _estimated(self, received: Received, counted: Usage) -> Usage:
+    def _estimated(self, completion: Completion, counted: Usage) -> Usage:
         """Many streams bring no count, and a cap on tokens must hold for them too."""
         written = sum(
             len(reply.text) + sum(len(call.arguments) for call in reply.tool_calls)
-            for reply in received.replies
+            for reply in completion.replies
         )
         read = counted.input_tokens or len(self.request.prompt) // _CHARACTERS_PER_TOKEN
         return Usage(read, max(counted.output_tokens, written // _CHARACTERS_PER_TOKEN))
 
-    def _total_usage(self) -> Json | None:
-        total: Json | None = None
-        for received in self._received:
-            total = summed(total, received.usage)
-        return total
 
-    def _document(self, received: Received) -> Any:
-        document = received.document
-        if received.is_readable and (received.has_turns or self._is_guided):
-            document = received.format.bodies.without_signed_thinking(document)
-        if len(self._received) > 1 and received.usage:
-            document = {**document, "usage": self._total_usage()}
-        return document
-
-    def _events(self, received: Received) -> list[Event]:
-        streams, events = received.format.streams, received.events or []
-        if not received.is_readable or (
-            len(self._received) == 1 and not (self._is_guided or self._shown)
-        ):
-            return events
-        events = list(map(unpacked, events))
-        if received.has_turns or self._is_guided:
-            events = streams.without_signed_thinking(events)
-        if len(self._received) > 1 and (usage := self._total_usage()):
-            events = streams.with_usage(events, usage)
-        if self._shown and received is not self._shown_from:
-            events = after_prose(received.format, list(map(unpacked, self._shown)), events)
-            if received.format is RESPONSES and self._shown_from:
-                remember(self._engine, self._shown_from.document, received.document)
-        return events
-
-    async def _withheld(self, error: Blocked | AuditError) -> Any:
-        received: Received = error.response
-        report = self.report = error.report if isinstance(error, Blocked) else None
-        document = self._document(received)
-        try:
-            if received.whole:
-                return await self._channel.whole(received.whole, document, report)
-            response = self._channel.assembled(document)
-        except Exception:
-            # A `.parse` of a rejected reply may fail, and must not hide why it was rejected.
-            response = document
-        return attach(response, report) if report else response
+def _usage_in(document: Any) -> Json | None:
+    usage = document.get("usage") if isinstance(document, dict) else None
+    return usage if isinstance(usage, dict) else None
 
 
-def _answered(turn: Turn) -> Answered:
-    received: Received = turn.completion.response
-    reply = turn.completion.replies[turn.choice]
-    return Answered(
-        received.format, received.document, turn.choice, reply, turn.text, not received.has_turns
+def _wire_turn(turn: Turn) -> WireTurn:
+    given = cast(WireCompletion, turn.completion)
+    reply = given.replies[turn.choice]
+    return WireTurn(
+        given.format, given.document, turn.choice, reply, turn.text, not given.has_turns
     )

@@ -11,16 +11,22 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
-from guardrail import Blocked, Report, __version__
-from guardrail.edge import Engine, Runtime, printable
-from guardrail_adapters.calls import Question, guarded_call, json_in
+from guardrail import Blocked, Report, __version__, report_of
+from guardrail.edge import Engine, Runtime, converse, printable
+from guardrail_adapters.calls import WireExchange, WireRequest
 from guardrail_adapters.proxy._access import Access, body_of
-from guardrail_adapters.proxy._channel import ProxyChannel, Streamed, UpstreamError
 from guardrail_adapters.proxy._failures import Failure, failure_for
 from guardrail_adapters.proxy._metrics import Metrics
 from guardrail_adapters.proxy._streaming import Relay
-from guardrail_adapters.proxy._upstream import Upstream, passed_on, with_body
-from guardrail_adapters.wire import Format, format_at
+from guardrail_adapters.proxy._upstream import (
+    ProxyChannel,
+    Streamed,
+    Upstream,
+    UpstreamError,
+    passed_on,
+    with_body,
+)
+from guardrail_adapters.wire import Format, format_at, json_in
 
 _log = logging.getLogger("guardrail.proxy")
 
@@ -83,14 +89,14 @@ class Proxy:
         if not isinstance(body, dict):
             raise Failure(400, "bad_request", "the body must be a JSON object, not compressed")
         channel = ProxyChannel(self.upstream, url, dict(request.headers), content, body)
-        question = Question(wire, body, {}, remote=True)
-        answer = await guarded_call(self._engine, question, channel, Runtime(asynchronous=True))
+        exchange = WireExchange(self._engine, WireRequest(wire, body, {}, remote=True), channel)
+        answer = await converse(self._engine, exchange, Runtime(asynchronous=True))
         if isinstance(answer, Streamed):
             failure = await Relay(answer, wire, send, self._keep_alive).run()
-            report = answer.released.report()
+            report = answer.events.report()
         else:
             await answer(request.scope, request.receive, send)
-            failure, report = None, channel.report
+            failure, report = None, report_of(answer)
         outcome = report.verdict if report else "upstream_error"
         return _Ended(failure.code if failure else outcome, report)
 

@@ -6,10 +6,10 @@ from contextlib import suppress
 from starlette.types import Send
 
 from guardrail_adapters.calls import headers_for_new_body
-from guardrail_adapters.proxy._channel import Streamed
 from guardrail_adapters.proxy._failures import Failure, failure_for, verdict_headers
-from guardrail_adapters.proxy._upstream import passed_on
-from guardrail_adapters.wire import Event, Format, encoded
+from guardrail_adapters.proxy._upstream import Streamed, passed_on
+from guardrail_adapters.wire import Format
+from guardrail_adapters.wire.streams import Event, encoded, error_event
 
 _KEEP_ALIVE = b": keep-alive\n\n"
 
@@ -31,11 +31,10 @@ class Relay:
             if not self._has_begun:
                 raise
             failure = failure_for(error)
-            data = self._wire.streams.failure(failure.error())
-            await self._write(encoded(Event(data, is_edited=True)))
+            await self._write(error_event(self._wire, failure.error()))
         finally:
-            await self._stream.released.flow.close()
-        report = self._stream.released.report()
+            await self._stream.events.close()
+        report = self._stream.events.report()
         # The blank lines end an event that a broken stream left open.
         gap = "\n\n" if report and report.verdict == "unverified" else ""
         comment = report and f"{gap}: guardrail run_id={report.run_id} verdict={report.verdict}\n\n"
@@ -43,7 +42,7 @@ class Relay:
         return failure
 
     async def _next(self) -> list[Event] | None:
-        reading = asyncio.ensure_future(self._stream.released.read(None))
+        reading = asyncio.ensure_future(self._stream.events.read())
         try:
             while not (await asyncio.wait([reading], timeout=self._keep_alive))[0]:
                 await self._write(_KEEP_ALIVE)
@@ -56,7 +55,7 @@ class Relay:
     async def _write(self, body: bytes, *, is_last: bool = False) -> None:
         if not self._has_begun:
             self._has_begun = True
-            upstream, report = self._stream.upstream, self._stream.released.report()
+            upstream, report = self._stream.upstream, self._stream.events.report()
             ours = {"x-accel-buffering": "no", **verdict_headers(report)}
             headers = passed_on(headers_for_new_body(upstream))
             headers += [(name.encode(), value.encode()) for name, value in ours.items()]

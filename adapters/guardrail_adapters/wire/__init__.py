@@ -2,52 +2,30 @@
 
 from typing import Any
 
-from guardrail_adapters.wire import (
-    _chat,
-    _chat_stream,
-    _messages,
-    _messages_stream,
-    _responses,
-    _responses_stream,
-)
-from guardrail_adapters.wire._content import after_prefill, extended, field, summed
-from guardrail_adapters.wire._format import (
-    MISSHAPEN,
-    Answered,
-    Assembler,
-    Event,
-    Format,
-    Json,
-    Kind,
-)
-from guardrail_adapters.wire._sse import EventReader, encoded, packed, unpacked
+from guardrail_adapters.wire import _chat, _messages, _responses
+from guardrail_adapters.wire._content import after_prefill, extended, field, json_in, summed
+from guardrail_adapters.wire._format import MISSHAPEN, Format, Json, WireTurn
 
 __all__ = [
     "CHAT",
     "MESSAGES",
     "MISSHAPEN",
     "RESPONSES",
-    "Answered",
-    "Assembler",
-    "Event",
-    "EventReader",
     "Format",
     "Json",
-    "Kind",
+    "WireTurn",
     "after_prefill",
-    "encoded",
     "extended",
     "field",
     "format_at",
     "format_of",
-    "packed",
+    "json_in",
     "summed",
-    "unpacked",
 ]
 
-CHAT = Format(_chat, _chat_stream)
-MESSAGES = Format(_messages, _messages_stream)
-RESPONSES = Format(_responses, _responses_stream)
+CHAT = Format(_chat)
+MESSAGES = Format(_messages)
+RESPONSES = Format(_responses, conversation_key="input")
 
 
 def format_at(url: str) -> Format | None:

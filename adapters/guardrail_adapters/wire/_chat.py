@@ -18,7 +18,7 @@ from guardrail_adapters.wire._content import (
     text_of,
     valid_arguments,
 )
-from guardrail_adapters.wire._format import Answered, Json
+from guardrail_adapters.wire._format import Json, WireTurn
 
 _FINISHES: dict[str | None, Finish] = {
     "length": "cut_off",
@@ -60,13 +60,13 @@ def guided(body: Json, guidance: str) -> Json:
     return {"messages": [{"role": "system", "content": guidance}, *messages]}
 
 
-def continued(body: Json, turns: Sequence[Answered]) -> Json:
+def continued(body: Json, turns: Sequence[WireTurn]) -> Json:
     messages = conversation(body)
     closing = [messages.pop()] if prefill(body) else []
     return {"messages": [*messages, *(each for turn in turns for each in _said(turn)), *closing]}
 
 
-def _said(turn: Answered) -> Iterator[Json]:
+def _said(turn: WireTurn) -> Iterator[Json]:
     text, calls = turn.reply.text, turn.reply.tool_calls
     if not calls:
         yield {"role": "assistant", "content": text}

@@ -86,11 +86,16 @@ def arguments_text(arguments: Any) -> str:
     return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
 
 
-def arguments_object(arguments: str) -> Json | None:
+def json_in(content: str | bytes) -> Any:
+    """None where it is not JSON."""
     try:
-        parsed = json.loads(arguments)
+        return json.loads(content)
     except (ValueError, RecursionError):
         return None
+
+
+def arguments_object(arguments: str) -> Json | None:
+    parsed = json_in(arguments)
     return parsed if isinstance(parsed, dict) else None
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from guardrail.edge import Reply, Usage
 
@@ -12,7 +11,7 @@ MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
 @dataclass(frozen=True, slots=True)
-class Answered:
+class WireTurn:
     """A reply of the model's, and what we say to it."""
 
     format: "Format"
@@ -22,46 +21,6 @@ class Answered:
     answer: str
     signed: bool
     """Its thinking was signed for the conversation that it is now appended to."""
-
-
-class Event(NamedTuple):
-    data: Any
-    """The event's JSON, or its text where it is not JSON. None for a comment."""
-    source: Any = None
-    """The provider's own bytes or object."""
-    is_edited: bool = False
-
-    def edited(self, **fields: Any) -> "Event":
-        return Event({**self.data, **fields}, self.source, is_edited=True)
-
-    @property
-    def type(self) -> Any:
-        return self.data.get("type") if isinstance(self.data, dict) else None
-
-
-class Kind(Enum):
-    """What an event means to someone who decides when it may be released."""
-
-    FRAME = auto()
-    """Says nothing itself, and goes out with whatever follows it."""
-    THOUGHT = auto()
-    TEXT = auto()
-    CALL = auto()
-    """Part of a tool call, or of anything else that is not known to be prose."""
-    END = auto()
-    ERROR = auto()
-
-
-class Assembler(Protocol):
-    """Builds from a stream's events the response that would have come in one piece."""
-
-    @property
-    def finished(self) -> bool: ...
-
-    def add(self, data: Any) -> tuple[Kind, str]:
-        """The event's kind, and the text or arguments that it brings."""
-
-    def document(self) -> Json: ...
 
 
 class Bodies(Protocol):
@@ -75,7 +34,7 @@ class Bodies(Protocol):
 
     def guided(self, body: Json, guidance: str) -> Json: ...
 
-    def continued(self, body: Json, turns: Sequence[Answered]) -> Json: ...
+    def continued(self, body: Json, turns: Sequence[WireTurn]) -> Json: ...
 
     def replies(self, document: Json) -> tuple[Reply, ...]: ...
 
@@ -86,24 +45,7 @@ class Bodies(Protocol):
     def without_signed_thinking(self, document: Json) -> Json: ...
 
 
-class Streams(Protocol):
-    def assembler(self) -> Assembler: ...
-
-    def text_in(self, event: Event) -> str: ...
-
-    def with_text(self, event: Event, text: str) -> Event: ...
-
-    def with_usage(self, events: list[Event], usage: Json) -> list[Event]: ...
-
-    def without_signed_thinking(self, events: list[Event]) -> list[Event]: ...
-
-    def spliced(self, released: list[Event], events: list[Event]) -> list[Event]:
-        """A whole stream's events, made to go on from the start of another."""
-
-    def failure(self, error: Json) -> Json:
-        """The event that makes a client raise this error."""
-
-
-class Format(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Format:
     bodies: Bodies
-    streams: Streams
+    conversation_key: str = "messages"

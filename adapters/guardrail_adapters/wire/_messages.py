@@ -19,7 +19,7 @@ from guardrail_adapters.wire._content import (
     string,
     text_of,
 )
-from guardrail_adapters.wire._format import Answered, Json
+from guardrail_adapters.wire._format import Json, WireTurn
 
 THINKING = ("thinking", "redacted_thinking")
 _FINISHES: dict[str | None, Finish] = {
@@ -52,13 +52,13 @@ def guided(body: Json, guidance: str) -> Json:
     return {"system": extended(body.get("system"), guidance)}
 
 
-def continued(body: Json, turns: Sequence[Answered]) -> Json:
+def continued(body: Json, turns: Sequence[WireTurn]) -> Json:
     messages = _chat.conversation(body)
     closing = [messages.pop()] if prefill(body) else []
     return {"messages": [*messages, *(each for turn in turns for each in _said(turn)), *closing]}
 
 
-def _said(turn: Answered) -> Iterator[Json]:
+def _said(turn: WireTurn) -> Iterator[Json]:
     text, calls = turn.reply.text, turn.reply.tool_calls
     thinking = takewhile(_is_thinking, turn.document["content"] if turn.signed else ())
     blocks = [present(block) for block in thinking]

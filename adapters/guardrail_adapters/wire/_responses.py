@@ -17,7 +17,7 @@ from guardrail_adapters.wire._content import (
     text_of,
     valid_arguments,
 )
-from guardrail_adapters.wire._format import Answered, Json
+from guardrail_adapters.wire._format import Json, WireTurn
 
 # The calls that the caller runs and that may hold code, each with the field that has it.
 ARGUMENTS = {
@@ -55,7 +55,7 @@ def guided(body: Json, guidance: str) -> Json:
     return {"instructions": extended(body.get("instructions"), guidance)}
 
 
-def continued(body: Json, turns: Sequence[Answered]) -> Json:
+def continued(body: Json, turns: Sequence[WireTurn]) -> Json:
     if body.get("conversation"):
         # The provider has added the input and the reply to the conversation itself.
         return {"input": list(_answers(turns[-1]))}
@@ -63,7 +63,7 @@ def continued(body: Json, turns: Sequence[Answered]) -> Json:
     return {"input": [*_items(body), *added]}
 
 
-def _said(turn: Answered) -> Iterator[Json]:
+def _said(turn: WireTurn) -> Iterator[Json]:
     """Without their ids, items need neither the provider's store nor their reasoning."""
     if turn.reply.text:
         yield {"role": "assistant", "content": turn.reply.text}
@@ -77,7 +77,7 @@ def _said(turn: Answered) -> Iterator[Json]:
             yield present(item, without=("id",))
 
 
-def _answers(turn: Answered) -> Iterator[Json]:
+def _answers(turn: WireTurn) -> Iterator[Json]:
     calls = turn.reply.tool_calls
     if not calls:
         yield {"role": "user", "content": turn.answer}

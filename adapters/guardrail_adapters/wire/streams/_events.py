@@ -1,14 +1,76 @@
-"""Server-sent events, read so that each can be sent on as the bytes that it came as."""
+"""A stream's events: what a format says of them, and their form as server-sent events."""
 
 import json
 from codecs import BOM_UTF8
-from typing import Any
+from enum import Enum, auto
+from typing import Any, NamedTuple, Protocol
 
 from guardrail.edge import limits
-from guardrail_adapters.wire._format import Event
+from guardrail_adapters.wire._content import json_in
+from guardrail_adapters.wire._format import Json
+
+
+class Event(NamedTuple):
+    data: Any
+    """The event's JSON, or its text where it is not JSON. None for a comment."""
+    source: Any = None
+    """The provider's own bytes or object."""
+    is_edited: bool = False
+
+    def edited(self, **fields: Any) -> "Event":
+        return Event({**self.data, **fields}, self.source, is_edited=True)
+
+    @property
+    def type(self) -> Any:
+        return self.data.get("type") if isinstance(self.data, dict) else None
+
+
+class Kind(Enum):
+    """What an event means to someone who decides when it may be released."""
+
+    FRAME = auto()
+    """Says nothing itself, and goes out with whatever follows it."""
+    THOUGHT = auto()
+    TEXT = auto()
+    CALL = auto()
+    """Part of a tool call, or of anything else that is not known to be prose."""
+    END = auto()
+    ERROR = auto()
+
+
+class Assembler(Protocol):
+    """Builds from a stream's events the response that would have come in one piece."""
+
+    @property
+    def finished(self) -> bool: ...
+
+    def add(self, data: Any) -> tuple[Kind, str]:
+        """The event's kind, and the text or arguments that it brings."""
+
+    def document(self) -> Json: ...
+
+
+class Streams(Protocol):
+    def assembler(self) -> Assembler: ...
+
+    def text_in(self, event: Event) -> str: ...
+
+    def with_text(self, event: Event, text: str) -> Event: ...
+
+    def with_usage(self, events: list[Event], usage: Json) -> list[Event]: ...
+
+    def without_signed_thinking(self, events: list[Event]) -> list[Event]: ...
+
+    def spliced(self, released: list[Event], events: list[Event]) -> list[Event]:
+        """A whole stream's events, made to go on from the start of another."""
+
+    def failure(self, error: Json) -> Json:
+        """The event that makes a client raise this error."""
 
 
 class EventReader:
+    """Reads server-sent events so that each can be sent on as the bytes that it came as."""
+
     def __init__(self) -> None:
         self._lines: list[bytes] = []
         self._partial: list[bytes] = []
@@ -64,10 +126,7 @@ def _data_in(lines: list[bytes]) -> Any:
     text = b"\n".join(data).decode(errors="replace").strip()
     if not text:
         return None
-    try:
-        parsed = json.loads(text)
-    except (ValueError, RecursionError):
-        return text
+    parsed = json_in(text)
     if not isinstance(parsed, dict):
         return text
     if name and name != b"message":

@@ -4,8 +4,9 @@ from collections import defaultdict
 from typing import Any
 
 from guardrail_adapters.wire._content import arguments_object, present, string
-from guardrail_adapters.wire._format import Assembler, Event, Json, Kind
+from guardrail_adapters.wire._format import Json
 from guardrail_adapters.wire._messages import THINKING
+from guardrail_adapters.wire.streams._events import Assembler, Event, Kind
 
 # For each delta: its field, which is also the block's, and what it is to a reader.
 _DELTAS = {

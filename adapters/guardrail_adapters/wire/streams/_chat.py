@@ -6,14 +6,15 @@ from typing import Any
 
 from guardrail_adapters.wire._chat import content_text, unsigned
 from guardrail_adapters.wire._content import arguments_text, present, string
-from guardrail_adapters.wire._format import Assembler, Event, Json, Kind
+from guardrail_adapters.wire._format import Json
+from guardrail_adapters.wire.streams._events import Assembler, Event, Kind
 
 _DONE = "[DONE]"
 _FRAME = frozenset({"id", "object", "created", "model", "system_fingerprint", "usage", "choices"})
 
 
 @dataclass(slots=True)
-class _Call:
+class _ToolCallPieces:
     head: Json
     key: str
     names: list[str] = field(default_factory=list)
@@ -28,8 +29,8 @@ class _Call:
 @dataclass(slots=True)
 class _Choice:
     texts: dict[str, list[str]] = field(default_factory=dict)
-    calls: list[_Call] = field(default_factory=list)
-    by_index: dict[Any, _Call] = field(default_factory=dict)
+    calls: list[_ToolCallPieces] = field(default_factory=list)
+    by_index: dict[Any, _ToolCallPieces] = field(default_factory=dict)
     is_legacy: bool = False
     finish_reason: str | None = None
 
@@ -53,7 +54,7 @@ class _Choice:
         call = self.by_index.get(part.get("index"))
         # Some providers number every call 0, and tell them apart by id alone.
         if call is None or (part.get("id") and call.head.get("id") not in (None, "", part["id"])):
-            call = _Call({}, "custom" if part.get("custom") else "function")
+            call = _ToolCallPieces({}, "custom" if part.get("custom") else "function")
             self.by_index[part.get("index")] = call
             self.calls.append(call)
         call.head |= {key: value for key, value in part.items() if value and key != "index"}

@@ -1,9 +1,11 @@
-"""The correction that a rejected reply is sent back with."""
+"""The two ways to correct a rejected reply: a re-prompt, or a fix that needs no model call."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
+from guardrail._artifacts import REPLY
 from guardrail._reply import Reply
-from guardrail._report import Finding, Judgement
+from guardrail._report import Finding, Insertion, Judgement
 from guardrail._rules import RULES
 
 # The crate is real in these cases, so its name stays allowed.
@@ -12,7 +14,7 @@ _MOST_DIAGNOSTICS = 8
 _LONGEST_DIAGNOSTIC = 1_500
 
 
-def correction(judgements: Sequence[Judgement], reply: Reply) -> str:
+def reprompt_for(judgements: Sequence[Judgement], reply: Reply) -> str:
     """Lists every name forbidden so far, and the gates' errors for the last reply alone."""
     names = {
         (finding.name, finding.message if finding.rule in _REAL_NAME_RULES else ""): finding
@@ -61,3 +63,24 @@ def _alternatives(finding: Finding) -> str:
     if not finding.suggestions:
         return ""
     return f" Real alternatives: {', '.join(f'`{each}`' for each in finding.suggestions)}."
+
+
+def fixed_text(text: str, findings: Sequence[Finding]) -> str | None:
+    """The mended reply, or None unless every blocking finding can be fixed in it."""
+    blocking = [finding for finding in findings if finding.blocks]
+    if not blocking or not all(f.action == "fix" and f.fix and f.file == REPLY for f in blocking):
+        return None
+    by_line: defaultdict[int, set[Insertion]] = defaultdict(set)
+    for finding in blocking:
+        for insertion in finding.fix:
+            by_line[insertion.line].add(insertion)
+    lines = text.split("\n")
+    return "\n".join(_inserted(line, by_line[number]) for number, line in enumerate(lines, 1))
+
+
+def _inserted(line: str, insertions: set[Insertion]) -> str:
+    parts, done = [], 0
+    for insertion in sorted(insertions, key=lambda each: each.column):
+        parts += [line[done : insertion.column - 1], insertion.text]
+        done = insertion.column - 1
+    return "".join(parts) + line[done:]

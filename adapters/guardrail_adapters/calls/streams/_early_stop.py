@@ -1,11 +1,10 @@
 """Decides whether a reply that is still arriving is already certain to be rejected."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from guardrail._engine import Engine
-from guardrail._reply import Reply, Request, ToolCall
+from guardrail.edge import Engine, Reply, Request, ToolCall
+from guardrail_adapters.wire import json_in
 
 # Each check reads the whole reply again. Together they may read only a multiple of it, so they
 # come at every line to begin with, where the imports are, and ever more seldom.
@@ -58,12 +57,6 @@ def _closed(call: ToolCall) -> ToolCall:
         return replace(call, arguments=arguments[: arguments.rfind("\n") + 1])
     lines = arguments[: arguments.rfind("\\n") + 2]
     tries = (arguments, *(lines + closing for closing in _CLOSINGS))
-    return replace(call, arguments=next(filter(_is_json, tries), "{}"))
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True
+    return replace(
+        call, arguments=next((each for each in tries if json_in(each) is not None), "{}")
+    )

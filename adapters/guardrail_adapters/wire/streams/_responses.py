@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from guardrail_adapters.wire._content import string
-from guardrail_adapters.wire._format import Assembler, Event, Json, Kind
+from guardrail_adapters.wire._format import Json
 from guardrail_adapters.wire._responses import ARGUMENTS
+from guardrail_adapters.wire.streams._events import Assembler, Event, Kind
 
 _OPENINGS = ("response.created", "response.queued", "response.in_progress")
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")

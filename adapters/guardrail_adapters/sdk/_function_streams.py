@@ -1,73 +1,31 @@
-"""The channel to a provider that is a Python function, which returns objects, dicts or text."""
+"""A function's stream: an iterator of objects, dicts, text or bytes, and its guarded stand-in."""
 
 import asyncio
 import inspect
+import weakref
 from collections import deque
-from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any, Self
 
-from guardrail import GuardrailError, Report
-from guardrail.edge import Runtime, attach, start
-from guardrail_adapters.calls._channel import Released, Source, Whole
-from guardrail_adapters.calls._objects import data_of, document_of, edited
-from guardrail_adapters.wire import Event, EventReader, Json, encoded
+from guardrail import GuardrailError
+from guardrail.edge import Runtime, start
+from guardrail_adapters.calls.streams import GuardedStream
+from guardrail_adapters.sdk._functions import FunctionChannel, data_of, edited
+from guardrail_adapters.wire.streams import Event, EventReader, encoded
 
 _END = object()
 _TEXT_ENDS = {"choices": [{"delta": {}, "finish_reason": "stop"}]}
 
 
-class FunctionChannel:
+class Chunks:
     makes_events = False
 
-    def __init__(self, call: Callable[[Json], Any], *, retries_itself: bool = False) -> None:
-        """`call` is given the arguments that differ from the caller's."""
-        self._call = call
-        self.retries_itself = retries_itself
-        self._sources: list[_Chunks] = []
-
-    async def send(self, changes: Json, runtime: Runtime) -> Whole | Source:
-        response = await runtime.call(partial(self._call, changes))
-        if not _is_stream(response):
-            return Whole(document_of(response), response)
-        self._sources[:] = [_Chunks(response, runtime)]
-        return self._sources[0]
-
-    async def whole(self, given: Whole, document: Any, report: Report | None) -> Any:
-        response = given.original
-        if document is not given.document:
-            if isinstance(response, str):
-                response = document["choices"][0]["message"]["content"]
-            else:
-                response = edited(response, given.document, document)
-        return attach(response, report) if report else response
-
-    async def stream(self, first: Source, released: Released) -> Any:
-        stream = _Stream(self._sources, released)
-        if released.runtime.asynchronous and not self._sources[0].is_async:
-            # Its reader will not await, so whatever a re-prompt has to await is done now.
-            while await stream._guarded_fetch():
-                pass
-            released.runtime.asynchronous = False
-        return stream
-
-    def assembled(self, document: Json) -> Any:
-        if self._sources[0].is_text:
-            return document["choices"][0]["message"]["content"]
-        return document
-
-
-def _is_stream(response: Any) -> bool:
-    if isinstance(response, Iterator | AsyncIterable):
-        return True
-    is_value = isinstance(response, Mapping | Sequence) or hasattr(response, "model_dump")
-    return isinstance(response, Iterable) and not is_value
-
-
-class _Chunks:
-    def __init__(self, original: Any, runtime: Runtime) -> None:
+    def __init__(self, original: Any, runtime: Runtime, channel: FunctionChannel) -> None:
         self.original, self._runtime = original, runtime
+        # A cycle would keep open a stream that the caller has dropped.
+        self._channel = weakref.ref(channel)
         self.is_text = self._has_ended = False
         self._reader = EventReader()
         self.is_async = isinstance(original, AsyncIterable) and (
@@ -103,22 +61,31 @@ class _Chunks:
             if inspect.isawaitable(closing):
                 await closing
 
+    async def for_caller(self, guarded: GuardedStream) -> Any:
+        stream = _Stream(self._channel(), guarded)
+        if self._runtime.asynchronous and not self.is_async:
+            # Its reader will not await, so whatever a re-prompt has to await is done now.
+            while await stream._guarded_fetch():
+                pass
+            self._runtime.asynchronous = False
+        return stream
+
 
 class _Stream:
     """Stands in for the provider's stream: it has its class and attributes, and our chunks."""
 
-    def __init__(self, sources: list[_Chunks], released: Released) -> None:
-        self._guarded_sources, self._guarded_events = sources, released
+    def __init__(self, channel: Any, guarded: GuardedStream) -> None:
+        self._guarded_channel, self._guarded_events = channel, guarded
         self._guarded_ready: deque[Event] = deque()
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return type(self._guarded_sources[0].original)
+        return type(self._guarded_channel.latest.original)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_guarded"):
             raise AttributeError(name)
-        return getattr(self._guarded_sources[0].original, name)
+        return getattr(self._guarded_channel.latest.original, name)
 
     def __iter__(self) -> Self:
         return self
@@ -160,7 +127,7 @@ class _Stream:
 
     async def aclose(self) -> None:
         self._guarded_ready.clear()
-        await self._guarded_events.flow.close()
+        await self._guarded_events.close()
 
     def __enter__(self) -> Self:
         return self

@@ -1,0 +1,119 @@
+"""The caller's request, and the changes that a re-prompt or a defence makes to it."""
+
+import logging
+from collections import OrderedDict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from guardrail.edge import Engine, Request
+from guardrail_adapters.wire import CHAT, Format, Json, WireTurn, extended, field, format_of
+
+_SAMPLING = ("temperature", "top_p", "top_k", "min_p")
+_PREVIOUS = "previous_response_id"
+_MOST_ALIASES = 10_000
+_response_aliases: WeakKeyDictionary[Engine, OrderedDict[str, str]] = WeakKeyDictionary()
+_log = logging.getLogger("guardrail")
+
+
+@dataclass(frozen=True, slots=True)
+class WireRequest:
+    format: Format
+    body: Json
+    tags: Mapping[str, str]
+    is_guess: bool = False
+    """Only the response will tell the format, as with a function of the user's own."""
+    remote: bool = False
+
+    @property
+    def known_format(self) -> Format | None:
+        return None if self.is_guess else self.format
+
+    @property
+    def has_choices(self) -> bool:
+        return self.body.get("n") not in (None, 1) and bool(self.body["n"])
+
+    def format_for(self, document: Any) -> Format:
+        return self.known_format or format_of(document) or self.format
+
+    @property
+    def prefill(self) -> str:
+        return self.format.bodies.prefill(self.body)
+
+    def for_engine(self) -> Request:
+        body, bodies = self.body, self.format.bodies
+        return Request(
+            "proxy" if self.remote else "wrap",
+            model=_text(body.get("model")),
+            messages=bodies.conversation(body),
+            prompt=bodies.prompt(body),
+            conversation=_conversation(body),
+            tags=self.tags,
+            remote=self.remote,
+        )
+
+    def changes(self, guidance: str, turns: Sequence[WireTurn]) -> Json:
+        changes = self._guided(guidance) if guidance else {}
+        if not turns:
+            return changes
+        body, answered_in = self.body | changes, turns[-1].format
+        ours, theirs = self.format.conversation_key, answered_in.conversation_key
+        continued = answered_in.bodies.continued({**body, theirs: body.get(ours)}, turns)
+        return {**changes, ours: continued[theirs]}
+
+    def _guided(self, guidance: str) -> Json:
+        first, *rest = CHAT.bodies.conversation(self.body) or [None]
+        # Not every provider takes a system message, but all take a longer first one.
+        if self.is_guess and isinstance(first, dict) and not self.body.get("system"):
+            first = {**first, "content": extended(first.get("content"), guidance)}
+            return {"messages": [first, *rest]}
+        return self.format.bodies.guided(self.body, guidance)
+
+
+def sampling_for(body: Json, decoding: Mapping[str, float], refused: Collection[str]) -> Json:
+    if not decoding:
+        return {}
+    given = (field(part, name) for part in (body, body.get("extra_body")) for name in _SAMPLING)
+    if any(isinstance(value, int | float) for value in given):
+        return {}
+    return {name: value for name, value in decoding.items() if name not in refused}
+
+
+def refused_sampling(error: Exception, sampling: Json) -> set[str]:
+    """Which parameters a model takes changes too often for a table, so its error tells us."""
+    if not (isinstance(error, TypeError) or getattr(error, "status_code", None) in (400, 422)):
+        return set()
+    complaint = f"{error} {getattr(error, 'body', '')}"
+    refused = {name for name in sampling if name in complaint}
+    if refused:
+        _log.warning("the model does not take %s, so `decoding` is not used", ", ".join(refused))
+    return refused
+
+
+def alias_response(engine: Engine, shown: Json, real: Json) -> None:
+    """Remembers which stored response a live stream really ended with.
+
+    Responses clients demand one id throughout a stream, so a repaired live stream keeps that of its
+    first attempt. A request that goes on from that id must go on from the reply that passed.
+    """
+    aliases = _response_aliases.setdefault(engine, OrderedDict())
+    aliases[str(shown.get("id"))] = str(real.get("id"))
+    if len(aliases) > _MOST_ALIASES:
+        aliases.popitem(last=False)
+
+
+def real_previous_response(engine: Engine, body: Json) -> Json:
+    """The change that a request needs if it goes on from an alias."""
+    shown = body.get(_PREVIOUS)
+    real = isinstance(shown, str) and _response_aliases.get(engine, OrderedDict()).get(shown)
+    return {_PREVIOUS: real} if real else {}
+
+
+def _conversation(body: Json) -> str | None:
+    given = body.get("conversation") or field(body.get("metadata"), "conversation_id")
+    return _text(given) or _text(field(given, "id"))
+
+
+def _text(value: Any) -> str | None:
+    return value if isinstance(value, str) else None

@@ -1,0 +1,90 @@
+"""Makes one stream for the caller out of the streams of a call's attempts."""
+
+from collections.abc import Coroutine
+from typing import Any
+
+from guardrail import Report
+from guardrail.edge import Complete, Engine, Request, Runtime
+from guardrail_adapters.calls._channel import WireCompletion
+from guardrail_adapters.calls._request import WireRequest, alias_response
+from guardrail_adapters.calls.streams._early_stop import EarlyStop
+from guardrail_adapters.calls.streams._ends import GuardedStream, ProviderStream
+from guardrail_adapters.calls.streams._reader import Passing, StreamReader
+from guardrail_adapters.wire import RESPONSES, Format, Json
+from guardrail_adapters.wire.streams import STREAMS, Event, unpacked
+
+
+class Streaming:
+    def __init__(
+        self, engine: Engine, asked: WireRequest, request: Request, runtime: Runtime
+    ) -> None:
+        self.report: Report | None = None
+        self._engine, self._asked, self._request, self._runtime = engine, asked, request, runtime
+        self._has_opened = False
+        self._shown: list[Event] = []
+        """The prose that went out before its reply was judged."""
+        self._shown_from: WireCompletion | None = None
+
+    async def hand_over(self, first: ProviderStream, call: Coroutine[Any, Any, Any]) -> Any:
+        guarded = GuardedStream(call, self._runtime, lambda: self.report)
+        # This takes the call to where closing it would close `first`, and reads nothing.
+        await guarded.read()
+        return await first.for_caller(guarded)
+
+    async def read(self, stream: ProviderStream, step: Complete) -> WireCompletion:
+        settings, asked = self._engine.settings, self._asked
+        opens, self._has_opened = not self._has_opened, True
+        passing: Passing = "nothing"
+        if settings.monitor:
+            passing = "everything"
+        elif settings.stream == "live" and opens and not (step.aside or asked.has_choices):
+            passing = "prose"
+        # A reply that may be returned, or that the provider adds to a conversation, must be whole.
+        is_kept = settings.on_blocked == "return" or asked.body.get("conversation")
+        may_stop = not (settings.monitor or step.aside or is_kept)
+        early_stop = EarlyStop(self._engine, self._request) if may_stop else None
+        reader = StreamReader(asked.known_format, asked.prefill, passing, early_stop, self._shown)
+        completion = await reader.read(
+            stream, self._runtime, opens=opens, has_turns=bool(step.turns)
+        )
+        if passing == "prose":
+            self._shown_from = completion
+        return completion
+
+    def last_events(
+        self, completion: WireCompletion, usage: Json | None, *, unsign: bool
+    ) -> list[Event]:
+        """The events of the released attempt that the caller has not had yet."""
+        streams, first = STREAMS[completion.format], self._shown_from
+        events: list[Event] = completion.response
+        follows_another = self._shown and not (first and first.response is events)
+        if not completion.is_readable or not (unsign or usage or follows_another):
+            return events
+        events = list(map(unpacked, events))
+        if unsign:
+            events = streams.without_signed_thinking(events)
+        if usage:
+            events = streams.with_usage(events, usage)
+        if follows_another:
+            events = _after_prose(completion.format, list(map(unpacked, self._shown)), events)
+            if completion.format is RESPONSES and first:
+                alias_response(self._engine, first.document, completion.document)
+        return events
+
+
+def _after_prose(wire: Format, shown: list[Event], events: list[Event]) -> list[Event]:
+    """A later attempt's events, to follow the prose that the first one has shown."""
+    streams = STREAMS[wire]
+    said = "".join(map(streams.text_in, shown))
+    texts = list(map(streams.text_in, events))
+    is_repeated = "".join(texts).startswith(said)
+    skipped = len(said) if is_repeated else 0
+    line_ends = len(said) - len(said.rstrip("\n"))
+    gap = "" if is_repeated else "\n" * (2 - line_ends)
+    edited = []
+    for event, text in zip(events, texts, strict=True):
+        if text and (skipped or gap):
+            event = streams.with_text(event, gap + text[skipped:])
+            skipped, gap = max(skipped - len(text), 0), ""
+        edited.append(event)
+    return streams.spliced(shown, edited)

@@ -1,0 +1,101 @@
+"""Guards LiteLLM's functions and its `Router`."""
+
+import sys
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from guardrail import Report
+from guardrail.edge import Engine, Runtime
+from guardrail_adapters.calls import WholeResponse
+from guardrail_adapters.sdk._functions import FunctionChannel, guarded_function
+from guardrail_adapters.wire import Json
+
+if TYPE_CHECKING:
+    from guardrail_adapters.sdk._function_streams import Chunks
+
+_ROUTER_CALLS = {
+    "completion": ("model", "messages"),
+    "acompletion": ("model", "messages", "stream"),
+    "responses": ("input", "model"),
+    "aresponses": ("input", "model"),
+    "anthropic_messages": (),
+    "aanthropic_messages": (),
+}
+_COST = "response_cost"
+_RETRY_ARGUMENTS = ("num_retries", "max_retries", "retry_policy", "fallbacks")
+
+
+def wrap(engine: Engine, target: Any, tags: Mapping[str, str]) -> Any:
+    # Importing LiteLLM takes seconds, and whoever holds one of its objects has done so already.
+    litellm = sys.modules.get("litellm")
+    if litellm is None:
+        return None
+    if isinstance(target, litellm.Router):
+        return _GuardedRouter(engine, target, tags)
+    if isinstance(getattr(target, "__self__", None), litellm.Router):
+        return _router_call(engine, target, target.__name__, tags)
+    function = target.func if isinstance(target, partial) else target
+    is_litellms = str(getattr(function, "__module__", "")).partition(".")[0] == "litellm"
+    if is_litellms and callable(target) and not isinstance(target, type):
+        return guarded_function(engine, target, tags, _function_channel)
+    return None
+
+
+class LiteLLMChannel(FunctionChannel):
+    _cost = 0.0
+
+    async def send(self, changes: Json, runtime: Runtime) -> "WholeResponse | Chunks":
+        answer = await super().send(changes, runtime)
+        if isinstance(answer, WholeResponse):
+            self._cost += _hidden(answer.original).get(_COST) or 0.0
+        return answer
+
+    async def respond(self, given: WholeResponse, document: Any, report: Report | None) -> Any:
+        response = await super().respond(given, document, report)
+        if _hidden(response).get(_COST) not in (None, self._cost):
+            response._hidden_params = {**_hidden(response), _COST: self._cost}
+        return response
+
+    def assembled(self, document: Json) -> Any:
+        is_chat = "choices" in document
+        return sys.modules["litellm"].ModelResponse(**document) if is_chat else document
+
+
+def _hidden(response: Any) -> Json:
+    return getattr(response, "_hidden_params", None) or {}
+
+
+def _function_channel(call: Callable[[Json], Any], body: Json) -> FunctionChannel:
+    has_retries = sys.modules["litellm"].num_retries or any(map(body.get, _RETRY_ARGUMENTS))
+    return LiteLLMChannel(call, retries_itself=bool(has_retries))
+
+
+def _router_call(engine: Engine, method: Any, name: str, tags: Mapping[str, str]) -> Any:
+    def channel(call: Callable[[Json], Any], body: Json) -> FunctionChannel:
+        return LiteLLMChannel(call, retries_itself=True)
+
+    return guarded_function(engine, method, tags, channel, _ROUTER_CALLS.get(name, ()))
+
+
+class _GuardedRouter:
+    """A view and not a copy, so that both see the same deployments, cooldowns and budgets."""
+
+    def __init__(self, engine: Engine, router: Any, tags: Mapping[str, str]) -> None:
+        vars(self)["_router"] = router
+        for name in _ROUTER_CALLS:
+            if method := getattr(router, name, None):
+                vars(self)[name] = _router_call(engine, method, name, tags)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        router_type: type = self._router.__class__
+        return router_type
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_router":
+            raise AttributeError(name)
+        return getattr(self._router, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._router, name, value)
