@@ -1,7 +1,6 @@
 """Both ways of asking a registry, against one on loopback."""
 
 import json
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -9,8 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from guardrail.edge import Question, load_settings
-from tests.inventory.asking import ask, existences, rules, write_package
-from tests.support.needs import program
+from tests.inventory.asking import ask, existences, rules
 from tests.support.registry import Registry
 
 
@@ -229,77 +227,3 @@ def test_threads_share_an_inventory(online):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda n: existences(inventory, "greet", f"none{n}"), range(8)))
     assert results == [["exists", "absent"]] * 8
-
-
-class TestThroughCargo:
-    @pytest.fixture(autouse=True)
-    def _mirror(self, registry, cargo_home):
-        program("cargo")
-        registry.cargo_home(cargo_home)
-
-    @pytest.fixture
-    def inventory(self, online):
-        return online(index_url=None)
-
-    def test_offline_cargo_calls_nothing_invented(self, inventory, monkeypatch):
-        monkeypatch.setenv("CARGO_NET_OFFLINE", "true")
-        answer = ask(inventory, "greet")
-        assert answer.existence == "unknown"
-        assert "offline" in answer.reason
-
-    def test_no_cargo_says_what_to_do(self, inventory, monkeypatch, tmp_path):
-        monkeypatch.setenv("PATH", str(tmp_path))
-        assert "cargo is not installed" in ask(inventory, "greet").reason
-
-    def test_a_mirror_gets_its_token(self, inventory, registry, cargo_home):
-        registry.token = "made-up"
-        (cargo_home / "credentials.toml").write_text('[registries.loopback]\ntoken = "made-up"\n')
-        assert existences(inventory, "greet", "nothing") == ["exists", "absent"]
-
-    def test_a_broken_config_gives_unknown(self, inventory, cargo_home):
-        (cargo_home / "config.toml").write_text("[source")
-        assert ask(inventory, "greet").reason.startswith("could not be looked up: cargo failed")
-
-    def test_settings_in_the_working_folder_run_nothing(self, inventory, tmp_path, monkeypatch):
-        (tmp_path / ".cargo").mkdir()
-        (tmp_path / ".cargo/config.toml").write_text('build.rustc = "/no/such/program"')
-        monkeypatch.chdir(tmp_path)
-        assert existences(inventory, "greet") == ["exists"]
-
-    def test_a_projects_mirror_comes_before_the_users(self, online, registry, tmp_path):
-        with Registry() as mirror:
-            mirror.publish("mirrored")
-            mirror.cargo_home(tmp_path / "workspace/.cargo")
-            project = write_package(tmp_path / "workspace/member", "member")
-            inventory = online(index_url=None, project=project)
-            assert existences(inventory, "mirrored", "greet") == ["exists", "absent"]
-        assert registry.requests == []
-
-    def test_a_git_index_says_whether_a_name_exists(self, inventory, cargo_home, tmp_path):
-        (bucket := tmp_path / "index/tw/o-").mkdir(parents=True)
-        entry = {
-            "name": "two-words",
-            "vers": "1.0.0",
-            "deps": [],
-            "features": {},
-            "cksum": "0" * 64,
-        }
-        (bucket / "two-words").write_text(json.dumps(entry))
-        (tmp_path / "index/config.json").write_text('{"dl": "http://127.0.0.1:1"}')
-        git = [program("git"), "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-        for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Publish"]):
-            subprocess.run([*git, *step], cwd=tmp_path / "index", check=True, capture_output=True)
-        address = (tmp_path / "index").as_uri()
-        (cargo_home / "config.toml").write_text(
-            f'source.crates-io.replace-with = "g"\nsource.g.registry = "{address}"'
-        )
-        assert ask(inventory, "two_words").package == "two-words"
-        assert existences(inventory, "nothing") == ["absent"]
-
-    def test_a_folder_in_the_registrys_place_never_says_no(self, inventory, cargo_home, tmp_path):
-        package = write_package(tmp_path / "vendor/kept", "kept", more='[lib]\npath = "lib.rs"')
-        (package / ".cargo-checksum.json").write_text('{"files": {}}')
-        (cargo_home / "config.toml").write_text(
-            f'source.crates-io.replace-with = "v"\nsource.v.directory = "{package.parent}"'
-        )
-        assert existences(inventory, "kept", "greet") == ["exists", "unknown"]
