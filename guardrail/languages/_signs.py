@@ -16,7 +16,7 @@ class Signs(NamedTuple):
     """What a Markdown fence calls its source."""
     suffixes: tuple[str, ...]
     manifests: tuple[str, ...]
-    """File names, as `fnmatch` patterns in lower case."""
+    """File names in lower case, where `*` stands for any text."""
     installers: tuple[str, ...]
     """The programs that fetch its packages."""
     skipped_folders: tuple[str, ...]

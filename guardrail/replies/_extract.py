@@ -44,7 +44,7 @@ def _in_text(reply: Reply, languages: Languages, origin: str, root: Path | None)
     text = _without_reasoning(unix_lines(reply.text).replace("\ufeff", " ", 1), cut_off=cut_off)
     fenced = _FENCED_JSON.fullmatch(text)
     if fenced and any(each.source_trace.search(text) for each in languages.all):
-        text = fenced[1]
+        text = _blank(text[: fenced.start(1)]) + fenced[1]
     if _JSON.match(text) and "\n```" not in text:
         return artifacts_in_json(text, languages, origin=origin)
     return [

@@ -115,7 +115,7 @@ class _Reading:
                 yield self._artifact(block, each, "manifest", path)
             elif kind == "source":
                 rest, others = self._set_apart(block, [each])
-                yield from others
+                yield from (replace(other, fragment=label == "diff") for other in others)
                 if not others or holds_any(rest.text, each.signs.source_hints):
                     yield from self._sources(rest, each)
             if kind:

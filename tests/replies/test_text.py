@@ -64,6 +64,7 @@ def position_of(name, text):
         "In Cargo.toml:\n" + fenced('zork = { features = ["a"], version = "1" }', "toml"),
         "In Cargo.toml:\n" + fenced('zork = ">=1.2, <2"', "toml"),
         fenced(CODE, "c"),
+        fenced(CODE, "json"),
         "Run `cargo binstall zork` once.",
         "Run `cargo -q add zork` once.",
         fenced("FROM rust\nRUN cargo install zork", "dockerfile"),
@@ -165,6 +166,16 @@ def test_a_comment_at_an_inline_module_starts_no_file(code):
 
 def test_structured_output_may_stand_in_a_fence():
     assert rules(of_reply(fenced(json.dumps({"code": CODE}), "json"))) == {"zork": "invented-crate"}
+
+
+@pytest.mark.parametrize("label", ["sh", "c", ""])
+def test_a_bare_signature_is_rust_under_a_wrong_label(label):
+    assert [each.kind for each in artifacts_in(Reply(fenced("fn f()", label)))] == ["source"]
+
+
+def test_all_that_a_diff_without_a_file_shows_is_a_fragment():
+    found = artifacts_in(Reply(fenced(indent(f"{LISTED}\n{CODE}", "+"), "diff")))
+    assert {each.kind: each.fragment for each in found} == {"manifest": True, "source": True}
 
 
 def test_html_is_read_as_a_browser_shows_it():

@@ -21,7 +21,7 @@ SIGNS = Signs(
     manifest_labels=frozenset({"toml", "cargo", "ini"}),
     installs=r"cargo[ \t]++(?:[+-]\S++[ \t]++){0,4}(?:add|b?install)",
     source_trace=r"\w::[\w{*]|\bfn \w|\bextern crate ",
-    source_hints=(";", "{", "::"),
+    source_hints=(";", "{", "::", "fn "),
     manifest_hints=("ependenc", "[package]", "Cargo.toml"),
     keywords=(
         *("use", "extern", "fn", "pub", "mod", "struct", "enum", "union", "impl", "trait"),

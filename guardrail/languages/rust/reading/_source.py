@@ -80,6 +80,8 @@ def is_rust_file(text: str) -> bool:
 
 def rust_among_prose(text: str) -> str | None:
     """The text with its sentences blanked, if it holds unfenced Rust."""
+    if not ("::" in text or ";" in text or "{" in text):
+        return None
     if not _RUST.search(text):
         return text if _LONE_IMPORT.fullmatch(text) or parses_as_rust(text) else None
     if _OTHER.search(text) and not _RUST.match(text.lstrip()):
