@@ -1,21 +1,13 @@
-import os
-import subprocess
 import sys
 
 from guardrail_adapters.testing import ScriptedModel
+from tests.support.command import output_of
 from tests.support.needs import ROOT, program
 
 
 def example(name, *arguments, **variables):
     program("cargo")
-    done = subprocess.run(
-        [sys.executable, ROOT / "examples" / name, *arguments],
-        env={**os.environ, **variables},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return output_of(sys.executable, ROOT / "examples" / name, *arguments, **variables)
 
 
 def test_the_demo_says_that_it_is_a_replay_and_shows_each_step():

@@ -1,13 +1,12 @@
 """The manual's examples run, and its links lead somewhere."""
 
-import os
 import re
-import subprocess
 import sys
 
 import pytest
 
 from guardrail_adapters.testing import ScriptedModel
+from tests.support.command import output_of
 from tests.support.needs import ROOT, program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,17 +31,13 @@ def test_the_examples_run(page, tmp_path):
     script = tmp_path / "examples.py"
     script.write_text("\n".join(EXAMPLE.findall(page.read_text())))
     with ScriptedModel(always=CLEAN) as model:
-        environment = {
-            **os.environ,
+        variables = {
             "OPENAI_BASE_URL": model.openai_url,
             "ANTHROPIC_BASE_URL": model.url,
             "OPENAI_API_KEY": "none",
             "ANTHROPIC_API_KEY": "none",
         }
-        done = subprocess.run(
-            [sys.executable, script], cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-    assert done.returncode == 0, done.stderr
+        output_of(sys.executable, script, cwd=tmp_path, **variables)
 
 
 @each_of(PAGES)

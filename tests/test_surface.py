@@ -1,9 +1,9 @@
 """What importing the library offers and costs."""
 
-import subprocess
 import sys
 
 import guardrail
+from tests.support.command import output_of
 from tests.support.needs import ROOT
 
 EVERY_MODULE = """
@@ -24,21 +24,19 @@ for package in (guardrail, guardrail_adapters):
 """
 
 
-def python(program):
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def test_the_public_names_are_the_documented_ones():
     page = (ROOT / "docs" / "architecture.md").read_text()
     assert [name for name in guardrail.__all__ if f"`{name}`" not in page] == []
 
 
 def test_making_a_guard_loads_no_client_and_no_server():
-    loaded = python("from guardrail import Guard; Guard(); import sys; print(*sys.modules)").split()
+    loaded = output_of(
+        sys.executable,
+        "-c",
+        "from guardrail import Guard; Guard(); import sys; print(*sys.modules)",
+    ).split()
     assert {"litellm", "openai", "anthropic", "httpx", "typer", "jinja2"}.isdisjoint(loaded)
 
 
 def test_no_module_needs_one_that_only_unix_has():
-    python(EVERY_MODULE)
+    output_of(sys.executable, "-c", EVERY_MODULE)

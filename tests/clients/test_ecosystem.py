@@ -19,20 +19,12 @@ from guardrail_adapters.testing import ScriptedModel
 from tests.clients.callers import Refused, Seen, Way, ask_unguarded, openai_client
 from tests.clients.replies import ASKED, CLEAN, using, writing
 from tests.clients.serving import eventually, proxy_in_thread
+from tests.support.command import output_of
 from tests.support.ecosystem import node_env, python_env
 from tests.support.needs import ROOT, program
 
 EXAMPLES = ROOT / "examples" / "clients"
 MASTER_KEY = f"sk-{secrets.token_hex(32)}"
-
-
-def output_of(*command, cwd=ROOT, **variables):
-    environment = {**os.environ, **variables}
-    done = subprocess.run(
-        command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=600
-    )
-    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
-    return done.stdout
 
 
 def repairs(python, example):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from guardrail_adapters.testing import ScriptedModel
-from tests.support.command import guardrail
+from tests.support.command import guardrail, output_of
 from tests.support.needs import ROOT, missing, program
 
 pytestmark = pytest.mark.ecosystem
@@ -18,15 +18,9 @@ INVENTED = "```rust\nuse zorblax::Thing;\nfn main() {}\n```"
 GOOD = "```rust\nfn main() { std::thread::yield_now(); }\n```"
 
 
-def run(*command, cwd=None):
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 def install(folder, *requirements, python=sys.executable):
-    run(sys.executable, "-m", "uv", "venv", "--python", python, folder)
-    run(sys.executable, "-m", "uv", "pip", "install", "--python", folder, *requirements)
+    output_of(sys.executable, "-m", "uv", "venv", "--python", python, folder)
+    output_of(sys.executable, "-m", "uv", "pip", "install", "--python", folder, *requirements)
     return folder / "bin"
 
 
@@ -55,7 +49,7 @@ def assert_asks_a_model(folder, cwd):
 def assert_runs_the_demo(folder, cwd):
     """The main job without LiteLLM, whose first import takes a quarter of a minute."""
     program("cargo")
-    shown = run(folder / "python", ROOT / "examples" / "demo.py", cwd=cwd)
+    shown = output_of(folder / "python", ROOT / "examples" / "demo.py", cwd=cwd)
     assert ("passed, after 2 calls" in shown, "cargo: passed" in shown) == (True, True)
     assert "str_reverse" in guardrail("audit", "list", folder=folder, cwd=cwd).stdout
 
@@ -63,7 +57,7 @@ def assert_runs_the_demo(folder, cwd):
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "uv", "build", "--out-dir", folder, ROOT)
+    output_of(sys.executable, "-m", "uv", "build", "--out-dir", folder, ROOT)
     return next(folder.glob("*.whl"))
 
 
@@ -78,7 +72,7 @@ def test_the_wheel_does_the_main_job(installed, tmp_path):
 
 def test_the_wheel_holds_every_file_of_both_packages(installed):
     [packages] = installed.parent.glob("lib/*/site-packages")
-    tracked = run(program("git"), "ls-files", "guardrail", "adapters", cwd=ROOT).split()
+    tracked = output_of(program("git"), "ls-files", "guardrail", "adapters", cwd=ROOT).split()
     names = [Path(name.removeprefix("adapters/")) for name in tracked]
     assert Path("guardrail/py.typed") in names
     assert [name for name in names if not (packages / name).exists()] == []

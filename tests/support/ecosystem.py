@@ -1,12 +1,12 @@
 """Installs other projects' programs once, each in an environment of its own."""
 
 import hashlib
-import subprocess
 import sys
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from tests.support.command import output_of
 from tests.support.needs import ROOT, program
 
 _CACHE = user_cache_path("guardrail-tests")
@@ -18,8 +18,8 @@ def python_env(name, *requirements, python=sys.executable):
     manifest = (ROOT / "pyproject.toml").read_text() + str(ROOT) if "-e" in arguments else ""
 
     def install(folder):
-        _run(sys.executable, "-m", "uv", "venv", "--clear", "--python", python, folder)
-        _run(sys.executable, "-m", "uv", "pip", "install", "--python", folder, *arguments)
+        output_of(sys.executable, "-m", "uv", "venv", "--clear", "--python", python, folder)
+        output_of(sys.executable, "-m", "uv", "pip", "install", "--python", folder, *arguments)
 
     return _installed(name, (*arguments, str(python), manifest), install) / "bin"
 
@@ -30,7 +30,7 @@ def node_env(name, *packages):
 
     def install(folder):
         folder.mkdir(exist_ok=True)
-        _run(npm, "install", "--no-audit", "--no-fund", "--prefix", folder, *packages)
+        output_of(npm, "install", "--no-audit", "--no-fund", "--prefix", folder, *packages)
 
     return _installed(name, packages, install)
 
@@ -51,8 +51,3 @@ def _installed(name, contents, install):
             install(folder)
             stamp.write_text(digest)
     return folder
-
-
-def _run(*command):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stdout + done.stderr
