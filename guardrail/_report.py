@@ -49,6 +49,8 @@ class Finding(Frozen):
     """Given only where it certainly mends every use of the name."""
     certain: bool = Field(default=False, exclude=True)
     """No later text could withdraw this finding, so a stream may stop at it."""
+    source_only: bool = Field(default=False, exclude=True)
+    """No manifest or command is at fault for the name, so nothing would be fetched for it."""
     language: str = DEFAULT
 
     @property

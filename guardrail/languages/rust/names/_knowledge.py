@@ -1,10 +1,13 @@
 """What is known of Rust's names without asking anyone. Each table says how it was made."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+from guardrail.files import table_rows
+from guardrail.languages._rulings import Foreign
 
 STANDARD = frozenset({"std", "core", "alloc", "proc_macro", "test"})
 VERUS = frozenset({"vstd", "verus_builtin", "verus_builtin_macros", "verus_state_machines_macros"})
@@ -66,11 +69,6 @@ class Namesake(NamedTuple):
     """Items that neither has, each with the module of that name that does."""
 
 
-class Foreign(NamedTuple):
-    origin: str
-    equivalents: tuple[str, ...]
-
-
 def is_built_in(name: str) -> bool:
     """Whether the toolchain supplies the crate: one of the standard five, or the compiler's."""
     return name in STANDARD or name in _table("compiler.tsv")
@@ -109,14 +107,23 @@ def std_modules_named(name: str) -> list[StdModule]:
     return [_std_module(path) for path in _std_paths().get(name, ())]
 
 
+def std_modules_with(name: str, members: Collection[str]) -> list[str]:
+    """The standard modules of this name that have the most of these items."""
+    modules = std_modules_named(name)
+    if not members:
+        return [module.path for module in modules if module.path == f"std::{name}"]
+    counts = [len(module.items.intersection(members)) for module in modules]
+    return [m.path for m, n in zip(modules, counts, strict=True) if n and n == max(counts)]
+
+
 def namesake(name: str) -> Namesake | None:
     if (row := _table("namesakes.tsv").get(name)) is None:
         return None
     elsewhere = (path.rpartition("::") for path in "".join(row[1:]).split())
-    return Namesake(frozenset(row[0].split()), {item: home for home, _, item in elsewhere})
+    return Namesake(frozenset(row[0].split()), {item: module for module, _, item in elsewhere})
 
 
-def homes_of_module(name: str) -> list[str]:
+def modules_named(name: str) -> list[str]:
     """The paths at which well-known crates have a module of this name."""
     return [f"{parent}::{name}" for parent in _parents().get(name, ())]
 
@@ -165,6 +172,4 @@ def _parents() -> Mapping[str, Sequence[str]]:
 @cache
 def _table(name: str) -> Mapping[str, Sequence[str]]:
     """Each row by its first column. A row may leave its last column out."""
-    lines = (_DATA / name).read_text(encoding="utf-8").splitlines()
-    rows = (line.split("\t") for line in lines if line[:1] not in "#")
-    return {key: [*columns, ""] for key, *columns in rows}
+    return {key: [*columns, ""] for key, *columns in table_rows(_DATA / name)}

@@ -2,33 +2,50 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
+from guardrail._artifacts import Subject
+from guardrail._errors import LimitExceeded
+from guardrail._limits import REPLY_CHARACTERS
+from guardrail._reply import Reply
 from guardrail.languages.rust.names import _knowledge
-from guardrail.languages.rust.names._home import LocalModule
+from guardrail.languages.rust.names._declarations import Declarations
+from guardrail.languages.rust.names._glob_imports import Found, Lookup, Supplier
 from guardrail.languages.rust.names._outline import Mention
-from guardrail.languages.rust.names._sources import Source, before_the_edit
-from guardrail.languages.rust.names._supply import Doubt, Found, Lookup
+from guardrail.languages.rust.names._package_index import (
+    LocalModule,
+    SourceFile,
+    before_the_edit,
+    sources_in,
+)
+from guardrail.replies import artifacts_in
 
 _VERUS_TYPES = ("int", "nat")
 _UNDER_KANI = re.compile(r"[(,]\s*+kani\s*+[,)]")
 
 
 class Reference(NamedTuple):
-    source: Source
+    source: SourceFile
     mention: Mention
-    doubt: Doubt | None
+    supplier: Supplier | None
 
     @property
     def members(self) -> tuple[str, ...]:
         return self.source.outline.members_of(self.mention)
 
+    @property
+    def is_firm(self) -> bool:
+        """Nothing unseen supplies it. A known prelude may have grown, but not by a `use`'s root."""
+        return not self.supplier or (self.supplier.is_known and self.mention.form != "path")
+
     def local_module(self) -> LocalModule | None:
         scope = self.source.outline.scope_at(self.mention.at)
-        return self.source.home.local_module(scope, self.mention.name, self.members)
+        return self.source.index.local_module(scope, self.mention.name, self.members)
 
 
-def references_in(source: Source) -> Iterator[Reference]:
+def references_in(source: SourceFile) -> Iterator[Reference]:
     """Without the names that an edited file had before the edit."""
     if source.artifact.before is None:
         return _unexplained(source)
@@ -40,7 +57,7 @@ def references_in(source: Source) -> Iterator[Reference]:
     return (each for each in references if each.mention.name not in old)
 
 
-def _unexplained(source: Source) -> Iterator[Reference]:
+def _unexplained(source: SourceFile) -> Iterator[Reference]:
     outline = source.outline
     has_std = False
     for mention in outline.compiled_mentions():
@@ -52,19 +69,19 @@ def _unexplained(source: Source) -> Iterator[Reference]:
         elif name not in _knowledge.PRIMITIVES or (mention.form == "use" and mention.members):
             found = _explain(source, mention)
             if not isinstance(found, Found):
-                yield Reference(source, mention, found or _doubt(source, mention))
+                yield Reference(source, mention, found or _supplier(source, mention))
 
 
-def _explain(source: Source, mention: Mention) -> Lookup:
-    outline, home, name = source.outline, source.home, mention.name
+def _explain(source: SourceFile, mention: Mention) -> Lookup:
+    outline, index, name = source.outline, source.index, mention.name
     if mention.form == "extern":
         return None
-    found = home.scopes.explain(outline, mention)
+    found = index.scopes.explain(outline, mention)
     if isinstance(found, Found):
         is_crate = {binding.target for _, binding in found.bindings} == {("", name)}
         return None if is_crate or _is_std_function(found, mention) else found
-    scope = outline.scope_at(mention.at) if home.may_have_aliases else None
-    if alias := scope and home.scopes.alias_in_root(scope, name):
+    scope = outline.scope_at(mention.at) if index.may_have_aliases else None
+    if alias := scope and index.scopes.alias_in_root(scope, name):
         return None if alias.target[-1] == name else Found()
     is_local = _is_no_crate(source, mention) or (scope and _reads_as_2015(source, mention))
     return Found() if is_local else found
@@ -81,27 +98,30 @@ def _is_std_function(found: Found, mention: Mention) -> bool:
     return module is not None and name in module.items and name not in module.types
 
 
-def _doubt(source: Source, mention: Mention) -> Doubt | None:
+def _supplier(source: SourceFile, mention: Mention) -> Supplier | None:
     """What may supply a name, apart from globs and the macros around it."""
     outline = source.outline
     bindings = outline.top.names.get(mention.name, ())
     if mention.form == "extern" or any(each.kind == "extern" for each in bindings):
         is_plug_in = any(each[:6] == "rustc_" for each in outline.top.names)
-        return Doubt("the compiler's own dependencies") if is_plug_in else None
+        # `extern crate rustc_ast; extern crate thin_vec;`
+        return Supplier("the compiler's own dependencies") if is_plug_in else None
     if mention.form == "use":
         # In a macro's arguments, a lone name is often a macro, or is there to raise an error.
         is_lone = not mention.members and mention.at in outline.imports_in_macros
-        return Doubt("a macro") if is_lone else None
-    is_adrift = source.artifact.fragment and outline not in source.home.modules.hosts
-    return Doubt("the rest of the file") if is_adrift else None
+        return Supplier("a macro") if is_lone else None
+    # `fs::read(path)` in an edit of a file that we cannot see
+    is_adrift = source.artifact.fragment and outline not in source.index.modules.hosts
+    return Supplier("the rest of the file") if is_adrift else None
 
 
-def _is_no_crate(source: Source, mention: Mention) -> bool:
+def _is_no_crate(source: SourceFile, mention: Mention) -> bool:
     """The cases that the scopes of modules and types do not cover."""
-    outline, home, name = source.outline, source.home, mention.name
-    if mention.is_global and home.edition != "2015":
+    outline, index, name = source.outline, source.index, mention.name
+    if mention.is_global and index.edition != "2015":
         return False
-    if outline.macros and outline.is_in_template(mention.at) and name in home.bound_anywhere:
+    # `macro_rules! m { () => { fmt::Error } }` may be invoked where `fmt` is imported.
+    if outline.macros and outline.is_in_template(mention.at) and name in index.bound_anywhere:
         return True
     if name == "kani":  # The model checker supplies its crate under `cfg(kani)`.
         return _UNDER_KANI.search(outline.text) is not None
@@ -112,25 +132,71 @@ def _is_no_crate(source: Source, mention: Mention) -> bool:
     return source.artifact.expected_to_fail
 
 
-def _is_an_item(source: Source, name: str) -> bool:
+def _is_an_item(source: SourceFile, name: str) -> bool:
     """`use` may also import a function or a macro, or start from a type."""
-    home, prelude = source.home, _knowledge.std_module("std::prelude::v1")
+    index, prelude = source.index, _knowledge.std_module("std::prelude::v1")
     if prelude and name in prelude.items and name != "env":
         return True
-    if home.package and any(entry.library == name for entry in home.package.entries):
+    if index.package and any(entry.library == name for entry in index.package.entries):
         return False
-    home.modules.load_macros(source.outline.top)
+    index.modules.load_macros(source.outline.top)
     if name[0].isupper():
-        return name in home.bound_anywhere or name in home.defined_anywhere
-    return name in home.values_anywhere
+        return name in index.bound_anywhere or name in index.defined_anywhere
+    return name in index.values_anywhere
 
 
-def _reads_as_2015(source: Source, mention: Mention) -> bool:
+def _reads_as_2015(source: SourceFile, mention: Mention) -> bool:
     """With no edition stated, `extern crate` suggests that paths start at the crate's root."""
-    home, scope = source.home, source.outline.scope_at(mention.at)
-    if home.edition or not (mention.form == "use" or mention.is_global):
+    index, scope = source.index, source.outline.scope_at(mention.at)
+    if index.edition or not (mention.form == "use" or mention.is_global):
         return False
-    if not isinstance(home.scopes.in_root(scope, mention.name), Found):
+    if not isinstance(index.scopes.in_root(scope, mention.name), Found):
         return False
     local = Reference(source, mention, None).local_module()
     return local is None or local.fit != "lacks the item"
+
+
+class _Names(NamedTuple):
+    used: set[str]
+    private: set[str]
+    bound: set[str]
+
+
+class Prompt:
+    """The code and manifests that the user pasted, read only once a name in question occurs."""
+
+    def __init__(self, prompt: str) -> None:
+        self._prompt = prompt[-REPLY_CHARACTERS:]
+
+    def uses(self, name: str) -> bool:
+        """Whether the user's code or manifest has a crate of this name."""
+        return self._mentions(name) and name in self._names.used
+
+    def keeps_private(self, name: str) -> bool:
+        """Whether it is the user's own package, or from a path, git or a private registry."""
+        return self._mentions(name) and name in self._names.private
+
+    def binds(self, name: str) -> bool:
+        """Whether the user's code imports or declares the name, so that a snippet may use it."""
+        return self._mentions(name) and name in self._names.bound
+
+    def _mentions(self, name: str) -> bool:
+        return name in self._prompt or name.replace("_", "-") in self._prompt
+
+    @cached_property
+    def _names(self) -> _Names:
+        names = _Names(set(), set(), set())
+        with suppress(LimitExceeded):
+            found = artifacts_in(Reply(self._prompt))
+            subject = Subject(tuple(each for each in found if each.kind != "command"))
+            declared = Declarations(subject)
+            for entry, *_ in declared.listings:
+                spellings = {entry.library, entry.package.replace("-", "_")}
+                names.used.update(spellings)
+                names.private.update(spellings if entry.source != "public" else ())
+            names.private.update(own.library for own in declared.own if own.library)
+            names.used.update(names.private)
+            for source in sources_in(subject, declared):
+                names.used.update(each.mention.name for each in references_in(source))
+                names.bound.update(source.outline.top.names.keys() - names.used)
+        return names

@@ -8,10 +8,16 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from guardrail.languages.rust.names import _knowledge
-from guardrail.languages.rust.names._macros import Macros
+from guardrail.languages.rust.names._glob_imports import (
+    MOST_RIVALS,
+    Found,
+    GlobImports,
+    Lookup,
+    Macros,
+    best,
+)
 from guardrail.languages.rust.names._modules import Modules
 from guardrail.languages.rust.names._outline import Binding, Mention, Outline, RustPath, Scope
-from guardrail.languages.rust.names._supply import MOST_RIVALS, Found, Lookup, Supply, best
 
 _MOST_HOPS = 60
 _MOST_SHARED = 4
@@ -31,8 +37,8 @@ class Scopes:
         self._own_library = library
         self._is_second = is_second
         self._places: dict[tuple[Scope, RustPath], list[_Place]] = {}
-        self._supplies: dict[Scope, list[Supply]] = {}
-        self._closures: dict[_View, Supply] = {}
+        self._imports: dict[Scope, list[GlobImports]] = {}
+        self._closures: dict[_View, GlobImports] = {}
         self._hops = 0
 
     def explain(self, outline: Outline, mention: Mention) -> Lookup:
@@ -42,13 +48,13 @@ class Scopes:
         return None if mention.is_global else self.lexical(scope, name)
 
     def lexical(self, scope: Scope, name: str) -> Lookup:
-        doubt: Lookup = None
+        supplier: Lookup = None
         for outer in scope.outwards():
             found = self.within(outer, name)
             if isinstance(found, Found):
                 return found
-            doubt = best([doubt, found]) if doubt else found
-        return doubt
+            supplier = best([supplier, found]) if supplier else found
+        return supplier
 
     def in_root(self, scope: Scope, name: str) -> Lookup:
         return best([self.within(root, name) for root in self._modules.roots(scope)])
@@ -67,9 +73,9 @@ class Scopes:
             return found
         if not (scope.globs or scope.calls or self._modules.host(scope)):
             return None
-        if scope not in self._supplies:
-            self._supplies[scope] = self._gather(scope)
-        return best(result for supply in self._supplies[scope] for result in supply.lookups(name))
+        if scope not in self._imports:
+            self._imports[scope] = self._gather(scope)
+        return best(result for imports in self._imports[scope] for result in imports.lookups(name))
 
     @cached_property
     def _second(self) -> "Scopes":
@@ -79,9 +85,9 @@ class Scopes:
     def _macros(self) -> Macros:
         return Macros(self._modules)
 
-    def _gather(self, scope: Scope) -> list[Supply]:
+    def _gather(self, scope: Scope) -> list[GlobImports]:
         """Many modules take in the same few, so what those supply is gathered once for all."""
-        own = Supply()
+        own = GlobImports()
         views = list(self._beyond((scope, scope, True), own))
         if len(views) > _MOST_SHARED:
             return [own, self._closure(views)]
@@ -90,23 +96,23 @@ class Scopes:
                 self._closures[view] = self._closure([view])
         return [own, *(self._closures[view] for view in views)]
 
-    def _closure(self, views: list[_View]) -> Supply:
-        supply, pending = Supply(), list(views)
+    def _closure(self, views: list[_View]) -> GlobImports:
+        imports, pending = GlobImports(), list(views)
         seen = {(scope, sees_all) for scope, _, sees_all in views}
         for view in pending:
-            supply.add_scope(view[0], sees_all=view[2])
-            for inner in self._beyond(view, supply):
+            imports.add_scope(view[0], sees_all=view[2])
+            for inner in self._beyond(view, imports):
                 if (inner[0], inner[2]) not in seen:
                     seen.add((inner[0], inner[2]))
                     pending.append(inner)
-        return supply
+        return imports
 
-    def _beyond(self, view: _View, supply: Supply) -> Iterator[_View]:
-        """The scopes of ours that one takes in. What it takes from elsewhere joins the supply."""
+    def _beyond(self, view: _View, imports: GlobImports) -> Iterator[_View]:
+        """The scopes of ours that one takes in. What it takes from elsewhere joins the imports."""
         scope, site, sees_all = view
         if scope.calls:
             expansion = self._macros.expansion(scope)
-            supply.add_macros(expansion)
+            imports.add_macros(expansion)
             # A macro's body is read as if it stood where the macro is invoked.
             yield from ((body, site, sees_all) for body in expansion.scopes)
         if host := self._modules.host(scope):
@@ -116,7 +122,7 @@ class Scopes:
                 if isinstance(place, Scope):
                     yield place, place, sees_all and place in self._modules.lineage(site)
                 else:
-                    supply.add_glob(path, place)
+                    imports.add_glob(path, place)
 
     def _places_of(self, scope: Scope, path: RustPath) -> list[_Place]:
         key = (scope, path)

@@ -87,5 +87,5 @@ def _mention(outline: Outline, roots: dict[int, tuple[RustPath, list[str]]]) -> 
 
 def _bind(scope: Scope, path: RustPath, name: str, at: int, is_public: bool) -> None:
     # `use anyhow::anyhow` leaves the name as it was wherever it starts a path.
-    if name and name != path[0]:
+    if path and name and name != path[0]:
         scope.bind(name, Binding("use", is_public, at, path))
