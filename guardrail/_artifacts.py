@@ -57,6 +57,8 @@ class Subject:
     """What the user wrote, which may hold code or a specification of their own."""
     unfinished: bool = False
     """One step of an agent's work: a module may be yet to come, and gates are skipped."""
+    other_languages: tuple[str, ...] = ()
+    """Those that it holds and that are off."""
 
     @property
     def language(self) -> str:

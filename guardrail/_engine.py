@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from guardrail import _limits
 from guardrail._artifacts import REPLY, Artifact, Inspection, Subject
@@ -18,7 +18,7 @@ from guardrail._settings import Settings
 from guardrail.audit import AuditLog, Run
 from guardrail.inventory import Inventory
 from guardrail.languages import DEFAULT, language_named
-from guardrail.replies import artifacts_in
+from guardrail.replies import artifacts_in, other_languages
 
 if TYPE_CHECKING:
     from guardrail.languages._language import Gates
@@ -33,7 +33,6 @@ class Engine:
     ) -> None:
         self.settings = settings
         self._inventories: dict[str, Inventory] = {}
-        self.inventory = self.inventory_of(DEFAULT)
         self.log = AuditLog(settings)
         self._on_progress = on_progress
         self._warned: set[str] = set()
@@ -51,34 +50,48 @@ class Engine:
             self._inventories[language] = Inventory(self.settings, language)
         return self._inventories[language]
 
+    @property
+    def inventories(self) -> list[Inventory]:
+        """Those of the languages that are on."""
+        return [self.inventory_of(language) for language in self.settings.languages]
+
+    @property
+    def inventory(self) -> Inventory:
+        return self.inventory_of(DEFAULT)
+
+    def prepare(self) -> None:
+        """Reads the inventory files and the advisories now, so that a fault in them shows now."""
+        for inventory in self.inventories:
+            inventory.prepare()
+
+    def evidence(self) -> dict[str, Any]:
+        """What the names are judged by. Each language but the default has a key of its own."""
+        by_language = {each.language: each.evidence() for each in self.inventories}
+        return by_language.pop(DEFAULT, {}) | by_language
+
     def gates_of(self, language: str) -> "Gates":
         return language_named(language).gates(self.settings, self.inventory_of(language))
 
     def subject_of(
         self, reply: Reply, prompt: str = "", *, origin: str = REPLY, reads_files: bool = True
     ) -> Subject:
-        project = self.settings.project
+        project, languages = self.settings.project, self.settings.languages
         return Subject(
-            _read(reply, origin, project if reads_files else None),
+            _read(reply, origin, project if reads_files else None, languages),
             project=project,
             prompt=prompt,
             unfinished=bool(reply.tool_calls) and not self.settings.gate_tool_calls,
+            other_languages=other_languages(reply, languages),
         )
 
     def judge(
         self, subject: Subject, *, gates: bool = True, cancel: threading.Event | None = None
     ) -> Judgement:
         """Checks the names, then runs the gates on code that survives. Nothing is logged."""
-        if not subject.artifacts:
-            return self._no_code
-        parts = [self._inspect(part) for part in subject.by_language()]
-        reason = self._why_no_gates(subject, [inspection for inspection, _ in parts], gates)
-        return combine(
-            [
-                judge(inspection, fault or self._gate(inspection, reason, cancel), self.settings)
-                for inspection, fault in parts
-            ]
-        )
+        judgement = self._judge(subject, gates, cancel) if subject.artifacts else self._no_code
+        if subject.other_languages:
+            return judgement.model_copy(update={"other_languages": list(subject.other_languages)})
+        return judgement
 
     def check(self, subjects: Sequence[Subject], request: Request, *, gates: bool = True) -> Report:
         """Judges code that no model call is waiting on, and logs the decision."""
@@ -88,12 +101,12 @@ class Engine:
         except BaseException as error:
             run.failed(error)
             raise
-        report = Report(**vars(judgement), run_id=run.id, inventory=self.inventory.evidence())
+        report = Report(**vars(judgement), run_id=run.id, inventory=self.evidence())
         run.decided(report, subjects, released=not self.rejects(report))
         return report
 
     def begin(self, request: Request) -> Run:
-        return self.log.begin(request, inventory=self.inventory.evidence())
+        return self.log.begin(request, inventory=self.evidence())
 
     def rejects(self, judgement: Judgement) -> bool:
         """Whether policy holds back code with this verdict."""
@@ -118,10 +131,21 @@ class Engine:
                 message = f'unverified: {cause}. Set on_unverified="block" to reject such replies.'
                 warnings.warn(message, UnverifiedWarning, stacklevel=2)
 
+    def _judge(self, subject: Subject, gates: bool, cancel: threading.Event | None) -> Judgement:
+        parts = [self._inspect(part) for part in subject.by_language()]
+        reason = self._why_no_gates(subject, [inspection for inspection, _ in parts], gates)
+        return combine(
+            [
+                judge(inspection, fault or self._gate(inspection, reason, cancel), self.settings)
+                for inspection, fault in parts
+            ]
+        )
+
     def _inspect(self, part: Subject) -> tuple[Inspection, Gated | None]:
         """With what stands for the gates' result, if the names could not be checked."""
+        ask = self.inventory_of(part.language).ask
         try:
-            return language_named(part.language).inspect(part, self.inventory.ask), None
+            return language_named(part.language).inspect(part, ask), None
         except GuardrailError:
             raise
         except Exception as error:
@@ -149,19 +173,21 @@ class Engine:
             return Gated(unchecked=(_describe(error),))
 
 
-def _read(reply: Reply, origin: str, root: Path | None) -> tuple[Artifact, ...]:
+def _read(
+    reply: Reply, origin: str, root: Path | None, languages: Sequence[str]
+) -> tuple[Artifact, ...]:
     """The reply's artifacts. Whatever stops us from reading it becomes an unreadable one."""
     try:
         size = len(reply.text) + sum(len(call.arguments) for call in reply.tool_calls)
         _limits.enforce("characters in the reply", size, _limits.REPLY_CHARACTERS)
         # What a broken stream did bring may end in the middle of a name.
         readable = replace(reply, finish="cut_off") if reply.finish == "unreadable" else reply
-        artifacts = artifacts_in(readable, origin=origin, root=root)
+        artifacts = artifacts_in(readable, origin=origin, root=root, languages=languages)
     except Exception as error:
-        return (Artifact("unreadable", _describe(error), origin),)
+        return (Artifact("unreadable", _describe(error), origin, language=languages[0]),)
     if reply.finish == "unreadable":
         reason = "the response broke off, or has a shape that Guardrail does not know"
-        return (*artifacts, Artifact("unreadable", reason, origin))
+        return (*artifacts, Artifact("unreadable", reason, origin, language=languages[0]))
     return artifacts
 
 

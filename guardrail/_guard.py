@@ -69,7 +69,7 @@ class Guard:
         self, *, on_progress: Callable[[str], None] | None = None, **settings: Unpack[_Keywords]
     ) -> None:
         self._engine = Engine(load_settings(**settings), on_progress)
-        self._engine.inventory.prepare()
+        self._engine.prepare()
 
     def wrap(self, target: _Target, *, tags: Mapping[str, str] | None = None) -> _Target:
         """A guarded twin of a client, or of any callable that takes `messages=`.

@@ -42,7 +42,7 @@ def skip_gates(reason: str, settings: Settings, language: str = DEFAULT) -> Gate
 
 
 def action_for(rule: str, settings: Settings) -> Action:
-    if rule in settings.rules:
+    if (rule := RULES[rule].id) in settings.rules:
         return settings.rules[rule]
     return "regenerate" if settings.repair and RULES[rule].from_gate else RULES[rule].default
 
@@ -72,7 +72,7 @@ def judge(inspection: Inspection, gated: Gated, settings: Settings) -> Judgement
     return Judgement(
         verdict="blocked" if is_blocked else "unverified" if causes else "passed",
         crates=_marked(inspection.crates, language),
-        findings=_marked(findings, language),
+        findings=_marked((_respelt(each, language) for each in findings), language),
         gates=_marked(gated.results, language),
         unchecked=_sentences(causes),
         unchecked_causes=_marked(causes, language),
@@ -101,6 +101,7 @@ def combine(judgements: Sequence[Judgement]) -> Judgement:
         unchecked=_sentences(causes),
         unchecked_causes=causes,
         has_code=any(each.has_code for each in judgements),
+        other_languages=sorted({name for each in judgements for name in each.other_languages}),
         answers=list(dict.fromkeys(answer for each in judgements for answer in each.answers)),
     )
 
@@ -132,6 +133,11 @@ def _unchecked(inspection: Inspection, gated: Gated, is_blocked: bool) -> Iterat
 
 def _sentences(causes: Iterable[Unchecked]) -> list[str]:
     return list(dict.fromkeys(cause.sentence for cause in causes))
+
+
+def _respelt(finding: Finding, language: str) -> Finding:
+    rule = RULES[finding.rule].id_in(language)
+    return finding if rule == finding.rule else finding.model_copy(update={"rule": rule})
 
 
 def _marked(entries: Iterable[_Entry], language: str) -> list[_Entry]:

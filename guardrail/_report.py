@@ -113,6 +113,8 @@ class Judgement(Frozen):
     unchecked_causes: list[Unchecked] = []
     """The same, as data."""
     has_code: bool = False
+    other_languages: list[str] = []
+    """Those that the reply holds and that are off. They do not change the verdict."""
     answers: list[Answer] = []
     """What the inventory said of each name, from which source and when."""
 

@@ -218,6 +218,6 @@ class Settings(_Strict):
     def _known_rules(cls, rules: dict[str, Action]) -> dict[str, Action]:
         for rule, action in rules.items():
             _known("rule", rule, RULES)
-            if action == "fix" and rule != "module-as-crate":
+            if action == "fix" and RULES[rule].id != "module-as-crate":
                 raise ValueError(f"only `module-as-crate` can be set to `fix`, not `{rule}`")
-        return rules
+        return {RULES[rule].id: action for rule, action in rules.items()}

@@ -24,6 +24,7 @@ from guardrail.languages import language_named
 _JUDGEMENT_FIELDS = {
     "verdict",
     "has_code",
+    "other_languages",
     "crates",
     "findings",
     "gates",

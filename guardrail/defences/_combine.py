@@ -1,6 +1,6 @@
 """Builds one way of getting a reply out of the defences that the settings name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from guardrail._reply import Completion, Request
@@ -19,12 +19,12 @@ _PRESETS: Mapping[Decoding, Mapping[str, float]] = {
 }
 
 
-def prepare(settings: Settings, inventory: Inventory, request: Request) -> Generate:
+def prepare(settings: Settings, inventories: Sequence[Inventory], request: Request) -> Generate:
     """How to get each reply of one call. This may block; what it returns does no I/O."""
     reviews = "self-review" in settings.defences
     samples = "self-consistency" in settings.defences
-    grounds = "grounding" in settings.defences
-    guidance = grounding(request.prompt, inventory, settings.project) if grounds else ""
+    grounded = inventories if "grounding" in settings.defences else ()
+    guidance = "\n\n".join(grounding(request.prompt, each, settings.project) for each in grounded)
     decoding = _PRESETS[settings.decoding] if settings.decoding else {}
 
     def ask(turns: tuple[Turn, ...]) -> Steps[Completion]:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from guardrail._artifacts import REPLY
 from guardrail._reply import Reply
 from guardrail._report import Finding, Insertion, Judgement
-from guardrail._rules import RULES
+from guardrail._rules import RULES, spellings_of
+from guardrail.languages import SIGNS
 
 # The crate is real in these cases, so its name stays allowed.
-_REAL_NAME_RULES = ("bad-version", "bad-feature", "undeclared-crate")
+_REAL_NAME_RULES = spellings_of("bad-version", "bad-feature", "undeclared-crate")
 _MOST_DIAGNOSTICS = 8
 _LONGEST_DIAGNOSTIC = 1_500
 
@@ -17,14 +18,20 @@ _LONGEST_DIAGNOSTIC = 1_500
 def reprompt_for(judgements: Sequence[Judgement], reply: Reply) -> str:
     """Lists every name forbidden so far, and the gates' errors for the last reply alone."""
     names = {
-        (finding.name, finding.message if finding.rule in _REAL_NAME_RULES else ""): finding
+        (
+            finding.language,
+            finding.name,
+            finding.message if finding.rule in _REAL_NAME_RULES else "",
+        ): finding
         for judgement in judgements
         for finding in judgement.findings
         if finding.blocks and not RULES[finding.rule].from_gate
     }.values()
     errors = [f for f in judgements[-1].findings if f.blocks and RULES[f.rule].from_gate]
+    nouns = {SIGNS[finding.language].noun for finding in (*names, *errors)}
+    noun = nouns.pop() if len(nouns) == 1 else "package"
     sections = {
-        "These names are forbidden as crates. Do not use them in code, manifests or commands:": [
+        f"These names are forbidden as {noun}s. Do not use them in code, manifests or commands:": [
             _name_line(finding) for finding in names if finding.rule not in _REAL_NAME_RULES
         ],
         "Correct these dependencies:": [
@@ -41,7 +48,7 @@ def reprompt_for(judgements: Sequence[Judgement], reply: Reply) -> str:
         [
             opening,
             *("\n".join([title, *lines]) for title, lines in sections.items() if lines),
-            f"{again}. Use only the standard library and crates that you know to exist. "
+            f"{again}. Use only the standard library and {noun}s that you know to exist. "
             "Do not mention this correction.",
         ]
     )

@@ -126,7 +126,7 @@ class _Driver:
             return ask_once
         from guardrail.defences import prepare
 
-        job = partial(prepare, settings, self.engine.inventory, self.exchange.request)
+        job = partial(prepare, settings, self.engine.inventories, self.exchange.request)
         return await self.runtime.work(job)
 
     def _task_for(self, step: Step) -> _Task:
@@ -196,7 +196,7 @@ class _Driver:
             cause=ending.cause,
             usage=self.spent,
             model_calls=self.model_calls,
-            inventory=self.engine.inventory.evidence(),
+            inventory=self.engine.evidence(),
         )
         calls_tools = any(reply.tool_calls for reply in last.completion.replies)
         may_return = self.settings.on_blocked == "return" and not calls_tools

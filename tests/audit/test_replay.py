@@ -187,7 +187,9 @@ def inspect_toy(subject, ask):
 )
 def test_one_name_in_two_languages_is_two_names(log, monkeypatch, in_rust, invented):
     rust = inspected("use zorblax::Thing;", existence=in_rust)
-    record_check(log, (rust, Gated()), (inspected("zorblax", "toy", inspect_toy), Gated()))
+    with monkeypatch.context() as later_release:
+        later_release.setitem(SIGNS, "toy", SIGNS["rust"]._replace(name="toy"))
+        record_check(log, (rust, Gated()), (inspected("zorblax", "toy", inspect_toy), Gated()))
     assert list(log.json("stats")["invented"]) == invented
     assert "holds toy, which this release cannot read" in log.run("replay", code=2)
 

@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from guardrail._errors import GuardrailError
+from guardrail._rules import spellings_of
 from guardrail._settings import Settings
 from guardrail.audit._contents import digest_of
 from guardrail.audit._format import (
@@ -24,7 +25,7 @@ from guardrail.audit._writer import Writer
 from guardrail.audit.reading._schema import parse_event
 
 # A module used as a crate is a hallucinated name too, but nobody could register it.
-_INVENTING_RULES = ("invented-crate", "near-miss", "foreign-package")
+_INVENTING_RULES = spellings_of("invented-crate", "near-miss", "foreign-package")
 _AFTER_EVERY_ID = "g"
 
 

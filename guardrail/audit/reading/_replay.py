@@ -141,7 +141,8 @@ class _Evidence:
         )
         self._answers = {answer.question: answer for answer in self.judgement.answers}
         self._by_name = {answer.question.name: answer for answer in self.judgement.answers}
-        self.inventory_was_closed = bool(run.context().get("inventory", {}).get("closed"))
+        inventory = run.context().get("inventory", {})
+        self.inventory_was_closed = bool(inventory.get(language, inventory).get("closed"))
         # A rejected name in any language keeps every language from its gates.
         self.gates_ran = any(gate.status != "skipped" for gate in whole.gates)
         self.unfinished = any(subject.unfinished for subject in subjects)
