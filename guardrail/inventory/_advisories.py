@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from guardrail._errors import GuardrailError
 from guardrail._settings import Settings
 from guardrail.files import read_text
-from guardrail.inventory._registry import Advisory, Registry
+from guardrail.inventory._registry import Advisory
 from guardrail.languages import language_named
 
 
@@ -19,9 +19,10 @@ class Advisories(NamedTuple):
 _NONE = Advisories({}, {"loaded": False})
 
 
-def load_advisories(settings: Settings, registry: Registry) -> Advisories:
+def load_advisories(settings: Settings, language: str) -> Advisories:
     if (folder := settings.advisories) is None:
         return _NONE
+    registry = language_named(language).registry
     if not (files := sorted(folder.glob(registry.advisories.files))):
         # The languages share the setting, so the folder may be meant for another.
         formats = (language_named(name).registry.advisories for name in settings.languages)

@@ -14,10 +14,11 @@ from guardrail._settings import Settings
 from guardrail.files import read_text
 from guardrail.inventory import _concerns
 from guardrail.inventory._advisories import load_advisories
+from guardrail.inventory._allow_deny import AllowDeny
 from guardrail.inventory._layers import Layers, Resolution
 from guardrail.inventory._package import Package
-from guardrail.inventory._registry import Registry
-from guardrail.inventory._snapshots import Catalogue, starter_catalogue
+from guardrail.inventory._registry import ImportNames, Registry
+from guardrail.inventory._snapshots import Catalogue, Snapshots, starter_catalogue
 from guardrail.languages import DEFAULT, language_named
 
 _REMEMBERED = 4096
@@ -38,19 +39,27 @@ class Inventory:
 
     def __init__(self, settings: Settings, language: str = DEFAULT) -> None:
         self.language = language
-        self.registry: Registry = language_named(language).registry
-        self.closed = settings.registry_of(language).inventory is not None
+        own = settings.registry_of(language)
+        self.closed = own.inventory is not None
         """Whether a name that the inventory file lacks is taken not to exist."""
         self._settings = settings
-        self._layers = Layers(settings, self.registry)
-        self._allow_deny = self._layers.allow_deny
-        self._advisories = cache(lambda: load_advisories(settings, self.registry))
+        self._catalogue = cache(Snapshots(settings, language).open_in_use)
+        self._allow_deny = cache(lambda: AllowDeny(own, self.registry.key_of))
+        self._layers = cache(
+            lambda: Layers(settings, self.registry, self._allow_deny(), self._catalogue())
+        )
+        self._advisories = cache(lambda: load_advisories(settings, language))
         self._evidence = cache(self._gather_evidence)
         self._forget()
 
+    @property
+    def registry(self) -> Registry:
+        """Imports the language, which a guard can start without."""
+        return language_named(self.language).registry
+
     def prepare(self) -> None:
         """Reads the inventory file and the advisories now, so that a fault in them shows now."""
-        self._layers.catalogue()
+        self._catalogue()
         self._advisories()
 
     def ask(self, questions: Sequence[Question]) -> list[Answer]:
@@ -101,32 +110,35 @@ class Inventory:
         """What the deny list and the advisories hold against one release. Asks no registry."""
         key = self.registry.key_of(name)
         advisories = self._advisories().by_key.get(key, ())
-        return self._allow_deny.denial(key) or _concerns.malicious(name, version, advisories)
+        return self._allow_deny().denial(key) or _concerns.malicious(name, version, advisories)
 
     def is_private(self, name: str) -> bool:
         """Whether the name has one of the prefixes that must never leave the machine."""
-        return self._allow_deny.is_private(self.registry.key_of(name))
+        return self._allow_deny().is_private(self.registry.key_of(name))
 
     def evidence(self) -> dict[str, Any]:
         """What the answers rest on, as JSON values for a report."""
         return self._evidence()
 
     def _gather_evidence(self) -> dict[str, Any]:
-        catalogue, aliases = self._layers.catalogue(), self.registry.alias_table
+        catalogue, aliases = self._catalogue(), self.registry.alias_table
         return {
             "closed": self.closed,
             "snapshot": dict(catalogue.evidence()) if catalogue else None,
             "aliases": aliases and hashlib.sha256(read_text(aliases).encode()).hexdigest()[:12],
             "advisories": dict(self._advisories().evidence),
-            "live": None if self.closed or self._settings.offline else self._layers.lookups.label,
+            "live": None if self.closed or self._settings.offline else self._layers().lookups.label,
         }
 
     def _forget(self) -> None:
         """Bounds memory, and lets an expiry date or a new download take effect."""
-        make, project = self.registry.import_names, self._settings.project
-        self._import_names = cache(lambda: make and make(project, self._layers.lookups.address))
+        self._import_names = cache(self._read_import_names)
         self._answers: dict[Question, Answer] = {}
         self._forget_at = time.monotonic() + _REMEMBERED_SECONDS
+
+    def _read_import_names(self) -> ImportNames | None:
+        make = self.registry.import_names
+        return make(self._settings.project, self._layers().lookups.address) if make else None
 
     def _find(
         self, questions: Iterable[Question], *, in_full: bool = False
@@ -142,9 +154,9 @@ class Inventory:
         if unsettled:
             # Should there be too many to ask about, the names that nothing knows matter most.
             unsettled.sort(key=lambda each: each[0][each[1]].existence == "exists")
-            replies = self._layers.lookups.fetch(list(dict.fromkeys(key for _, key in unsettled)))
+            replies = self._layers().lookups.fetch(list(dict.fromkeys(key for _, key in unsettled)))
             for resolutions, key in unsettled:
-                resolutions[key] = self._layers.settle(key, resolutions[key], replies[key])
+                resolutions[key] = self._layers().settle(key, resolutions[key], replies[key])
         return {
             question: _Found(*min(each.items(), key=lambda r: _PREFERENCE.index(r[1].existence)))
             for question, each in candidates.items()
@@ -155,7 +167,7 @@ class Inventory:
         resolutions: dict[str, Resolution] = {}
         for key, asked in self._packages_for(question):
             if key not in resolutions:
-                resolutions[key] = self._layers.resolve_locally(key, asked, in_full=in_full)
+                resolutions[key] = self._layers().resolve_locally(key, asked, in_full=in_full)
                 if resolutions[key].package:
                     break
         return resolutions
@@ -164,7 +176,7 @@ class Inventory:
         if question.vouched or not question.is_library or not (names := self._import_names()):
             yield self.registry.key_of(question.name), question
             return
-        catalogue, is_private = self._layers.catalogue(), self.is_private(question.name)
+        catalogue, is_private = self._catalogue(), self.is_private(question.name)
         in_snapshot = catalogue.provider_of if catalogue else lambda _: None
         for candidate in names.packages_for(question, in_snapshot):
             stays_here = is_private or candidate.is_private
@@ -174,7 +186,7 @@ class Inventory:
         existence, package = resolution.existence, resolution.package
         concerns = self._dangers(package or Package(question.name), question.requirement)
         if package and existence == "exists" and not question.vouched:
-            is_allowed = self._allow_deny.allowed(key)
+            is_allowed = self._allow_deny().allowed(key)
             concerns += [] if is_allowed else _concerns.suspect(package)
             concerns += _concerns.unavailable(package, question, self.registry)
             if (
@@ -224,7 +236,7 @@ class Inventory:
 
     def _catalogues(self) -> list[Catalogue]:
         starters = None if self.closed else starter_catalogue(self.registry)
-        return [each for each in (self._layers.catalogue(), starters) if each]
+        return [each for each in (self._catalogue(), starters) if each]
 
     def _library(self, package: Package, imported_as: str | None = None) -> str:
         if package.library or not (names := self._import_names()):

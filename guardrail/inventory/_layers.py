@@ -2,7 +2,6 @@
 
 import time
 from datetime import UTC, datetime
-from functools import cache
 from typing import Literal, NamedTuple
 
 from guardrail._answers import Question
@@ -12,7 +11,7 @@ from guardrail.inventory._concerns import unavailable
 from guardrail.inventory._lookups import Lookups
 from guardrail.inventory._package import Package
 from guardrail.inventory._registry import Lookup, Outage, Registry
-from guardrail.inventory._snapshots import Snapshots
+from guardrail.inventory._snapshots import Catalogue
 
 # How many seconds the registry's word is taken for. A "no" can end any minute, by a release.
 _TRUST_YES = 24 * 3600
@@ -34,22 +33,27 @@ class Resolution(NamedTuple):
 
 
 class Layers:
-    def __init__(self, settings: Settings, registry: Registry) -> None:
-        own = settings.registry_of(registry.signs.name)
+    def __init__(
+        self,
+        settings: Settings,
+        registry: Registry,
+        allow_deny: AllowDeny,
+        catalogue: "Catalogue | None",
+    ) -> None:
         self._registry = registry
         self._offline = settings.offline
-        self._closed = own.inventory is not None
-        self.allow_deny = AllowDeny(own, registry.key_of)
-        self.catalogue = cache(Snapshots(settings, registry.signs.name).open_in_use)
+        self._closed = settings.registry_of(registry.signs.name).inventory is not None
+        self._allow_deny = allow_deny
+        self._catalogue = catalogue
         self.lookups = Lookups(settings, registry)
 
     def resolve_locally(self, key: str, question: Question, *, in_full: bool) -> Resolution:
         """`in_full` makes even a well-known package worth a look-up."""
-        registry, catalogue, listed = self._registry, self.catalogue(), self._listed(key)
+        registry, catalogue, listed = self._registry, self._catalogue, self._listed(key)
         real = listed if listed and not listed.deleted else None
         if question.vouched:
             return Resolution("exists", "project", real or Package(question.name))
-        if allowed := self.allow_deny.allowed(key):
+        if allowed := self._allow_deny.allowed(key):
             return Resolution("exists", "allow", self._bare(key, allowed))
         if catalogue and real and (self._closed or not unavailable(real, question, registry)):
             return Resolution("exists", catalogue.source, real)
@@ -86,7 +90,7 @@ class Layers:
                 otherwise = self._looked_up(key, last, "cache")
             elif last.package:
                 otherwise = self._doubtful(last.package, "cache", question)._replace(at=last.at)
-        if question.local_only or self.allow_deny.is_private(key):
+        if question.local_only or self._allow_deny.is_private(key):
             return self.settle(key, otherwise, _PRIVATE)
         if self._offline:
             return self.settle(key, otherwise, _OFFLINE)
@@ -99,7 +103,7 @@ class Layers:
         return bool(last.package and deleted and asked_on < deleted)
 
     def _listed(self, key: str) -> Package | None:
-        catalogue = self.catalogue()
+        catalogue = self._catalogue
         return catalogue.get(key) if catalogue and self._registry.is_valid(key) else None
 
     def _looked_up(self, key: str, lookup: Lookup, source: str) -> Resolution:

@@ -9,7 +9,7 @@ from functools import cache
 from guardrail._settings import Settings
 from guardrail.files import FileCache
 from guardrail.inventory._package import Package, pack, unpack
-from guardrail.inventory._registry import Lookup, Outage, Registry, without_secrets
+from guardrail.inventory._registry import Lookup, Outage, Registry, folder_for, without_secrets
 
 _CACHE_FORMAT = 1
 _CACHED_NAMES = 25_600
@@ -28,7 +28,7 @@ class Lookups:
         url = settings.registry_of(registry.signs.name).index_url
         self._registry = registry
         self._timeout = settings.lookup_timeout
-        self._folder = registry.own_folder(settings.home / "lookups")
+        self._folder = folder_for(registry.signs.name, settings.home / "lookups")
         self._index = cache(lambda: registry.index(url, settings.project))
         self._pauses: dict[str, tuple[float, Outage]] = {}
         self._paid_up_at = float("-inf")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from guardrail.files import table_rows
@@ -125,22 +125,34 @@ class Registry:
     read_export: Callable[[Export], Contents] | None = None
     """Reads a folder or an archive for a snapshot. None if only lists can be imported."""
 
-    @cached_property
+    @property
     def starters(self) -> Mapping[str, Package]:
         """By key, the best known first. The list only ever says "exists"."""
-        rows = table_rows(self.starter_list)
-        return {self.key_of(name): Package(name, description=text) for name, text in rows}
+        return _starters(self)
 
-    @cached_property
+    @property
     def starter_ranks(self) -> Mapping[str, int]:
-        return {key: rank for rank, key in enumerate(self.starters)}
+        return _starter_ranks(self)
 
     def is_starter(self, name: str) -> bool:
         return self.key_of(name) in self.starters
 
-    def own_folder(self, parent: Path) -> Path:
-        """The default language has the folder itself, where stored files were always kept."""
-        return parent if self.signs.name == DEFAULT else parent / self.signs.name
+
+# Python 3.11's `cached_property` takes a lock, which a fork could inherit held.
+@cache
+def _starters(registry: Registry) -> Mapping[str, Package]:
+    rows = table_rows(registry.starter_list)
+    return {registry.key_of(name): Package(name, description=text) for name, text in rows}
+
+
+@cache
+def _starter_ranks(registry: Registry) -> Mapping[str, int]:
+    return {key: rank for rank, key in enumerate(registry.starters)}
+
+
+def folder_for(language: str, parent: Path) -> Path:
+    """The default language has the folder itself, which is part of the stored format."""
+    return parent if language == DEFAULT else parent / language
 
 
 def without_secrets(text: str) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from guardrail._errors import GuardrailError
 from guardrail.files import read_text
-from guardrail.inventory._registry import Registry, without_secrets
+from guardrail.inventory._registry import Registry, folder_for, without_secrets
 from guardrail.languages import DEFAULT, language_named
 
 # These are imported late: a guard with no snapshot and no list starts without them.
@@ -33,10 +33,14 @@ class Snapshots:
 
     def __init__(self, settings: Settings, language: str = DEFAULT) -> None:
         self._settings = settings
-        self._registry: Registry = language_named(language).registry
+        self._language = language
         self._closed_to = settings.registry_of(language).inventory
-        self._folder = self._registry.own_folder(settings.home / "snapshots")
+        self._folder = folder_for(language, settings.home / "snapshots")
         self._pointer = self._folder / "current"
+
+    @property
+    def _registry(self) -> Registry:
+        return language_named(self._language).registry
 
     def in_use(self) -> Path | None:
         if self._closed_to or not os.path.isfile(self._pointer):  # noqa: PTH113

@@ -1,5 +1,8 @@
 """Which layer answers, and when the registry is asked."""
 
+import subprocess
+import sys
+
 import pytest
 
 from guardrail.languages.rust.registry import is_starter
@@ -117,3 +120,10 @@ def test_names_holds_the_starters_unless_the_inventory_is_closed(load):
     path = load(Dump().add("Stored-One").delete("gone"))
     assert offline(inventory=path).names() == {"stored_one"}
     assert offline().names() > {"stored_one", "serde"}
+
+
+def test_a_guard_starts_without_importing_a_registry():
+    code = "from guardrail import Guard; Guard(); import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "guardrail.inventory" in loaded
+    assert [name for name in loaded if "rust.registry" in name] == []
