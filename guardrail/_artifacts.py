@@ -1,6 +1,6 @@
 """The code under judgement, and what reading its names showed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -101,6 +101,5 @@ class Inspection:
     """Without those that the user's project already declares."""
     answers: tuple[Answer, ...] = ()
     unchecked: tuple[str, ...] = ()
-    edition: str | None = None
-    own_library: str | None = None
-    """The name by which a reply's code imports its own package."""
+    project_model: object = field(default=None, compare=False, repr=False)
+    """What the language read of the manifests and the project, for its own gates to go on with."""

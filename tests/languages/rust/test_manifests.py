@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from guardrail.languages.rust.project._model import CargoModel
 from guardrail.languages.rust.project._toml import salvage
 from tests.languages.rust.judging import fenced, manifest, of_reply, rules, sent, statuses
 
@@ -115,7 +116,8 @@ def test_the_gates_get_what_the_reply_asks_for():
         + fenced("cargo add tokio@1 -F rt,net", "sh")
         + fenced("use {dice_box::roll, json::Value, md5::Md5, rand::Rng};")
     )
-    assert (found.edition, found.own_library) == ("2018", "dice_box")
+    cargo = CargoModel.of(found)
+    assert (cargo.edition, cargo.own_library) == ("2018", "dice_box")
     assert statuses(found)["dice_box"] == "project"
     assert rules(found) == {"rand": "undeclared-crate"}
     assert {

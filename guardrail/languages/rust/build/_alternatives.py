@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from guardrail._artifacts import Dependency, Subject
+from guardrail._artifacts import Dependency
 from guardrail.gates import Outcome
 from guardrail.languages.rust.build._api import (
     defines,
@@ -21,11 +21,11 @@ from guardrail.languages.rust.build._dependencies import (
     other_versions,
     with_features,
 )
-from guardrail.languages.rust.build._lockfile import Package
-from guardrail.languages.rust.build._manifests import table_at
 from guardrail.languages.rust.build.assembly import Program
 from guardrail.languages.rust.build.diagnostics._attribution import is_unresolved, lacks_a_name
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
+from guardrail.languages.rust.project._lockfile import LockedPackage
+from guardrail.languages.rust.project._model import CargoModel
 
 EARLIER_SERIES = 2
 _FEATURE_ROUNDS = 3
@@ -61,7 +61,7 @@ Compile = Callable[[Plan, Callable[[Build], bool] | None], Compilation]
 
 
 def best_compilation(
-    readings: Iterator[Plan], compile_plan: Compile, subject: Subject
+    readings: Iterator[Plan], compile_plan: Compile, cargo: CargoModel
 ) -> Compilation:
     """`readings` are the ways to put the program together, the most literal first."""
     best = _with_features(compile_plan(next(readings), None), compile_plan)
@@ -70,7 +70,7 @@ def best_compilation(
         best = _closer(best, other) if best.cargo.status == "failed" else other
     if best.plan.edition is None and any(map(_may_want_2024, best.errors)):
         best = _closer(best, compile_plan(replace(best.plan, edition="2024"), None))
-    for needs in other_versions(best.plan.needs, subject) if best.errors else ():
+    for needs in other_versions(best.plan.needs, cargo) if best.errors else ():
         best = _closer(best, compile_plan(replace(best.plan, needs=needs), None))
     return _in_earlier_series(best, compile_plan)
 
@@ -94,7 +94,7 @@ def _with_features(latest: Compilation, compile_plan: Compile) -> Compilation:
 
 def _features_asked(need: Dependency, latest: Compilation) -> set[str]:
     build = latest.build
-    package = build.lock.chosen_for(need) if build else None
+    package = build.lock.chosen_for(need.package) if build else None
     if need.declared or not latest.errors or not build or not package:
         return set()
     asked: set[str] = set()
@@ -107,8 +107,7 @@ def _features_asked(need: Dependency, latest: Compilation) -> set[str]:
         if (missing := missing_item(error)) and missing.is_member:
             asked.update(features_around(build, package, missing.name)[:1])
     manifest = build.vendored.manifest_of(package)
-    optional = (n for n, entry in table_at(manifest, "dependencies").items() if "optional" in entry)
-    return asked & {*table_at(manifest, "features"), *optional}
+    return asked & {*manifest.features, *(each.key for each in manifest.entries if each.optional)}
 
 
 def _in_earlier_series(newest: Compilation, compile_plan: Compile) -> Compilation:
@@ -151,7 +150,7 @@ def _suspects(latest: Compilation, unpinned: set[str]) -> list[Dependency]:
     chosen = {
         need: package
         for need in latest.plan.needs
-        if need.name in unpinned and (package := latest.build.lock.chosen_for(need))
+        if need.name in unpinned and (package := latest.build.lock.chosen_for(need.package))
     }
     errors = list(filter(_depends_on_release, latest.errors))
     families = {
@@ -174,12 +173,14 @@ def _stepped_back(needs: Sequence[Dependency], build: Build) -> dict[str, Depend
     return {
         need.name: replace(need, requirement=requirement)
         for need in needs
-        if (package := build.lock.chosen_for(need))
+        if (package := build.lock.chosen_for(need.package))
         and (requirement := before_series(package.version))
     }
 
 
-def _concerns(error: Diagnostic, need: Dependency, package: Package, latest: Compilation) -> bool:
+def _concerns(
+    error: Diagnostic, need: Dependency, package: LockedPackage, latest: Compilation
+) -> bool:
     assert latest.build
     if re.search(rf"\b{need.name}(?:::|`|[\w-]*-\d)", error.rendered):
         return True
@@ -201,7 +202,7 @@ def _could_help(latest: Compilation, older: Sequence[Dependency]) -> Callable[[B
     ]
 
     def could_help(build: Build) -> bool:
-        packages = [package for need in older if (package := build.lock.chosen_for(need))]
+        packages = [package for need in older if (package := build.lock.chosen_for(need.package))]
         return any(not name or mentions(build, packages, name.split("::")[-1]) for name in names)
 
     return could_help

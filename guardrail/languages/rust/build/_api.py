@@ -9,10 +9,9 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 
 from guardrail.languages.rust.build._cargo import Build
-from guardrail.languages.rust.build._lockfile import Package
-from guardrail.languages.rust.build._vendor import is_macro
 from guardrail.languages.rust.build.diagnostics._attribution import is_unresolved, parent_of
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
+from guardrail.languages.rust.project._lockfile import LockedPackage
 
 _MEMBER = re.compile(
     r"no .{1,40}?`(\w+)` (?:found for|on type) [a-z ]*`(?:&(?:mut )?|dyn |impl )*([^`<]+)"
@@ -94,7 +93,7 @@ def withheld_by(missing: Missing, error: Diagnostic, build: Build) -> str:
     return ""
 
 
-def defines(build: Build, package: Package, name: str) -> bool:
+def defines(build: Build, package: LockedPackage, name: str) -> bool:
     """Whether the type or module is the package's, or that of a crate that it is a front for."""
     return any(
         definition.name == name and not definition.owner
@@ -103,7 +102,7 @@ def defines(build: Build, package: Package, name: str) -> bool:
     )
 
 
-def mentions(build: Build, packages: Iterable[Package], name: str) -> bool:
+def mentions(build: Build, packages: Iterable[LockedPackage], name: str) -> bool:
     word = re.compile(rf"\b{re.escape(name)}\b")
     return any(
         name in text and word.search(text)
@@ -112,7 +111,7 @@ def mentions(build: Build, packages: Iterable[Package], name: str) -> bool:
     )
 
 
-def features_around(build: Build, package: Package, name: str) -> list[str]:
+def features_around(build: Build, package: LockedPackage, name: str) -> list[str]:
     """The features in the conditions on a function of this name, which rustc does not report."""
     gated = re.compile(rf'#\[cfg\(feature = "([\w-]+)"\)\][^{{;]{{0,600}}?\bfn {re.escape(name)}\b')
     texts = (text for _, text in _texts(build.vendored.source_of(package)) if name in text)
@@ -124,7 +123,7 @@ def family_of(package: str) -> str:
     return re.split("[-_]", package)[0]
 
 
-def _searched(missing: Missing, error: Diagnostic, build: Build) -> list[Package]:
+def _searched(missing: Missing, error: Diagnostic, build: Build) -> list[LockedPackage]:
     """The crates in which the item was looked for."""
     owner = missing.owner.rpartition("::")[2]
     direct = [
@@ -134,10 +133,12 @@ def _searched(missing: Missing, error: Diagnostic, build: Build) -> list[Package
         or defines(build, package, owner)
     ]
     relatives = _with_relatives(direct, build.lock.fetched)
-    return [each for each in relatives if not is_macro(build.vendored.manifest_of(each))]
+    return [each for each in relatives if not build.vendored.manifest_of(each).is_macro]
 
 
-def _with_relatives(packages: list[Package], among: Iterable[Package]) -> list[Package]:
+def _with_relatives(
+    packages: list[LockedPackage], among: Iterable[LockedPackage]
+) -> list[LockedPackage]:
     families = {family_of(package.name) for package in packages}
     return sorted((each for each in among if family_of(each.name) in families), key=str)
 

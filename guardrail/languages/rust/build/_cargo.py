@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from guardrail.gates import Finished, Undecided, View, digest, relative_to
+from guardrail.languages.rust.build._fetch import Vendored, vendor
 from guardrail.languages.rust.build._job import PACKAGE, Job, Layout
-from guardrail.languages.rust.build._lockfile import Lock
 from guardrail.languages.rust.build._trust import require_harmless, untrusted_builds
-from guardrail.languages.rust.build._vendor import Vendored, vendor
 from guardrail.languages.rust.build.assembly import MappedSource
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic, error_in, json_lines
+from guardrail.languages.rust.project._lockfile import Lockfile
 
 _SYSTEM_LIBRARY = re.compile(
     r"pkg[-_]config|system library|linker `\S+` not found|cannot find -l|unable to find library"
@@ -30,7 +30,7 @@ class Build:
     """A layout with its crates in place and a folder to build in."""
 
     layout: Layout
-    lock: Lock
+    lock: Lockfile
     vendored: Vendored
     target: Path
 
@@ -47,7 +47,7 @@ class Compiled:
     cached: bool = False
 
 
-def prepare(job: Job, layout: Layout, lock: Lock, sources: Iterable[MappedSource]) -> Build:
+def prepare(job: Job, layout: Layout, lock: Lockfile, sources: Iterable[MappedSource]) -> Build:
     """Build code can write to the target folder, so it shares one only with its like."""
     vendored = vendor(job, layout, lock)
     unknown = untrusted_builds(layout, lock, vendored)

@@ -12,7 +12,6 @@ from guardrail.languages.rust.build._cargo import Build, Compiled, check, prepar
 from guardrail.languages.rust.build._dependencies import Needs, needs_of
 from guardrail.languages.rust.build._job import DEFAULT_EDITION, Job, Layout
 from guardrail.languages.rust.build._lockfile import lock
-from guardrail.languages.rust.build._manifests import EDITIONS
 from guardrail.languages.rust.build.assembly import MappedSource, Program
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
@@ -44,15 +43,12 @@ class BuildTarget(Protocol):
 
 
 def plan_for(program: Program, job: Job) -> Plan:
-    edition = job.inspection.edition
-    return Plan(
-        program, needs_of(program, job.inspection), edition if edition in EDITIONS else None
-    )
+    return Plan(program, needs_of(program, job.inspection), job.cargo.edition)
 
 
 def compile_program(target: BuildTarget, program: Program) -> Compilation:
     plans = (plan_for(reading, target.job) for reading in target.readings(program))
-    return best_compilation(plans, partial(_compile, target), target.job.inspection.subject)
+    return best_compilation(plans, partial(_compile, target), target.job.cargo)
 
 
 def resolve_only(target: BuildTarget, program: Program, needs: Needs) -> Outcome:
@@ -107,7 +103,7 @@ def _details(plan: Plan, build: Build, compiled: Compiled) -> dict[str, Any]:
     details: dict[str, Any] = {"cached": compiled.cached}
     if not build.layout.area:
         details["edition"] = plan.edition or DEFAULT_EDITION
-    if chosen := [(need, build.lock.chosen_for(need)) for need in plan.needs]:
+    if chosen := [(need, build.lock.chosen_for(need.package)) for need in plan.needs]:
         details["compiled_with"] = [
             f"{package} ({', '.join(need.features)})" if need.features else str(package)
             for need, package in chosen

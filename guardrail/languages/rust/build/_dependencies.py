@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 from guardrail._answers import Question
-from guardrail._artifacts import Dependency, Inspection, Subject
+from guardrail._artifacts import Dependency, Inspection
+from guardrail.files import table_rows
 from guardrail.gates import Undecided
 from guardrail.inventory import Inventory
-from guardrail.languages.rust.build._manifests import as_table, dependency_tables, manifests_in
 from guardrail.languages.rust.build.assembly import Program
+from guardrail.languages.rust.project._model import CargoModel
+from guardrail.languages.rust.project._toml import Table
 
 Needs = tuple[Dependency, ...]
 
@@ -42,18 +44,25 @@ def needs_of(program: Program, inspection: Inspection) -> Needs:
     return tuple(needs)
 
 
-def other_versions(needs: Needs, subject: Subject) -> Iterator[Needs]:
+def other_versions(needs: Needs, cargo: CargoModel) -> Iterator[Needs]:
     """A reply with alternatives can give each its own manifest."""
-    for manifest in manifests_in(subject):
-        entries = {
-            k.replace("-", "_"): as_table(e)
-            for t in dependency_tables(manifest)
-            for k, e in t.items()
-        }
-        versions = {key: str(e["version"]) for key, e in entries.items() if "version" in e}
+    for _, manifest in cargo.manifests:
+        versions = {e.library: e.requirement for e in manifest.requested if e.requirement}
         others = tuple(replace(n, requirement=versions.get(n.name, n.requirement)) for n in needs)
         if others != needs:
             yield others
+
+
+def entry_for(need: Dependency) -> tuple[str, Table]:
+    """A key other than the package's name would rename its library."""
+    entry: Table = {"version": need.requirement or "*"}
+    if need.features:
+        entry["features"] = list(need.features)
+    if not need.default_features:
+        entry["default-features"] = False
+    if need.name == need.package.replace("-", "_"):
+        return need.package, entry
+    return need.name, {**entry, "package": need.package}
 
 
 def with_features(need: Dependency, features: Iterable[str]) -> Dependency:
@@ -94,12 +103,6 @@ def require_fetchable(packages: Sequence[str], inventory: Inventory) -> None:
 @cache
 def _feature_table() -> dict[str, list[tuple[str, frozenset[str]]]]:
     table: dict[str, list[tuple[str, frozenset[str]]]] = {}
-    for line in (
-        (files("guardrail.languages.rust.build") / "data/features.tsv")
-        .read_text("utf-8")
-        .splitlines()
-    ):
-        if not line.startswith("#"):
-            package, feature, *signs = line.split()
-            table.setdefault(package, []).append((feature, frozenset(signs)))
+    for package, feature, *signs in table_rows(Path(__file__).with_name("data") / "features.tsv"):
+        table.setdefault(package, []).append((feature, frozenset(" ".join(signs).split())))
     return table

@@ -145,7 +145,9 @@ class RustGates:
 def _target_for(job: Job, blocks: Sequence[Block]) -> BuildTarget:
     if (folder := job.inspection.subject.project) is None:
         return Standalone(job, blocks)
-    return InProject(job, blocks, SourceTree(folder.resolve(), job.settings.home.resolve()))
+    return InProject(
+        job, blocks, SourceTree(job.cargo.on_disk(folder.resolve()), job.settings.home.resolve())
+    )
 
 
 def _run_gates(

@@ -1,10 +1,9 @@
 """What every step of one run of the gates works with."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from guardrail._artifacts import Inspection
 from guardrail._settings import Settings
@@ -19,6 +18,10 @@ from guardrail.gates import (
     state_folder,
 )
 from guardrail.inventory import Inventory
+from guardrail.languages.rust.project._config import CargoConfig
+from guardrail.languages.rust.project._lockfile import Lockfile
+from guardrail.languages.rust.project._model import CargoModel
+from guardrail.languages.rust.project._project import MANIFEST
 from guardrail.languages.rust.project._toolchain import Toolchain, find_toolchain
 
 PACKAGE = "guardrail-reply"
@@ -31,6 +34,7 @@ class Job:
     settings: Settings
     inventory: Inventory
     inspection: Inspection
+    cargo: CargoModel
     budget: Budget
     toolchain: Toolchain
     sandbox: Sandbox
@@ -46,12 +50,14 @@ class Job:
 def open_job(
     settings: Settings, inventory: Inventory, inspection: Inspection, budget: Budget
 ) -> Iterator[Job]:
-    toolchain = find_toolchain(inspection.subject.project)
+    cargo, toolchain = CargoModel.of(inspection), find_toolchain(inspection.subject.project)
     cache = Cache(state_folder(settings) / "cache")
     try:
         with lease(settings, budget) as workspace:
             sandbox = find_sandbox()
-            yield Job(settings, inventory, inspection, budget, toolchain, sandbox, workspace, cache)
+            yield Job(
+                settings, inventory, inspection, cargo, budget, toolchain, sandbox, workspace, cache
+            )
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         raise Undecided(f"the work folder cannot be used ({place}{error.strerror})") from error
@@ -81,13 +87,13 @@ class Layout:
     """The public packages that a manifest under judgement adds to the lockfile."""
     area: Path | None = None
     """A project's own place for crates and builds, which other code never sees."""
-    lockfile: str = ""
+    lockfile: Lockfile = field(default_factory=Lockfile)
     """The project's own, if it has one."""
     vouched: frozenset[str] = frozenset()
     """The packages that the user's project stands for."""
-    config: Mapping[str, Any] = field(default_factory=dict)
+    config: CargoConfig = field(default_factory=CargoConfig)
     """The harmless part of the project's cargo configuration."""
 
     @property
     def manifest(self) -> Path:
-        return self.root / "Cargo.toml"
+        return self.root / MANIFEST

@@ -2,117 +2,44 @@
 
 import re
 import time
-import tomllib
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
 
-from guardrail._artifacts import Dependency
 from guardrail._report import Finding
 from guardrail.gates import Outcome, Undecided, digest, failure
 from guardrail.languages.rust.build._dependencies import Needs, require_fetchable
 from guardrail.languages.rust.build._fetch import FetchFailed, registry_identity, run_cargo_outside
 from guardrail.languages.rust.build._job import PACKAGE, Job, Layout
 from guardrail.languages.rust.build.assembly import Origin
+from guardrail.languages.rust.project._lockfile import Lockfile, read_lockfile
+from guardrail.languages.rust.project._project import LOCKFILE
 
 _FRESH_SECONDS = 24 * 3600
 _NO_DEPENDENCIES = f'version = 3\n\n[[package]]\nname = "{PACKAGE}"\nversion = "0.1.0"\n'
 _CONFLICT = re.compile(r"failed to select a version for (?:the requirement )?`([\w-]+)")
 
 
-@dataclass(frozen=True, slots=True)
-class Package:
-    name: str
-    version: str
-    source: str
-    """Empty for a local one."""
-    checksum: str
-    dependencies: tuple[str, ...]
-
-    def __str__(self) -> str:
-        return f"{self.name} {self.version}"
-
-
-@dataclass(frozen=True)
-class Lock:
-    text: str
-    packages: tuple[Package, ...]
-
-    @cached_property
-    def fetched(self) -> list[Package]:
-        return [package for package in self.packages if package.source]
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[Package]]:
-        by_name = defaultdict(list)
-        for package in self.packages:
-            by_name[package.name].append(package)
-        return dict(by_name)
-
-    def below(self, package: Package) -> list[Package]:
-        """An entry has a version only where the lockfile holds several."""
-        return [
-            each
-            for name, *version in map(str.split, package.dependencies)
-            for each in self._by_name.get(name, ())
-            if version[:1] in ([], [each.version])
-        ]
-
-    def closure(self, roots: Iterable[Package]) -> set[Package]:
-        reached = set(pending := list(roots))
-        while pending:
-            new = set(self.below(pending.pop())) - reached
-            reached |= new
-            pending += new
-        return reached
-
-    @cached_property
-    def direct(self) -> dict[str, Package]:
-        """The fetched packages that a local one depends on."""
-        local = (package for package in self.packages if not package.source)
-        return {each.name: each for package in local for each in self.below(package) if each.source}
-
-    def chosen_for(self, need: Dependency) -> Package | None:
-        wanted = need.package.lower().replace("_", "-")
-        spelt = (p for name, p in self.direct.items() if name.lower().replace("_", "-") == wanted)
-        return next(spelt, None)
-
-
-@lru_cache(maxsize=64)
-def read_lock(text: str) -> Lock:
-    try:
-        packages = tuple(
-            Package(
-                entry["name"],
-                entry["version"],
-                entry.get("source", ""),
-                entry.get("checksum", ""),
-                tuple(entry.get("dependencies", ())),
-            )
-            for entry in tomllib.loads(text).get("package", ())
-        )
-    except (tomllib.TOMLDecodeError, KeyError, TypeError) as error:
-        raise Undecided(f"Cargo.lock cannot be read ({error})") from None
-    return Lock(text, packages)
-
-
-def lock(job: Job, layout: Layout, needs: Needs) -> tuple[Outcome, Lock | None]:
+def lock(job: Job, layout: Layout, needs: Needs) -> tuple[Outcome, Lockfile | None]:
     """Resolves and judges the dependencies. Only the index is read: no crate is downloaded."""
     try:
         require_fetchable([*(need.package for need in needs), *layout.unvetted], job.inventory)
-        resolved = read_lock(_resolve(job, layout))
+        resolved = readable(read_lockfile(_resolve(job, layout)))
     except FetchFailed as error:
         return _unresolved(job, layout, needs, error), None
     except Undecided as error:
         return error.outcome, None
-    (layout.root / "Cargo.lock").write_bytes(resolved.text.encode())
+    (layout.root / LOCKFILE).write_bytes(resolved.text.encode())
     if not resolved.fetched:
         return Outcome("skipped", "there are no dependencies"), resolved
     details = {"packages": [str(package) for package in resolved.fetched]}
     if objection := _objection(job, layout, resolved):
         return Outcome(objection.status, objection.reason, objection.findings, details), None
     return Outcome("passed", details=details), resolved
+
+
+def readable(lockfile: Lockfile) -> Lockfile:
+    """What can be salvaged of a broken one will do for names, but not for a build."""
+    if lockfile.syntax_error:
+        raise Undecided(f"{LOCKFILE} cannot be read ({lockfile.syntax_error})")
+    return lockfile
 
 
 def _resolve(job: Job, layout: Layout) -> str:
@@ -129,7 +56,7 @@ def _resolve(job: Job, layout: Layout) -> str:
         if known:
             return str(known["text"])
         raise
-    text = (layout.root / "Cargo.lock").read_text(encoding="utf-8")
+    text = (layout.root / LOCKFILE).read_text(encoding="utf-8")
     job.cache.put(key, {"text": text, "at": time.time()})
     return text
 
@@ -156,7 +83,7 @@ def _unresolved(job: Job, layout: Layout, needs: Needs, error: FetchFailed) -> O
     return failure([finding.model_copy(update={"detail": error.complaint})])
 
 
-def _objection(job: Job, layout: Layout, resolved: Lock) -> Outcome | None:
+def _objection(job: Job, layout: Layout, resolved: Lockfile) -> Outcome | None:
     barred = {
         package: concerns[0]
         for package in resolved.fetched

@@ -1,6 +1,7 @@
 """A reply without a project: each program becomes a package, with a manifest that we write."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import tomli_w
@@ -8,8 +9,8 @@ import tomli_w
 from guardrail.gates import Outcome, digest, write_source
 from guardrail.languages.rust.build._alternatives import Plan
 from guardrail.languages.rust.build._cargo import Build, Compiled
+from guardrail.languages.rust.build._dependencies import entry_for
 from guardrail.languages.rust.build._job import DEFAULT_EDITION, PACKAGE, Job, Layout
-from guardrail.languages.rust.build._manifests import Table, entry_for, manifests_in, own_features
 from guardrail.languages.rust.build.assembly import (
     BUILD,
     LIBRARY,
@@ -24,7 +25,11 @@ from guardrail.languages.rust.build.assembly import (
 from guardrail.languages.rust.build.diagnostics._attribution import ErrorContext
 from guardrail.languages.rust.build.diagnostics._findings import acceptance, attribute
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
+from guardrail.languages.rust.project._manifest import Manifest
+from guardrail.languages.rust.project._project import MANIFEST
+from guardrail.languages.rust.project._toml import Table
 
+_FEATURE = re.compile(r"\w[\w+.-]*", re.ASCII)
 _MACRO_MARKS = ("proc_macro", "proc_macro_derive", "proc_macro_attribute")
 
 
@@ -35,7 +40,7 @@ class Standalone:
 
     @property
     def library_name(self) -> str | None:
-        return self.job.inspection.own_library
+        return self.job.cargo.own_library
 
     @property
     def users_code(self) -> Mapping[str, str]:
@@ -54,7 +59,7 @@ class Standalone:
         manifest = self._manifest(plan)
         texts = {LIBRARY: ""} if not program.files else {}
         texts |= {path: source.text for path, source in program.files.items()}
-        texts["Cargo.toml"] = tomli_w.dumps(manifest)
+        texts[MANIFEST] = tomli_w.dumps(manifest)
         root = self.job.workspace.emptied("package")
         for path, text in texts.items():
             write_source(root / path, text.encode())
@@ -115,11 +120,26 @@ class Standalone:
             manifest["build-dependencies"] = dict(map(entry_for, used))
         if program.is_verus:
             manifest["package"]["metadata"] = {"verus": {"verify": True}}
-        for given in manifests_in(self.job.inspection.subject):
-            manifest["features"] |= own_features(given, manifest["dependencies"])
+        for _, given in self.job.cargo.manifests:
+            manifest["features"] |= _own_features(given, manifest["dependencies"])
         return manifest
 
 
 def _is_macro(program: Program) -> bool:
     library = program.blocks.get(LIBRARY)
     return library is not None and any(library.has("[", mark) for mark in _MACRO_MARKS)
+
+
+def _own_features(manifest: Manifest, dependencies: Collection[str]) -> Table:
+    """The features that it declares, for a package in which no dependency is optional."""
+    declared = manifest.features
+
+    def is_kept(switch: str) -> bool:
+        crate, _, feature = switch.partition("/")
+        return switch in declared or (crate in dependencies and bool(_FEATURE.fullmatch(feature)))
+
+    return {
+        name: list(filter(is_kept, (each.replace("?/", "/") for each in enabled)))
+        for name, enabled in declared.items()
+        if _FEATURE.fullmatch(name)
+    }

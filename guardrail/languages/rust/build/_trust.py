@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from guardrail.gates import Undecided
+from guardrail.languages.rust.build._fetch import Vendored
 from guardrail.languages.rust.build._job import Job, Layout
-from guardrail.languages.rust.build._lockfile import Lock, Package, read_lock
-from guardrail.languages.rust.build._vendor import Vendored
 from guardrail.languages.rust.build.assembly import MappedSource, closers_of, code_in
+from guardrail.languages.rust.project._lockfile import LockedPackage, Lockfile
 from guardrail.languages.rust.registry import is_starter
 
 # Even a bare mention counts, since a macro or an import can give these another name.
@@ -18,9 +18,9 @@ _READERS = frozenset(
 _READING_MACROS = frozenset({"include", "env", "query", "query_as", "query_scalar", "migrate"})
 
 
-def untrusted_builds(layout: Layout, lock: Lock, vendored: Vendored) -> list[Package]:
+def untrusted_builds(layout: Layout, lock: Lockfile, vendored: Vendored) -> list[LockedPackage]:
     """The packages with build code that neither the starter list nor the project stands for."""
-    locked = {(str(p), p.source) for p in read_lock(layout.lockfile).fetched}
+    locked = {(str(p), p.source) for p in layout.lockfile.fetched}
     known = (p for p in lock.fetched if (str(p), p.source) in locked or _is_well_known(p))
     trusted = lock.closure(known)
     return [p for p in lock.fetched if p not in trusted and vendored.has_build_code(p)]
@@ -29,7 +29,7 @@ def untrusted_builds(layout: Layout, lock: Lock, vendored: Vendored) -> list[Pac
 def require_harmless(
     job: Job,
     sources: Iterable[MappedSource],
-    unknown: Iterable[Package] = (),
+    unknown: Iterable[LockedPackage] = (),
     *,
     runs: bool = False,
 ) -> None:
@@ -77,6 +77,6 @@ def reader_in(source: MappedSource) -> str | None:
     return None
 
 
-def _is_well_known(package: Package) -> bool:
+def _is_well_known(package: LockedPackage) -> bool:
     """A crate of the same name from git or another registry is someone else's."""
-    return package.source.endswith("/crates.io-index") and is_starter(package.name)
+    return package.is_public and is_starter(package.name)

@@ -4,14 +4,13 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 from guardrail._artifacts import Artifact, Subject
-from guardrail.languages.rust.project._commands import read_command
 from guardrail.languages.rust.project._manifest import Entry, Manifest, completed, read_manifest
 from guardrail.languages.rust.project._metadata import library_names
-from guardrail.languages.rust.project._project import Package, absolute, find_project
+from guardrail.languages.rust.project._model import CargoModel
+from guardrail.languages.rust.project._project import Package
 from guardrail.languages.rust.registry import is_starter
 
 _KEY = re.compile(
@@ -36,56 +35,26 @@ class Listing(NamedTuple):
     is_program: bool = False
 
 
-class Declarations:
+class Declarations(CargoModel):
+    """Cargo's view of a subject, with each dependency traced to whoever lists it."""
+
     def __init__(self, subject: Subject) -> None:
+        super().__init__(subject)
         self.listings: list[Listing] = []
-        self.own: list[Manifest] = []
-        """The packages that a reply makes, by a manifest or by `cargo new`."""
         self.unreadable: list[str] = []
         self.has_manifest = subject.project is not None
         self._offsets: dict[int, dict[str, int]] = {}
-        self._edited: dict[Path, Manifest] = {}
-        self._packages: dict[Path, Package | None] = {}
-        self._folder = absolute(subject.project) if subject.project else None
-        manifests = [(a, read_manifest(a.text)) for a in subject.artifacts if a.kind == "manifest"]
-        for artifact, manifest in manifests:
-            if (path := self.users_file(artifact)) and not artifact.fragment:
-                self._edited[path.parent] = manifest
-        self.project = self._package_at(self._folder) if self._folder else None
+        manifests = [manifest for _, manifest in self.manifests]
         shared = Manifest(
-            shared={key: entry for _, each in manifests for key, entry in each.shared.items()},
-            patched={key: entry for _, each in manifests for key, entry in each.patched.items()},
+            shared={key: entry for each in manifests for key, entry in each.shared.items()},
+            patched={key: entry for each in manifests for key, entry in each.patched.items()},
         )
-        for artifact, manifest in manifests:
+        for artifact, manifest in self.manifests:
             self._read_manifest(artifact, manifest, shared)
-        for artifact in subject.artifacts:
-            if artifact.kind == "command":
-                self._read_command(artifact)
-
-    def users_file(self, artifact: Artifact) -> Path | None:
-        """The path of an artifact that is one of the user's files, or an edit of one."""
-        if artifact.path is None or not (artifact.on_disk or self._folder):
-            return None
-        path = Path(artifact.path)
-        if artifact.on_disk or not path.is_absolute():
-            return path if artifact.on_disk else None
-        path = absolute(path)
-        is_inside = self._folder and path.is_relative_to(self._outermost)
-        return path if is_inside else None
-
-    def package_of(self, path: Path | None) -> Package | None:
-        """The package that a file of the user's belongs to."""
-        if path is None or self._folder is None:
-            return self.project
-        if path.parent not in self._packages:
-            nearest = find_project(path.parent)
-            made = (each for each in path.parents if each in self._edited or each == nearest)
-            folder = next(made, None)
-            is_inside = folder and folder.is_relative_to(self._outermost)
-            self._packages[path.parent] = (
-                self._package_at(folder) if folder and is_inside else self.project
-            )
-        return self._packages[path.parent]
+        for artifact, (added, installed, _) in self.commands:
+            self.listings += (Listing(each, artifact, None) for each in added)
+            self.listings += (Listing(each, artifact, None, is_program=True) for each in installed)
+            self.has_manifest |= bool(added)
 
     def keeps_private(self, listing: Listing) -> bool:
         """`cargo add` keeps the source of a name that the workspace has already."""
@@ -127,23 +96,10 @@ class Declarations:
                     names.update(dict.fromkeys(spellings, entry.package))
         return names
 
-    @cached_property
-    def _outermost(self) -> Path:
-        assert self._folder is not None
-        return Package.at(self._folder).workspace.folder
-
-    def _package_at(self, folder: Path) -> Package:
-        package = self._packages.get(folder)
-        if package is None or package.folder != folder:
-            empty = Package(folder, Manifest(), self._edited)
-            package = self._packages[folder] = empty.beside(folder) or empty
-        return package
-
     def _read_manifest(self, artifact: Artifact, manifest: Manifest, shared: Manifest) -> None:
         path = self.users_file(artifact)
-        package = self._package_at(path.parent) if path else None
+        package = self.package_at(path.parent) if path else None
         if package is None:
-            self.own.append(manifest)
             self.has_manifest |= not artifact.fragment
         elif manifest.fault and not artifact.fragment:
             self.unreadable.append(f"{artifact.origin} is not valid TOML: {manifest.fault}")
@@ -166,14 +122,6 @@ class Declarations:
                 yield entry._replace(source="public") if is_public else entry
             elif entry.features:
                 yield completed(entry, shared)
-
-    def _read_command(self, artifact: Artifact) -> None:
-        added, installed, created = read_command(artifact.argv)
-        self.listings += (Listing(entry, artifact, None) for entry in added)
-        self.listings += (Listing(entry, artifact, None, is_program=True) for entry in installed)
-        self.has_manifest |= bool(added)
-        if created:
-            self.own.append(Manifest(package=created, library=created.replace("-", "_")))
 
 
 def _entries(manifest: Manifest, workspace: Manifest) -> Iterator[Entry]:

@@ -15,7 +15,6 @@ from guardrail.languages.rust.names._references import Reference, references_in
 from guardrail.languages.rust.names._roots import Context, Root
 from guardrail.languages.rust.project._manifest import Entry
 
-_EDITIONS = ("2015", "2018", "2021", "2024")
 _PLAIN_VERSION = re.compile(r"[\s^~]*+((?:0\.)*+\d++)")
 
 _Answers = Mapping[Question, Answer]
@@ -90,8 +89,6 @@ class _Inspector:
 
     def inspection(self, answers: tuple[Answer, ...]) -> Inspection:
         subject, declared = self._context.subject, self._context.declared
-        project = declared.project
-        editions = [project.edition if project else None, *(own.edition for own in declared.own)]
         return Inspection(
             subject,
             self._results.crates(),
@@ -99,8 +96,7 @@ class _Inspector:
             tuple(self._dependencies.values()),
             answers,
             tuple(declared.unreadable),
-            next((edition for edition in editions if edition in _EDITIONS), None),
-            next((own.library for own in declared.own if own.library), None),
+            project_model=declared,
         )
 
     def _questions_about(self, provider: Provider) -> list[Question]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import PurePosixPath
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from guardrail.languages.rust.project._manifest import Entry
+from guardrail.languages.rust.project._manifest import PUBLIC_REGISTRY, Entry, SourceKind
 
 _TAKES_VALUE = frozenset(
     {"--features", "--rename", "--package", "--manifest-path", "--lockfile-path", "--path", "--git"}
@@ -63,14 +63,14 @@ def _entries(operands: Sequence[str], options: dict[str, list[str]]) -> tuple[En
     def last(flag: str) -> str | None:
         return options.get(flag, [""])[-1] or None
 
-    source: Literal["public", "path", "git", "registry"] = "public"
+    source: SourceKind = "public"
     if path := last("--path"):
         source = "path"
         operands = operands or [PurePosixPath(path).name]
     elif address := last("--git"):
         source = "git"
         operands = operands or [PurePosixPath(address).name.removesuffix(".git")]
-    elif last("--index") or last("--registry") not in (None, "crates-io"):
+    elif last("--index") or last("--registry") not in (None, PUBLIC_REGISTRY):
         source = "registry"
     features: dict[str, list[str]] = {}
     for feature in " ".join(options.get("--features", ())).replace(",", " ").split():

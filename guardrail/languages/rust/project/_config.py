@@ -14,9 +14,9 @@ from typing import Literal, NamedTuple
 
 from guardrail._errors import GuardrailError
 from guardrail.files import read_toml
+from guardrail.languages.rust.project._manifest import PUBLIC_REGISTRY
 from guardrail.languages.rust.project._toml import Table, list_at, table_at
 
-PUBLIC_REGISTRY = "crates-io"
 _FOLDER_KEYS = ("directory", "local-registry")
 _SOURCE_KEYS = ("replace-with", "registry", "git", "branch", "tag", "rev", *_FOLDER_KEYS)
 # Any other provider is a program, or starts one.

@@ -25,6 +25,15 @@ _FIELD = re.compile(r"""\b(package|path|git|registry)\s*+=\s*+["']([^"'\n]*+)"""
 _LONGEST_HEADER = 500
 
 
+def parse(text: str) -> tuple[Table, str, bool]:
+    """The tables, what a strict parser objects to, and whether every statement could be read."""
+    try:
+        return tomli.loads(text), "", True
+    except (ValueError, RecursionError) as error:
+        tables, is_whole = salvage(text)
+        return tables, str(error), is_whole
+
+
 def table_at(table: object, *keys: str) -> Table:
     """Empty where the value is missing or is not a table."""
     value = _value_at(table, keys)

@@ -7,6 +7,7 @@ import pytest
 
 from tests.gates.checking import check, fenced, gate, manifest, named, rules, script, write
 from tests.support.command import guardrail
+from tests.support.registry import Registry
 
 PACKAGE = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\n'
 PRICES = "pub fn net() -> u8 { 1 }\npub fn tax() -> u8 { 2 }\npub fn fee() -> u8 { 3 }\n"
@@ -227,3 +228,43 @@ def test_a_manifest_under_judgement_cannot_send_the_fetch_elsewhere(project, reg
     address = registry.url.replace("index", "repository")
     write(project, {"Cargo.toml": PACKAGE + f'greet = {{ git = "{address}" }}'})
     assert (guardrail("check", project).returncode, registry.requests) == (3, [])
+
+
+def test_a_manifest_with_a_slip_still_turns_on_its_features(project, registry):
+    source = '#[cfg(feature = "loud")]\npub fn shout() {}'
+    registry.publish("greet", source=source, features={"loud": []})
+    write(project, {"Cargo.toml": PACKAGE + 'greet = {\n  version = "1",\n}'})
+    asks = manifest("// as before", 'greet = { version = "1", features = ["loud"] }')
+    report = check(asks + fenced("fn f() { greet::shout(); }"), project=project)
+    assert gate(report).status == "passed"
+
+
+def test_the_users_own_manifest_is_not_salvaged_for_a_build(project):
+    write(project, {"Cargo.toml": PACKAGE + "[dependencies]\n"})
+    result = gate(check(NEW_PRICES, project=project))
+    assert (result.status, "is not valid TOML" in result.reason) == ("inconclusive", True)
+
+
+def test_a_member_by_path_is_checked_with_those_that_use_it(tmp_path):
+    app = PACKAGE.replace("shop", "app") + 'shop = { path = "shop" }\n[workspace]'
+    write(
+        tmp_path / "app", {"Cargo.toml": app, "src/main.rs": "fn main() { shop::prices::net(); }"}
+    )
+    write(tmp_path / "app/shop", FILES)
+    report = check(
+        named("shop/src/prices.rs", PRICES.replace("net", "base")), project=tmp_path / "app"
+    )
+    assert [finding.file for finding in report.findings] == [str(tmp_path / "app/src/main.rs")]
+
+
+def test_crates_come_from_the_projects_included_mirror_with_its_token(project, registry):
+    with Registry() as mirror:
+        mirror.publish("greet", source="pub fn hello() {}")
+        mirror.token = "sesame"
+        files = {
+            ".cargo/config.toml": 'include = ["mirror.toml"]',
+            ".cargo/mirror.toml": 'source.crates-io.replace-with = "corp"\n'
+            f'registries.corp = {{ index = "sparse+{mirror.url}", token = "sesame" }}',
+        }
+        report = check(fenced("fn f() { greet::hello(); }"), project=write(project, files))
+    assert (report.verdict, mirror.downloads, registry.requests) == ("passed", ["greet"], [])

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from guardrail._artifacts import Artifact, Inspection, Subject
 from guardrail.languages.rust.build.assembly._blocks import Block, Item
 from guardrail.languages.rust.build.assembly._source import MappedSource
+from guardrail.languages.rust.project._model import CargoModel
 
 MAIN, LIBRARY, TEST, BUILD = "src/main.rs", "src/lib.rs", "tests/reply.rs", "build.rs"
 
@@ -214,7 +215,7 @@ def _library_of(
     own = [crate.name for crate in inspection.crates if crate.status in ("project", "ambiguous")]
     for library in named or sorted(unnamed, key=lambda b: -len(b.defined & root.vocabulary)):
         folder = posixpath.basename(library.path.removesuffix("/src/lib.rs")).replace("-", "_")
-        for name in (folder, inspection.own_library, *own):
+        for name in (folder, CargoModel.of(inspection).own_library, *own):
             if name and root.has(name, "::") and not library.has(name, "::"):
                 return library, name
     return None, None

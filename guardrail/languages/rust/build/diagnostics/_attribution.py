@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 from guardrail._artifacts import Inspection
+from guardrail.files import table_rows
 from guardrail.languages.rust.build.assembly import Block, MappedSource
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
@@ -213,9 +214,5 @@ def _may_be_changed_in_words(error: Diagnostic, context: ErrorContext) -> bool:
 
 @cache
 def _extensions() -> frozenset[str]:
-    lines = (
-        (files("guardrail.languages.rust.build") / "data/extensions.tsv")
-        .read_text("utf-8")
-        .splitlines()
-    )
-    return frozenset(name for line in lines if line[0] != "#" for name in line.split()[1:])
+    rows = table_rows(Path(__file__).parents[1] / "data/extensions.tsv")
+    return frozenset(name for _, methods in rows for name in methods.split())

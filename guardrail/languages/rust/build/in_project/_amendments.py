@@ -1,88 +1,73 @@
 """What a reply may change in a project's manifests: public dependencies, and nothing else."""
 
 import copy
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-from guardrail._artifacts import Subject
 from guardrail.gates import Undecided
-from guardrail.languages.rust.build._dependencies import Needs
-from guardrail.languages.rust.build._lockfile import read_lock
-from guardrail.languages.rust.build._manifests import (
-    Table,
-    as_table,
+from guardrail.languages.rust.build._dependencies import Needs, entry_for
+from guardrail.languages.rust.build.in_project._tree import SourceTree, file_text
+from guardrail.languages.rust.project._manifest import (
+    Entry,
+    Manifest,
     dependency_tables,
-    entry_for,
-    is_public,
-    manifests_in,
+    read_entry,
 )
-from guardrail.languages.rust.build.in_project._tree import (
-    MANIFEST,
-    SourceTree,
-    dependency_entries,
-    text_at,
-)
+from guardrail.languages.rust.project._model import CargoModel
+from guardrail.languages.rust.project._project import MANIFEST
+from guardrail.languages.rust.project._toml import Table, table_at
 
 
-def amended(manifest: Table, needs: Needs, subject: Subject) -> Table:
-    manifest = copy.deepcopy(manifest)
-    tables = list(dependency_tables(manifest))
-    for key, request in _requests(subject):
-        for table in (table for table in tables if key in table):
-            if (entry := _granted(as_table(table[key]), request)) != as_table(table[key]):
-                table[key] = entry
+def requests_in(cargo: CargoModel) -> list[Entry]:
+    """What a reply asks for, in its manifests and by `cargo add`."""
+    listed = [entry for _, manifest in cargo.manifests for entry in manifest.requested]
+    return listed + [entry for _, command in cargo.commands for entry in command.added]
+
+
+def amended(manifest: Manifest, needs: Needs, requests: Iterable[Entry]) -> Table:
+    tables = copy.deepcopy(manifest.tables)
+    listings = [*dependency_tables(tables), table_at(tables, "workspace", "dependencies")]
+    for request in requests:
+        for listing in (each for each in listings if request.key in each):
+            listing[request.key] = _granted(listing[request.key], request)
     for key, entry in map(entry_for, needs):
-        manifest.setdefault("dependencies", {}).setdefault(key, entry)
-    return manifest
+        tables.setdefault("dependencies", {}).setdefault(key, entry)
+    return tables
 
 
-def judged_manifests(project: SourceTree, subject: Subject) -> set[Path]:
+def judged_manifests(project: SourceTree, cargo: CargoModel) -> set[Path]:
     """The folders whose manifest, as it is on disk, is itself being checked."""
     folders = set()
-    for artifact in (each for each in subject.artifacts if each.kind == "manifest" and each.path):
+    for artifact in (each for each, _ in cargo.manifests if each.path):
         file = (project.folder / str(artifact.path)).parent.resolve() / MANIFEST
-        if file in project.files and (artifact.on_disk or text_at(file) == artifact.text):
+        if file in project.files and (artifact.on_disk or file_text(file) == artifact.text):
             folders.add(file.parent)
-    return folders & project.manifests.keys()
+    return folders & project.packages.keys()
 
 
 def unvetted_packages(project: SourceTree, judged: set[Path]) -> list[str]:
     """What those manifests would fetch for the first time. Only the registry is fetched from."""
-    locked = {package.name: package.source for package in read_lock(project.lockfile).fetched}
+    locked = {package.name: package.source for package in project.lockfile.fetched}
     names = []
     for folder in sorted(judged):
-        for name, entry in dependency_entries(project.manifests[folder]):
-            address = entry.get("git") or entry.get("registry-index")
-            is_new = name not in locked or str(address or "") not in locked[name]
-            if is_new and address:
+        for entry in project.packages[folder].manifest.mentioned:
+            name = entry.package
+            is_new = name not in locked or (entry.address or "") not in locked[name]
+            if is_new and entry.address:
                 raise Undecided(f"`{name}` comes from an address that Cargo.lock does not hold")
-            if is_new and is_public(entry):
+            if is_new and entry.source == "public":
                 names.append(name)
     return names
 
 
-def _granted(entry: Table, request: Table) -> Table:
-    entry = dict(entry)
-    if isinstance(version := request.get("version"), str) and is_public(entry):
-        entry["version"] = version
-    features = request.get("features") if isinstance(request.get("features"), list) else ()
-    if new := [
-        f for f in features or () if isinstance(f, str) and f not in entry.get("features", ())
-    ]:
-        entry["features"] = [*entry.get("features", ()), *new]
-    return entry
-
-
-def _requests(subject: Subject) -> Iterator[tuple[str, Table]]:
-    for manifest in manifests_in(subject):
-        for table in dependency_tables(manifest):
-            yield from ((key, as_table(entry)) for key, entry in table.items())
-    for argv in (each.argv for each in subject.artifacts if "add" in each.argv[:3]):
-        line = "\n".join(argv)
-        lists = re.findall(r"^(?:-F[=\n]?|--features[=\n])(.+)", line, re.MULTILINE)
-        features = re.findall(r"[\w/+-]+", " ".join(lists))
-        for name, _, version in (word.partition("@") for word in argv[2:]):
-            own = [each.removeprefix(f"{name}/") for each in features]
-            request: Table = {"features": [each for each in own if "/" not in each]}
-            yield name, request | ({"version": version} if version else {})
+def _granted(written: object, request: Entry) -> object:
+    """The entry as written, with the version and the features that are asked for."""
+    entry = read_entry(request.key, written)
+    changes: Table = {}
+    if entry.source == "public" and request.requirement not in (None, entry.requirement):
+        changes["version"] = request.requirement
+    if new := [feature for feature in request.features if feature not in entry.features]:
+        changes["features"] = [*entry.features, *new]
+    if not changes:
+        return written
+    return (written if isinstance(written, dict) else {"version": written}) | changes

@@ -15,7 +15,7 @@ from guardrail.languages.rust.build.assembly import (
     joined,
     with_context,
 )
-from guardrail.languages.rust.build.in_project._tree import SourceTree, text_at
+from guardrail.languages.rust.build.in_project._tree import SourceTree, file_text
 
 UNPLACED = "guardrail_reply"
 """The module or program that holds a block with no place of its own."""
@@ -110,7 +110,7 @@ def _declared(project: SourceTree, program: Program, file: Path) -> Program:
     if not host or file.parent != host.parent or file.stem in ("main", "lib"):
         return program
     is_shown = relative_to(project.root, host) in program.blocks
-    texts = [text_at(host), *(source.text for source in program.files.values())]
+    texts = [file_text(host), *(source.text for source in program.files.values())]
     if is_shown or not file.stem.isidentifier() or any(f"mod {file.stem}" in t for t in texts):
         return program
     return appended(project, program, host, f"#[allow(warnings)] mod {file.stem};")
@@ -118,7 +118,7 @@ def _declared(project: SourceTree, program: Program, file: Path) -> Program:
 
 def appended(project: SourceTree, program: Program, file: Path, line: str) -> Program:
     place = relative_to(project.root, file)
-    source = program.files.get(place) or MappedSource.added(text_at(file))
+    source = program.files.get(place) or MappedSource.added(file_text(file))
     return replace(program, files={**program.files, place: source + MappedSource.added(line)})
 
 
@@ -156,7 +156,7 @@ def _merged(project: SourceTree, program: Program) -> Program:
         file = project.root / place
         if block.is_file or file not in project.files:
             continue
-        existing = Block((replace(block.artifacts[0], text=text_at(file)),))
+        existing = Block((replace(block.artifacts[0], text=file_text(file)),))
         kept = [item for item in existing.items if item.name not in block.names]
         leans = block.is_elided or any(item.name in block.vocabulary for item in kept)
         is_rewrite = 2 * len(existing.defined & block.defined) >= len(existing.defined)

@@ -14,7 +14,6 @@ from guardrail.languages.rust.build._alternatives import Plan
 from guardrail.languages.rust.build._cargo import Build, Compiled, check, prepare
 from guardrail.languages.rust.build._job import Job, Layout
 from guardrail.languages.rust.build._lockfile import lock
-from guardrail.languages.rust.build._manifests import Table, table_at
 from guardrail.languages.rust.build.assembly import (
     Block,
     MappedSource,
@@ -28,10 +27,9 @@ from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 from guardrail.languages.rust.build.in_project._amendments import (
     amended,
     judged_manifests,
+    requests_in,
     unvetted_packages,
 )
-from guardrail.languages.rust.build.in_project._build_code import runs_in_build
-from guardrail.languages.rust.build.in_project._mirror import mirror
 from guardrail.languages.rust.build.in_project._placement import (
     UNPLACED,
     is_unplaced,
@@ -39,12 +37,9 @@ from guardrail.languages.rust.build.in_project._placement import (
     programs_in,
     readings_in,
 )
-from guardrail.languages.rust.build.in_project._tree import (
-    MANIFEST,
-    SourceTree,
-    dependency_entries,
-    text_at,
-)
+from guardrail.languages.rust.build.in_project._tree import SourceTree, file_text, mirror
+from guardrail.languages.rust.project._project import MANIFEST
+from guardrail.languages.rust.project._toml import Table, table_at
 
 
 @dataclass(frozen=True)
@@ -78,10 +73,10 @@ class InProject:
         owners = self._owners(program)
         manifests = {folder: self._manifest(folder, plan) for folder in owners}
         layout = self._layout(changes, manifests, owners)
-        if not runs_in_build(project, [project.root / path for path in program.blocks]):
+        if not project.runs_in_build([project.root / path for path in program.blocks]):
             return layout
         is_unchanged = all(
-            file in project.files and text.rstrip() == text_at(file).rstrip()
+            file in project.files and text.rstrip() == file_text(file).rstrip()
             for file, text in changes.items()
         )
         return replace(layout, model_code_runs=True, is_unchanged=is_unchanged)
@@ -98,7 +93,7 @@ class InProject:
                 file: context for file in files if (context := self._context(file, program))
             }
             return attribute(errors, contexts, build, self._own_names), errors
-        facts = self.job.toolchain.cfg | compiled.conditions | self.project.conditions
+        facts = self.job.toolchain.cfg | compiled.conditions | self.project.config.conditions
         unseen = [
             path
             for path, block in program.blocks.items()
@@ -120,12 +115,12 @@ class InProject:
 
     @cached_property
     def _judged(self) -> set[Path]:
-        return judged_manifests(self.project, self.job.inspection.subject)
+        return judged_manifests(self.project, self.job.cargo)
 
     @cached_property
     def _own_names(self) -> frozenset[str]:
         texts = (*self.users_code.values(), *(block.source.text for block in self.blocks))
-        libraries = map(self.project.library_name, self.project.manifests)
+        libraries = map(self.project.library_name, self.project.packages)
         return frozenset(libraries).union(*map(types_in, texts))
 
     def _owners(self, program: Program) -> list[Path]:
@@ -141,15 +136,14 @@ class InProject:
             for need in plan.needs
             if len(own) == len(program.blocks) or any(need.name in b.vocabulary for b in own)
         )
-        subject = self.job.inspection.subject
-        # A manifest on disk is already what it wishes to be.
-        requests = replace(subject, artifacts=()) if self._judged else subject
-        manifest = amended(project.manifests[folder], needs, requests)
+        # A manifest on disk already holds what it asks for.
+        requests = [] if self._judged else requests_in(self.job.cargo)
+        manifest = amended(project.packages[folder].manifest, needs, requests)
         if is_unplaced_program(program) and program.blocks[program.root] in own:
             path = (project.root / program.root).relative_to(folder).as_posix()
             manifest.setdefault("bin", []).append({"name": UNPLACED, "path": path})
         if any(block.is_verus for block in own):
-            metadata = manifest["package"].setdefault("metadata", {})
+            metadata = table_at(manifest, "package").setdefault("metadata", {})
             metadata["verus"] = table_at(metadata, "verus") | {"verify": True}
         return manifest
 
@@ -157,29 +151,26 @@ class InProject:
         self, changes: Mapping[Path, str | None], manifests: dict[Path, Table], owners: list[Path]
     ) -> Layout:
         project = self.project
+        written = {folder: each.manifest.tables for folder, each in project.packages.items()}
         rewritten = {
             folder / MANIFEST: tomli_w.dumps(manifest)
             for folder, manifest in manifests.items()
-            if manifest != project.manifests[folder]
+            if manifest != written[folder]
         }
         area = self.job.workspace.area(f"project-{digest(project.root)[:12]}")
         copy = mirror(project, area, {**changes, **rewritten})
-        every = project.manifests | manifests
+        config = (project.config.for_fetching, project.config.for_building)
         return Layout(
             copy.root,
             copy.top,
-            contents=digest(copy.contents, project.config),
-            requirements=digest(list(every.items()), project.lockfile, project.config),
+            contents=digest(copy.contents, config),
+            requirements=digest(list((written | manifests).items()), project.lockfile.text, config),
             packages=self._packages(owners),
             targets=["--all-targets", "--keep-going"],
             unvetted=unvetted_packages(project, self._judged),
             area=area,
             lockfile=project.lockfile,
-            vouched=frozenset(
-                name
-                for folder in project.manifests.keys() - self._judged
-                for name, _ in dependency_entries(project.manifests[folder])
-            ),
+            vouched=frozenset().union(*map(project.used_by, written.keys() - self._judged)),
             config=project.config,
         )
 
@@ -214,7 +205,7 @@ class InProject:
         file = self.project.root / path
         if file not in self.project.files:
             return None
-        return text_at(file) if block.artifacts[0].before is None else block.artifacts[0].before
+        return file_text(file) if block.artifacts[0].before is None else block.artifacts[0].before
 
     def _errors_before(
         self, program: Program, before: dict[str, str | None]
@@ -238,7 +229,7 @@ class InProject:
             )
         if file not in self.project.files or any(block.is_elided for block in self.blocks):
             return None
-        block = Block((Artifact("source", text_at(file), str(file), path=path, on_disk=True),))
+        block = Block((Artifact("source", file_text(file), str(file), path=path, on_disk=True),))
         return ErrorContext(
             inspection, self.blocks, block, block.source + MappedSource.added(""), is_whole=True
         )

@@ -1,46 +1,47 @@
-"""Reads the user's project: its files, packages, lockfile and cargo configuration."""
+"""The files of the user's project, and a copy of them, so that theirs are never written to."""
 
+import json
 import os
-import re
-import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from guardrail import _limits
 from guardrail._errors import GuardrailError
 from guardrail.files import read_text
-from guardrail.gates import Undecided
-from guardrail.languages.rust.build._manifests import Table, as_table, dependency_tables, table_at
-from guardrail.languages.rust.project._config import cargo_home, config_in
+from guardrail.gates import Undecided, digest, remove, write_source
+from guardrail.languages.rust.build._lockfile import readable
+from guardrail.languages.rust.project._config import CargoConfig, read_config
+from guardrail.languages.rust.project._lockfile import Lockfile
+from guardrail.languages.rust.project._project import LOCKFILE, MANIFEST, Package, is_file
 
-MANIFEST = "Cargo.toml"
 # Other hidden files may hold secrets, which code could copy into a diagnostic.
 _WANTED_HIDDEN = (".sqlx",)
-_SOURCE_KEYS = (
-    "replace-with",
-    "registry",
-    "directory",
-    "local-registry",
-    "git",
-    "branch",
-    "tag",
-    "rev",
-)
 
 
 @dataclass(frozen=True)
 class SourceTree:
-    folder: Path
+    package: Package
     """The package or workspace that the user named."""
     state: Path
     """Guardrail's own folder, which may lie inside the project."""
 
+    @property
+    def folder(self) -> Path:
+        return self.package.folder
+
     @cached_property
     def root(self) -> Path:
-        return _workspace_root(self.folder)
+        file = self.folder / MANIFEST
+        if not is_file(file):
+            raise Undecided(f"cannot read {file}: there is no such file")
+        # A build with a salvaged manifest would pass where the user's own cargo fails.
+        if error := self.package.manifest.syntax_error:
+            raise Undecided(f"{file} is not valid TOML: {error}")
+        return self.package.workspace.folder
 
     @cached_property
     def files(self) -> dict[Path, os.stat_result]:
@@ -50,118 +51,133 @@ class SourceTree:
         for top in tops:
             found = dict(_files_under(top, self.state))
             files |= found
-            for manifest in (file for file in found if file.name == MANIFEST):
-                for other in _path_dependencies(manifest):
-                    if not any(map(other.is_relative_to, tops)) and (other / MANIFEST).is_file():
-                        tops.append(_workspace_root(other))
+            for package in self._packages_among(found):
+                for path in filter(None, (entry.path for entry in package.manifest.mentioned)):
+                    folder = (package.folder / path).resolve()
+                    if not any(map(folder.is_relative_to, tops)):
+                        outside = self._packages_among([folder / MANIFEST])
+                        tops += [each.workspace.folder for each in outside]
         return files
 
     @cached_property
-    def manifests(self) -> dict[Path, Table]:
-        """By folder. One that cannot be read is left for cargo to report, if it matters."""
-        manifests = {}
-        for file in (file for file in self.files if file.name == MANIFEST):
-            with suppress(Undecided):
-                manifests[file.parent] = read_manifest(file)
-        return manifests
+    def packages(self) -> dict[Path, Package]:
+        """By folder, bare workspaces too."""
+        return {package.folder: package for package in self._packages_among(self.files)}
 
     @cached_property
     def members(self) -> dict[Path, str]:
         """The name of each package of the workspace, by its folder."""
-        workspace = table_at(self.manifests.get(self.root, {}), "workspace")
-        folders = [self.root, self.folder]
-        for pattern in workspace.get("members", ()):
-            with suppress(ValueError, TypeError, IndexError, NotImplementedError):
-                folders += sorted(self.root.glob(pattern))
-        excluded = [self.root / str(path) for path in workspace.get("exclude", ())]
-        names = {f: table_at(self.manifests.get(f, {}), "package").get("name") for f in folders}
-        return {f: name for f, name in names.items() if isinstance(name, str) and f not in excluded}
+        return {
+            each.folder: each.manifest.package
+            for each in (self.package.workspace, self.package, *self.package.members)
+            if each.manifest.package and each.folder in self.packages
+        }
 
     @cached_property
-    def lockfile(self) -> str:
-        return text_at(self.root / "Cargo.lock") if self.root / "Cargo.lock" in self.files else ""
+    def lockfile(self) -> Lockfile:
+        return readable(self.package.lockfile) if self.root / LOCKFILE in self.files else Lockfile()
 
     @cached_property
-    def config(self) -> Table:
-        """Where its crates come from, and its `--cfg` flags. The rest can name programs to run."""
-        config: Table = {"source": {}, "registries": {}}
-        for file in _cargo_configs(self.folder):
-            given = read_manifest(file)
-            for name in table_at(given, "registries"):
-                if index := table_at(given, "registries", name).get("index"):
-                    config["registries"][name] = {"index": index}
-            if file.parent != cargo_home():
-                config["source"] |= _sources(given, file.parent.parent)
-            if flags := re.findall(r"--cfg[ ='\",]+(\w+)(?![\w=])", str(given.get("build"))):
-                config["build"] = {"rustflags": [f"--cfg={flag}" for flag in flags]}
+    def config(self) -> CargoConfig:
+        if (config := read_config(self.folder)).fault:
+            raise Undecided(config.fault)
         return config
 
-    @property
-    def conditions(self) -> frozenset[str]:
-        """What its configuration adds to `cfg`."""
-        flags = table_at(self.config, "build").get("rustflags", ())
-        return frozenset(flag.removeprefix("--cfg=") for flag in flags)
-
     def owner_of(self, file: Path) -> Path | None:
-        packages = (f for f in file.parents if "package" in self.manifests.get(f, ()))
-        return next(packages, None)
+        above = filter(None, map(self.packages.get, file.parents))
+        return next((each.folder for each in above if each.manifest.package), None)
 
     def used_by(self, folder: Path) -> set[str]:
-        return {name for name, _ in dependency_entries(self.manifests[folder])}
+        package = self.packages[folder]
+        return {entry.package for entry in (*package.entries, *package.manifest.mentioned)}
 
-    def crate_root(self, package: Path) -> Path | None:
+    def crate_root(self, folder: Path) -> Path | None:
         """The file of its library, or else of its first program."""
-        manifest = self.manifests[package]
-        programs = [each.get("path") for each in manifest.get("bin", ()) if isinstance(each, dict)]
-        paths = (table_at(manifest, "lib").get("path"), "src/lib.rs", "src/main.rs", *programs)
-        return next((package / p for p in paths if p and package / p in self.files), None)
+        given = self.packages[folder].manifest.paths_of
+        paths = (*given("lib"), "src/lib.rs", "src/main.rs", *given("bin"))
+        return next((folder / path for path in paths if folder / path in self.files), None)
 
-    def library_name(self, package: Path) -> str:
-        manifest = self.manifests[package]
-        name = table_at(manifest, "lib").get("name") or table_at(manifest, "package").get("name")
-        return str(name).replace("-", "_")
+    def library_name(self, folder: Path) -> str:
+        return self.packages[folder].manifest.library or ""
+
+    def runs_in_build(self, files: Sequence[Path]) -> bool:
+        """Whether any of the files is, or may be part of, a build script or a macro."""
+        folders = {each.manifest.package: folder for folder, each in self.packages.items()}
+        running = [folder for folder, each in self.packages.items() if each.manifest.is_macro]
+        for folder, package in self.packages.items():
+            script = package.build_script or folder / "build.rs"
+            text = file_text(script) if script in self.files else ""
+            if any(_may_be_part_of(script, text, file) for file in files):
+                return True
+            used = {entry.package for entry in package.build_entries}
+            running += [folders[name] for name in used & folders.keys()]
+        for folder in running:
+            below = {folders[name] for name in self.used_by(folder) & folders.keys()}
+            running += below.difference(running)
+        return any(self.owner_of(file) in running for file in files)
+
+    def _packages_among(self, files: Iterable[Path]) -> Iterator[Package]:
+        """A manifest that cannot be read is left for cargo to report, if it matters."""
+        for file in (each for each in files if each.name == MANIFEST):
+            with suppress(GuardrailError):
+                package = self.package.beside(file.parent)
+                if package and not package.manifest.syntax_error:
+                    yield package
 
 
-def dependency_entries(manifest: Table) -> Iterator[tuple[str, Table]]:
-    """Each package that the manifest asks for or patches, by its name."""
-    patches = (table_at(manifest, "patch", name) for name in table_at(manifest, "patch"))
-    for table in (*dependency_tables(manifest), *patches, table_at(manifest, "replace")):
-        for key, entry in table.items():
-            yield str(as_table(entry).get("package", key)), as_table(entry)
+class Mirror(NamedTuple):
+    root: Path
+    """The copy of the workspace's folder."""
+    top: Path
+    contents: str
+    """A digest of all its files."""
 
 
-def text_at(file: Path) -> str:
+def mirror(project: SourceTree, area: Path, changes: Mapping[Path, str | None]) -> Mirror:
+    """Copies only what differs from last time. A change of None takes a file away."""
+    base = Path(os.path.commonpath([project.root, *project.packages]))
+    top, index = area / "tree", area / "index.json"
+    wanted = {
+        file: f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
+        for file, facts in project.files.items()
+        if file not in changes
+    } | {file: digest(text) for file, text in changes.items() if text is not None}
+    signatures = {file.relative_to(base).as_posix(): mark for file, mark in wanted.items()}
+
+    present: dict[str, str] = {}
+    with suppress(OSError, ValueError):
+        present = json.loads(index.read_bytes())
+    # Without the index, a copy that was interrupted starts afresh.
+    index.unlink(missing_ok=True)
+    if not present:
+        remove(top)
+    for name in present.keys() - signatures.keys():
+        (top / name).unlink(missing_ok=True)
+    for name, mark in signatures.items():
+        if present.get(name) != mark:
+            text = changes.get(base / name)
+            write_source(top / name, (base / name).read_bytes() if text is None else text.encode())
+    index.write_text(json.dumps(signatures), encoding="utf-8")
+
+    root = top / project.root.relative_to(base)
+    # The last check may have added to it.
+    (root / LOCKFILE).unlink(missing_ok=True)
+    if project.lockfile.text:
+        (root / LOCKFILE).write_bytes(project.lockfile.text.encode())
+    return Mirror(root, top, digest(signatures))
+
+
+def file_text(file: Path) -> str:
     try:
         return read_text(file)
     except GuardrailError as error:
         raise Undecided(str(error)) from None
 
 
-def read_manifest(file: Path) -> Table:
-    try:
-        return tomllib.loads(text_at(file))
-    except tomllib.TOMLDecodeError as error:
-        raise Undecided(f"{file} is not valid TOML: {error}") from None
-
-
-def _workspace_root(package: Path) -> Path:
-    own = read_manifest(package / MANIFEST)
-    if isinstance(named := table_at(own, "package").get("workspace"), str):
-        return (package / named).resolve()
-    for folder in (package, *package.parents):
-        with suppress(Undecided):
-            manifest = read_manifest(folder / MANIFEST) if (folder / MANIFEST).is_file() else {}
-            excluded = table_at(manifest, "workspace").get("exclude", ())
-            is_excluded = any(package.is_relative_to(folder / str(path)) for path in excluded)
-            if "workspace" in manifest and not is_excluded:
-                return folder
-    return package
-
-
-def _path_dependencies(file: Path) -> Iterator[Path]:
-    with suppress(Undecided):
-        paths = (entry.get("path") for _, entry in dependency_entries(read_manifest(file)))
-        yield from ((file.parent / path).resolve() for path in paths if isinstance(path, str))
+def _may_be_part_of(script: Path, text: str, file: Path) -> bool:
+    """`include!("src/cli.rs");` or `mod generate;`"""
+    module = file.relative_to(script.parent).parts[0] if script.parent in file.parents else ""
+    return file == script or file.name in text or f"mod {module.removesuffix('.rs')};" in text
 
 
 def _files_under(top: Path, state: Path) -> Iterator[tuple[Path, os.stat_result]]:
@@ -192,22 +208,3 @@ def _is_output(folder: Path) -> bool:
     is_target = folder.name == "target" and (folder.parent / MANIFEST).exists()
     marks = ("CACHEDIR.TAG", ".cargo-checksum.json", "pyvenv.cfg")
     return is_target or folder.name == "node_modules" or any((folder / m).exists() for m in marks)
-
-
-def _sources(config: Table, base: Path) -> Table:
-    return {
-        name: {
-            key: str(base / value) if key in ("directory", "local-registry") else value
-            for key, value in table_at(config, "source", name).items()
-            if key in _SOURCE_KEYS and isinstance(value, str)
-        }
-        for name in table_at(config, "source")
-    }
-
-
-def _cargo_configs(project: Path) -> list[Path]:
-    """The settings that apply in a folder, the weakest first."""
-    users_home = Path(os.path.expanduser("~"))  # noqa: PTH111
-    above = (each for each in (*reversed(project.parents), project) if each != users_home)
-    folders = dict.fromkeys([cargo_home(), *(folder / ".cargo" for folder in above)])
-    return list(filter(None, map(config_in, folders)))
