@@ -16,7 +16,6 @@ from guardrail.files import decode, printable, read_text, read_toml
 from guardrail.loop._driver import OpenStream, converse
 from guardrail.loop._runtime import Abandoned, Runtime, inside_guard, start
 from guardrail.loop._steps import Complete, Turn
-from guardrail.replies._prose import Prose
 
 __all__ = [
     "RULES",
@@ -33,7 +32,6 @@ __all__ = [
     "Judgement",
     "LimitExceeded",
     "OpenStream",
-    "Prose",
     "Question",
     "Reply",
     "Request",

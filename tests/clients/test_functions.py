@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 import sqlite3
+import sys
 import threading
 from contextlib import closing
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from guardrail_adapters.testing import Fail, Say
 from tests.clients.callers import Way, ask, items, resolved, run
 from tests.clients.replies import ASKED, CLEAN, LONG_TAIL, PROSE, depending_on, using, writing
 from tests.clients.serving import eventually
+from tests.support.command import output_of
 
 
 def script(*replies):
@@ -234,6 +236,36 @@ def test_a_task_that_outlives_its_guarded_call_is_guarded_again(guard):
 
     with pytest.raises(Blocked):
         run(main())
+
+
+def test_a_stream_and_its_opening_share_one_calls_retries(guard):
+    calls = []
+
+    def breaking():
+        yield "Here"
+        raise ConnectionError
+
+    def complete(messages):
+        calls.append(messages)
+        if len(calls) == 1:
+            raise ConnectionError
+        return breaking()
+
+    stream = guard(provider_retries=1).wrap(complete)(messages=[ASKED])
+    with pytest.raises(ConnectionError):
+        list(stream)
+    assert len(calls) == 2
+
+
+@pytest.mark.parametrize(("reply", "is_stream"), [("'Hello.'", False), ("iter(['Hello.'])", True)])
+def test_only_a_streamed_call_imports_the_code_for_streams(reply, is_stream):
+    program = (
+        "import sys; from guardrail import Guard\n"
+        f"list(Guard().wrap(lambda messages: {reply})(messages=[]))\n"
+        "print(*(name for name in sys.modules if name.startswith('guardrail')))"
+    )
+    loaded = output_of(sys.executable, "-c", program)
+    assert ("stream" in loaded, "prose" in loaded) == (is_stream, is_stream)
 
 
 def test_each_reprompt_is_announced(guard):

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail import Blocked, report_of
-from guardrail.edge import Prose, Reply
+from guardrail.edge import Reply
 from guardrail.replies import artifacts_in
+from guardrail.replies.prose import Prose
 from guardrail_adapters.wire.streams import EventReader, encoded
 from tests.clients.replies import ASKED, CLEAN, using
 from tests.support.needs import shared_data

@@ -8,10 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from guardrail.edge import Prose, Reply, ToolCall
+from guardrail.edge import Reply, ToolCall
 from guardrail.languages import SIGNS, Signs
 from guardrail.languages._language import Reader
 from guardrail.replies import artifacts_in, kind_of, language_of, other_languages
+from guardrail.replies.prose import Prose
 
 RUST = "use zork::Client;\nfn main() {}\n"
 SNAKE = "import zork\nzork.run()\n"

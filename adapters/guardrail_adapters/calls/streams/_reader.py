@@ -8,7 +8,8 @@ from itertools import takewhile
 from typing import Literal
 
 from guardrail import GuardrailError
-from guardrail.edge import LimitExceeded, Prose, Reply, Runtime, limits
+from guardrail.edge import LimitExceeded, Reply, Runtime, limits
+from guardrail.replies.prose import Prose
 from guardrail_adapters.calls._channel import WireCompletion, replies_in
 from guardrail_adapters.calls.streams._early_stop import EarlyStop
 from guardrail_adapters.calls.streams._ends import ProviderStream, StreamError, release
@@ -24,6 +25,7 @@ class StreamReader:
         self,
         wire: Format | None,
         prefill: str,
+        prose: Prose,
         passing: Passing,
         early_stop: EarlyStop | None,
         shown: list[Event],
@@ -32,7 +34,7 @@ class StreamReader:
         self._wire, self._prefill, self._passing = wire, prefill, passing
         self._early_stop, self._shown = early_stop, shown
         self._assembler: Assembler | None = None
-        self._buffer = _Buffer(prefill)
+        self._buffer = _Buffer(prefill, prose)
         self._size = self._count = 0
         self._is_malformed = self._has_ended = False
         self._last = ""
@@ -136,9 +138,9 @@ class StreamReader:
 class _Buffer:
     """Holds a stream's events, and notes how many of the first ones are prose."""
 
-    def __init__(self, prefill: str) -> None:
+    def __init__(self, prefill: str, prose: Prose) -> None:
         self.events: deque[Event] = deque()
-        self._prose = Prose()
+        self._prose = prose
         self._prose.add(prefill)
         self._written = len(prefill)
         self._has_words = self._has_call = False

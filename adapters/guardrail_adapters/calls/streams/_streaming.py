@@ -5,6 +5,7 @@ from typing import Any
 
 from guardrail import Report
 from guardrail.edge import Complete, Engine, Request, Runtime
+from guardrail.replies.prose import Prose
 from guardrail_adapters.calls._channel import WireCompletion
 from guardrail_adapters.calls._request import WireRequest, alias_response
 from guardrail_adapters.calls.streams._early_stop import EarlyStop
@@ -43,7 +44,10 @@ class Streaming:
         is_kept = settings.on_blocked == "return" or asked.body.get("conversation")
         may_stop = not (settings.monitor or step.aside or is_kept)
         early_stop = EarlyStop(self._engine, self._request) if may_stop else None
-        reader = StreamReader(asked.known_format, asked.prefill, passing, early_stop, self._shown)
+        prose = Prose(settings.languages)
+        reader = StreamReader(
+            asked.known_format, asked.prefill, prose, passing, early_stop, self._shown
+        )
         completion = await reader.read(
             stream, self._runtime, opens=opens, has_turns=bool(step.turns)
         )
