@@ -1,3 +1,0 @@
-from guardrail_adapters.sdk._clients import wrap_anthropic as wrap
-
-__all__ = ["wrap"]
