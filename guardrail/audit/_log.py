@@ -24,7 +24,6 @@ from guardrail.languages import language_named
 _JUDGEMENT_FIELDS = {
     "verdict",
     "has_code",
-    "other_languages",
     "crates",
     "findings",
     "gates",
@@ -229,6 +228,7 @@ class _Describer:
             "project": subject.project and str(subject.project),
             "prompt": [self._name(piece) for piece in self._histories.of_prompt(subject.prompt)],
             "unfinished": subject.unfinished,
+            "other_languages": list(subject.other_languages),
         }
 
     def _store(self, value: str | dict[str, Any] | None) -> str | None:
