@@ -5,7 +5,6 @@ from guardrail.gates._process import Budget, Finished, run
 from guardrail.gates._sandbox import Sandbox, View, find_sandbox
 from guardrail.gates._workspace import (
     WORKERS,
-    Cache,
     Workspace,
     clean,
     digest,
@@ -20,7 +19,6 @@ __all__ = [
     "MOST_FINDINGS",
     "WORKERS",
     "Budget",
-    "Cache",
     "Finished",
     "Interrupted",
     "Outcome",

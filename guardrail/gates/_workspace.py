@@ -14,7 +14,6 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from guardrail._settings import Settings
-from guardrail.files import write_atomically
 from guardrail.gates._process import TICK_SECONDS, Budget
 
 WORKERS = min(16, max(4, os.cpu_count() or 1))
@@ -93,22 +92,6 @@ def clean(settings: Settings) -> int:
     cached = _size(cache)
     remove(cache)
     return cached + trim(settings, 0)
-
-
-@dataclass(frozen=True, slots=True)
-class Cache:
-    """JSON values by digest. A key has one slot of 4,096, so the cache never needs pruning."""
-
-    folder: Path
-
-    def get(self, key: str) -> Any:
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            return json.loads((self.folder / key[:3]).read_bytes())[key]
-        return None
-
-    def put(self, key: str, value: Any) -> None:
-        with suppress(OSError):
-            write_atomically(self.folder / key[:3], json.dumps({key: value}).encode())
 
 
 def relative_to(root: Path, name: str | Path) -> str:

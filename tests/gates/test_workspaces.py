@@ -43,7 +43,7 @@ def test_a_result_is_remembered_and_still_points_into_each_reply(broken):
 
 def test_a_damaged_cache_costs_only_time():
     check(program(0, broken=True))
-    for file in home().glob("gates/*/cache/*"):
+    for file in home().glob("gates/*/cache/*/*"):
         file.write_bytes(file.read_bytes()[:20])
     result = gate(check(program(0, broken=True)))
     assert (result.status, result.details["cached"]) == ("failed", False)

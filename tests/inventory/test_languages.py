@@ -208,7 +208,7 @@ def test_advisories_count_only_for_their_own_language(live, tmp_path):
     assert Inventory(load_settings(**settings)).evidence()["advisories"] == {"loaded": False}
 
 
-def test_the_commands_take_a_language(listing):
+def test_the_commands_take_a_language(listing, monkeypatch):
     def run(*arguments, language="toy"):
         return CliRunner().invoke(app, [*map(str, arguments), "--language", language])
 
@@ -219,4 +219,6 @@ def test_the_commands_take_a_language(listing):
     done = run("lookup", "@types/nod@20", "--inventory", listing, "--format", "json")
     [answer] = json.loads(done.stdout)
     assert (done.exit_code, answer["name"], answer["nearest"]) == (1, "@types/nod", ["@types/node"])
+    monkeypatch.setenv("GUARDRAIL_DENY", "toy:left-pad")
+    assert "unsafe-parcel" in run("lookup", "left-pad").stdout
     assert "there is no language `cobol`" in run("info", language="cobol").stderr

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from guardrail.edge import Answer
+from guardrail.edge import RULES, Answer
 from guardrail.inventory import Package, Registry
 
 _Facts = Mapping[str, Any]
@@ -42,7 +42,10 @@ def answer_facts(answer: Answer, package: Package | None, registry: Registry) ->
         "as_of": answer.as_of,
         "reason": answer.reason,
         "unchecked": "its versions and features are not known" if is_unchecked else "",
-        "concerns": [asdict(concern) for concern in answer.concerns],
+        "concerns": [
+            asdict(each) | {"rule": RULES[each.rule].id_in(question.language)}
+            for each in answer.concerns
+        ],
         "nearest": [neighbour.package for neighbour in answer.nearest],
         "crate": package and package_facts(package),
     }

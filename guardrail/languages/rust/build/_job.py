@@ -7,9 +7,9 @@ from pathlib import Path
 
 from guardrail._artifacts import Inspection
 from guardrail._settings import Settings
+from guardrail.files import FileCache
 from guardrail.gates import (
     Budget,
-    Cache,
     Sandbox,
     Undecided,
     Workspace,
@@ -39,7 +39,7 @@ class Job:
     toolchain: Toolchain
     sandbox: Sandbox
     workspace: Workspace
-    cache: Cache
+    cache: FileCache
 
     @property
     def may_run_anything(self) -> bool:
@@ -51,7 +51,7 @@ def open_job(
     settings: Settings, inventory: Inventory, inspection: Inspection, budget: Budget
 ) -> Iterator[Job]:
     cargo, toolchain = CargoModel.of(inspection), find_toolchain(inspection.subject.project)
-    cache = Cache(state_folder(settings) / "cache")
+    cache = FileCache(state_folder(settings) / "cache", "result")
     try:
         with lease(settings, budget) as workspace:
             sandbox = find_sandbox()

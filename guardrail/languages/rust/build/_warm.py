@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from guardrail._artifacts import Artifact, Dependency, Inspection, Subject
 from guardrail._settings import Settings
-from guardrail.gates import WORKERS, Budget, Cache, Undecided, worst
+from guardrail.files import FileCache
+from guardrail.gates import WORKERS, Budget, Undecided, worst
 from guardrail.inventory import Inventory
 from guardrail.languages.rust.build._compile import compile_program
 from guardrail.languages.rust.build._job import Job, open_job
@@ -52,7 +53,9 @@ def _build(job: Job, packages: Sequence[str]) -> str:
     artifact = Artifact("source", f"{_CODE}\npub const CRATES: &str = stringify!({names});")
     inspection = Inspection(Subject((artifact,)), dependencies=needs)
     # A remembered result would leave this workspace cold.
-    job = replace(job, inspection=inspection, cache=Cache(job.workspace.emptied("no-cache")))
+    job = replace(
+        job, inspection=inspection, cache=FileCache(job.workspace.emptied("no-cache"), "result")
+    )
     target = Standalone(job, [Block((artifact,))])
     compilation = compile_program(target, target.programs()[0])
     outcome = worst([compilation.lockfile, compilation.cargo])

@@ -1,14 +1,16 @@
 """A crate's releases and their features, from an index file or a manifest."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 from guardrail._errors import GuardrailError
-from guardrail.files import read_toml
+from guardrail.files import read_text
 from guardrail.inventory import Package, Release
+from guardrail.languages.rust.project._manifest import read_manifest
+from guardrail.languages.rust.project._toml import text_at
 from guardrail.languages.rust.registry._names import is_valid
 from guardrail.languages.rust.registry._semver import parse_version
 
@@ -53,31 +55,22 @@ def _release(entry: Mapping[str, Any]) -> Release:
     return Release(entry["vers"], bool(entry.get("yanked")), feature_names(table, optional))
 
 
-def read_package(manifest: Path) -> Package | None:
+def read_package(path: Path) -> Package | None:
     """The package that a manifest describes, or None for a bare workspace."""
-    try:
-        tables = read_toml(manifest)
-        if (package := tables.get("package") or tables.get("project")) is None:
-            return None
-        name, library = package.get("name", ""), tables.get("lib", {}).get("name", "")
-        if not is_valid(name) or not is_valid(library or name):
-            raise ValueError("its name is missing, or is not one that a registry takes")
-        features = feature_names(tables.get("features", {}), _optional(tables))
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise GuardrailError(f"{manifest} is not a valid manifest: {error}") from None
-    # A value that is inherited from a workspace is a table.
-    version, description = (package.get(field) for field in ("version", "description"))
+    manifest = read_manifest(read_text(path))
+    if manifest.syntax_error:
+        raise GuardrailError(f"{path} is not a valid manifest: {manifest.syntax_error}")
+    if manifest.tables.keys().isdisjoint({"package", "project"}):
+        return None
+    if not is_valid(name := manifest.package or "") or not is_valid(manifest.library or ""):
+        raise GuardrailError(
+            f"{path} is not a valid manifest: its name is missing, or is not one that a registry"
+            " takes"
+        )
+    features = feature_names(manifest.features, (e.key for e in manifest.entries if e.optional))
     return Package(
         name,
-        library.replace("-", "_"),
-        description if isinstance(description, str) else "",
-        (Release(version, features=features),) if isinstance(version, str) else (),
+        (text_at(manifest.tables, "lib", "name") or "").replace("-", "_"),
+        manifest.description or "",
+        (Release(manifest.version, features=features),) if manifest.version else (),
     )
-
-
-def _optional(tables: Mapping[str, Any]) -> Iterator[str]:
-    for scope in (tables, *tables.get("target", {}).values()):
-        for kind in ("dependencies", "build-dependencies"):
-            for name, spec in scope.get(kind, {}).items():
-                if isinstance(spec, dict) and spec.get("optional"):
-                    yield name
