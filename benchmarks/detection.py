@@ -15,9 +15,8 @@ from pathlib import Path
 from benchmarks._mutation import Trial, trials
 from benchmarks._rust_sources import Example, compiles, doc_examples, real_crates
 from guardrail import Guard
-from guardrail.edge import Engine, Judgement, Reply, Subject, engine_of
+from guardrail.edge import Engine, Judgement, Reply, Subject, engine_of, subjects_at
 from guardrail.languages.rust.project._project import declared_packages
-from guardrail.languages.rust.project._subjects import subjects_at
 
 SHARED = Path(__file__).parents[2] / "shared/data"
 LABELS = Path(__file__).parent / "data/reply_labels.tsv"

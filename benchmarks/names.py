@@ -11,10 +11,9 @@ from pathlib import Path
 
 from benchmarks._timing import paired, show
 from guardrail import Guard
-from guardrail.edge import Engine, Reply, engine_of
+from guardrail.edge import Engine, Reply, engine_of, subjects_at
 from guardrail.languages.rust._parser import parse
 from guardrail.languages.rust.names._inspect import inspect
-from guardrail.languages.rust.project._subjects import subjects_at
 
 SHARED = Path(__file__).parents[2] / "shared/data"
 MODULE = """\

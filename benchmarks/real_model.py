@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from guardrail_adapters._models import quiet_litellm
+from guardrail_adapters.cli._models import quiet_litellm
 
 GOALS = (
     "prints a random number from 1 to 6",

@@ -12,6 +12,7 @@ from guardrail._report import Attempt, Crate, GateResult, Judgement, Unchecked
 from guardrail._report_of import attach
 from guardrail._rules import RULES
 from guardrail._settings import Settings
+from guardrail._subjects import nearest_project, subjects_at
 from guardrail.files import decode, printable, read_text, read_toml
 from guardrail.loop._driver import OpenStream, converse
 from guardrail.loop._runtime import Abandoned, Runtime, inside_guard, start
@@ -52,9 +53,11 @@ __all__ = [
     "load_settings",
     "missing_extra",
     "misspelt_variables",
+    "nearest_project",
     "printable",
     "read_text",
     "read_toml",
     "salvage_settings",
     "start",
+    "subjects_at",
 ]

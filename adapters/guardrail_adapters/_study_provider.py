@@ -7,7 +7,7 @@ from typing import Any
 from guardrail import GuardrailError
 from guardrail.edge import Finish, Reply, Usage
 from guardrail.study import Generation
-from guardrail_adapters._models import explain_failure, quiet_litellm
+from guardrail_adapters.cli._models import explain_failure, quiet_litellm
 
 _FINISHES: dict[str, Finish] = {"length": "cut_off", "content_filter": "refusal"}
 _MILLION = 1_000_000

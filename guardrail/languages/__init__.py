@@ -12,11 +12,20 @@ from typing import TYPE_CHECKING
 
 from guardrail.languages import rust
 from guardrail.languages._signs import Signs
+from guardrail.languages._walk import nearest_manifest_folder, own_files
 
 if TYPE_CHECKING:
     from guardrail.languages._language import Language
 
-__all__ = ["DEFAULT", "SIGNS", "Signs", "language_named"]
+__all__ = [
+    "DEFAULT",
+    "SIGNS",
+    "Signs",
+    "language_named",
+    "nearest_manifest_folder",
+    "own_files",
+    "tool_names",
+]
 
 SIGNS = {signs.name: signs for signs in (rust.SIGNS,)}
 DEFAULT = rust.SIGNS.name
@@ -27,3 +36,14 @@ DEFAULT = rust.SIGNS.name
 def language_named(name: str) -> Language:
     language: Language = import_module(f"{__name__}.{name}.language").LANGUAGE
     return language
+
+
+def tool_names(language: str) -> tuple[str, str, str]:
+    """What a model calls to check the language's code, to look up packages and to find them."""
+    # Several languages say "package".
+    packages = SIGNS[language].noun if language == DEFAULT else f"{language}_{SIGNS[language].noun}"
+    return (
+        f"guardrail_check_{language}",
+        f"guardrail_lookup_{packages}s",
+        f"guardrail_find_{packages}s",
+    )

@@ -126,6 +126,9 @@ class Language:
     """Whether a name comes with the toolchain, and so is no package."""
     find_project: Callable[[Path], Path | None]
     """The folder of the package that holds a file or folder."""
-    subjects_at: Callable[[Sequence[Path], Path | None], list[Subject]]
+    workspace_roots: Callable[[Sequence[Path]], dict[Path, Path]]
+    """Those of these projects that are members of a workspace, each with its root."""
+    manifest_fault: Callable[[Path, str], str | None]
+    """Given a manifest's path and text, the message for its syntax error."""
     guidance: Callable[[], Guidance]
     study: Callable[[], StudyKit]

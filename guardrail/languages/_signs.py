@@ -52,3 +52,31 @@ class Signs(NamedTuple):
     """A pattern that opens a string of several lines, and the text that closes it."""
     failure_marks: tuple[str, ...] = ()
     """With one of these, a fence says that its code is meant not to compile."""
+
+    # For the hook, the tools and the command line.
+    folder_marks: tuple[str, ...] = ()
+    """Files that mark their folder as a download, and not the user's own code."""
+    install_words: frozenset[str] = frozenset()
+    """With one of these, a command brings in the packages that it names. Empty if all do."""
+    fetch_words: frozenset[str] = frozenset()
+    """With one of these, a command downloads whatever the manifests name."""
+    add_command: str = ""
+    """What adds a package, up to its name."""
+    version_mark: str = "@"
+    """What stands between the name and the version there."""
+    example_packages: tuple[str, ...] = ()
+    """Shown to a model, as NAME or NAME@VERSION."""
+    advisory_source: str = "an advisory database"
+
+    def is_source(self, file_name: str) -> bool:
+        return file_name.lower().endswith(self.suffixes) and not self.is_manifest(file_name)
+
+    def is_manifest(self, file_name: str) -> bool:
+        name = file_name.lower()
+        return any(
+            name.startswith(head) and name.endswith(tail) if star else name == head
+            for head, star, tail in (pattern.partition("*") for pattern in self.manifests)
+        )
+
+    def owns(self, file_name: str) -> bool:
+        return file_name.lower().endswith(self.suffixes) or self.is_manifest(file_name)

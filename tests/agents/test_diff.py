@@ -8,7 +8,7 @@ import pytest
 
 from guardrail import Guard, GuardrailError
 from guardrail.edge import Request, engine_of
-from guardrail_adapters._diff import subjects_changed_since
+from guardrail_adapters.cli._diff import subjects_changed_since
 from tests.agents.projects import BROKEN, INVENTED, MAIN, MANIFEST, commit, git, logged, write
 from tests.support.command import BIN, guardrail
 from tests.support.ecosystem import python_env

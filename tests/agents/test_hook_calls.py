@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail.edge import Engine
+from guardrail.languages import SIGNS
 from guardrail_adapters.hook import _checks, conversation_that_asked
 from tests.agents.events import CONVERSATION, call, denial, event, prompt, send
 from tests.agents.projects import INVENTED, MAIN, MANIFEST, logged, write
@@ -238,7 +239,11 @@ def test_a_call_without_rust_loads_next_to_nothing():
         [sys.executable, "-c", script], input=json.dumps(given), capture_output=True, text=True
     )
     assert "guardrail_adapters.hook" in done.stdout.split()
-    assert {"guardrail", "pydantic", "typer", "dataclasses"}.isdisjoint(done.stdout.split())
+    loaded = set(done.stdout.split())
+    assert {"pydantic", "typer", "dataclasses", "chardet"}.isdisjoint(loaded)
+    table = {f"guardrail.languages.{name}" for name in (*SIGNS, "_signs", "_walk")}
+    core = {name for name in loaded if name.split(".")[0] == "guardrail"}
+    assert core == {"guardrail", "guardrail._version", "guardrail.languages", *table}
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from guardrail import Guard
-from guardrail_adapters._render import as_sarif, as_text
+from guardrail_adapters.cli._render import as_sarif, as_text
 from tests.languages.rust.judging import fenced, inventory_file
 
 

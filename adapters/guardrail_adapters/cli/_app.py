@@ -37,7 +37,7 @@ def _options(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Catch invented crates in model-written Rust, then compile, verify and log what is left.
+    """Catch invented packages in model-written code, then compile, verify and log what is left.
 
     Exit codes: 0 passed, 1 blocked, 2 wrong use or unreadable input, 3 unverified.
     """

@@ -6,13 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from guardrail import Blocked, Guard, GuardrailError, UnverifiedWarning, report_of
-from guardrail.edge import printable
-from guardrail_adapters._models import explain_failure, quiet_litellm
+from guardrail.edge import engine_of, printable
+from guardrail_adapters.cli._models import explain_failure, quiet_litellm
 from guardrail_adapters.cli._options import (
     EXIT_CODES,
     Format,
     GatesOption,
     InventoryOption,
+    LanguagesOption,
     ProjectOption,
     print_report,
     say_progress,
@@ -35,14 +36,21 @@ def ask(
         bool, typer.Option("--repair", help="Send the gates' errors back to the model too.")
     ] = False,
     project: ProjectOption = None,
+    languages: LanguagesOption = None,
     inventory: InventoryOption = None,
     gates: GatesOption = None,
     style: Annotated[Format, typer.Option("--format", help="How to print the report.")] = (
         Format.text
     ),
 ) -> None:
-    """Ask a model for Rust. The reply goes to standard output only if it is not blocked."""
-    given = {"project": project, "inventory": inventory, "gates": gates, "repair": repair or None}
+    """Ask a model for code. The reply goes to standard output only if it is not blocked."""
+    given = {
+        "project": project,
+        "languages": languages,
+        "inventory": inventory,
+        "gates": gates,
+        "repair": repair or None,
+    }
     settings: dict[str, Any] = {**given, "on_blocked": "raise"}
     guard = Guard(on_progress=say_progress, **settings)
     options = {"api_base": api_base, "max_tokens": max_tokens}
@@ -52,7 +60,9 @@ def ask(
     report = report_of(response)
     if released and style is Format.text:
         print(printable(response.choices[0].message.content or ""), flush=True)
-    print_report(report, style, beside_output=style is Format.text)
+    print_report(
+        report, style, engine_of(guard).settings.languages, beside_output=style is Format.text
+    )
     if style is Format.text and report.cause:
         say_progress(f"note: {report.cause}")
     raise typer.Exit(EXIT_CODES[report.verdict])

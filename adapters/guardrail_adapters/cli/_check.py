@@ -7,18 +7,27 @@ from typing import Annotated
 import typer
 
 from guardrail import GuardrailError
-from guardrail.edge import Engine, Reply, Request, Subject, decode, limits, load_settings
-from guardrail.languages import DEFAULT, language_named
-from guardrail_adapters._conversation import surrounding_conversation
+from guardrail.edge import (
+    Engine,
+    Reply,
+    Request,
+    Subject,
+    decode,
+    limits,
+    load_settings,
+    subjects_at,
+)
 from guardrail_adapters.cli._options import (
     EXIT_CODES,
     Format,
     GatesOption,
     InventoryOption,
+    LanguagesOption,
     ProjectOption,
     print_report,
     say_progress,
 )
+from guardrail_adapters.hook import surrounding_conversation
 
 app = typer.Typer()
 _STDIN = Path("-")
@@ -30,10 +39,11 @@ def check(
         list[Path] | None,
         typer.Argument(
             metavar="[PATH... | -]",
-            help="Rust files, Markdown replies, manifests or folders. The default is this folder.",
+            help="Source files, Markdown replies, manifests or folders. The default is this folder.",
         ),
     ] = None,
     project: ProjectOption = None,
+    languages: LanguagesOption = None,
     inventory: InventoryOption = None,
     gates: GatesOption = None,
     diff: Annotated[
@@ -44,27 +54,27 @@ def check(
         Format.text
     ),
 ) -> None:
-    """Check the crate names in Rust code, then run the gates on it."""
-    settings = load_settings(project=project, inventory=inventory, gates=gates)
+    """Check the package names in code, then run the gates on it."""
+    settings = load_settings(project=project, languages=languages, inventory=inventory, gates=gates)
     engine = Engine(settings, say_progress)
-    engine.inventory.prepare()
+    for language in settings.languages:
+        engine.inventory_of(language).prepare()
     if diff is None:
         subjects = _subjects(engine, paths or [])
     else:
-        from guardrail_adapters._diff import subjects_changed_since
+        from guardrail_adapters.cli._diff import subjects_changed_since
 
-        subjects = subjects_changed_since(diff, paths or [], settings.project)
+        subjects = subjects_changed_since(diff, paths or [], settings.project, settings.languages)
     report = engine.check(subjects, Request("check", conversation=surrounding_conversation()))
-    print_report(report, style)
+    print_report(report, style, settings.languages)
     raise typer.Exit(EXIT_CODES[report.verdict])
 
 
 def _subjects(engine: Engine, paths: list[Path]) -> list[Subject]:
-
     project = engine.settings.project
     paths = paths or [project or Path()]
     files = [path for path in paths if path != _STDIN]
-    subjects = language_named(DEFAULT).subjects_at(files, project) if files else []
+    subjects = subjects_at(files, project, engine.settings.languages) if files else []
     if _STDIN in paths:
         subjects.append(_piped_subject(engine, _read_stdin()))
     return subjects

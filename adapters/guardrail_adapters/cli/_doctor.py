@@ -10,7 +10,8 @@ import typer
 
 from guardrail import __version__
 from guardrail.edge import Engine, Settings, load_settings, printable
-from guardrail.languages import DEFAULT
+from guardrail.languages import SIGNS, language_named
+from guardrail_adapters.cli._options import LanguagesOption
 
 app = typer.Typer()
 
@@ -31,9 +32,9 @@ class _Line(NamedTuple):
 
 
 @app.command("doctor")
-def doctor() -> None:
+def doctor(languages: LanguagesOption = None) -> None:
     """Say what is installed, what is missing and how to get it. Exits 3 if a need is missing."""
-    engine = Engine(load_settings())
+    engine = Engine(load_settings(languages=languages))
     lines = [
         _Line("ok", "guardrail", f"{__version__} on Python {platform.python_version()}"),
         *_tools(engine),
@@ -47,7 +48,9 @@ def doctor() -> None:
 
 
 def _tools(engine: Engine) -> Iterator[_Line]:
-    for tool in engine.gates_of(DEFAULT).tools():
+    # Languages share some, such as the sandbox.
+    tools = (tool for name in engine.settings.languages for tool in engine.gates_of(name).tools())
+    for tool in dict.fromkeys(tools):
         if tool.found:
             yield _Line("ok", tool.name, tool.found)
         else:
@@ -66,19 +69,25 @@ def _state(engine: Engine) -> Iterator[_Line]:
         yield _Line("ok", "home", str(settings.home))
     yield _Line("ok", "audit log", engine.log.location if settings.audit else "turned off")
 
-    engine.inventory.prepare()
-    yield _Line("ok", "inventory", _inventory(settings))
+    for language in settings.languages:
+        engine.inventory_of(language).prepare()
+        name = f"{language} inventory" if len(settings.languages) > 1 else "inventory"
+        yield _Line("ok", name, _inventory(settings, language))
     if settings.advisories:
         yield _Line("ok", "advisories", str(settings.advisories))
     else:
-        advice = "none loaded. Set `advisories` to a checkout of RustSec's advisory-db."
+        sources = " or ".join(
+            dict.fromkeys(SIGNS[name].advisory_source for name in settings.languages)
+        )
+        advice = f"none loaded. Set `advisories` to a checkout of {sources}."
         yield _Line("optional", "advisories", advice)
 
 
-def _inventory(settings: Settings) -> str:
-    if settings.inventory:
-        return f"closed: {settings.inventory}"
-    live = "the index in `index_url`" if settings.index_url else "cargo"
+def _inventory(settings: Settings, language: str) -> str:
+    given, client = settings.registry_of(language), language_named(language).registry.client
+    if given.inventory:
+        return f"closed: {given.inventory}"
+    live = "the index in `index_url`" if given.index_url else client
     asks = "offline, so no registry is asked" if settings.offline else f"asks through {live}"
     return f"{asks}; `guardrail inventory info` shows the local layers"
 

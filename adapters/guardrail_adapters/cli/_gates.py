@@ -5,23 +5,27 @@ from typing import Annotated
 import typer
 
 from guardrail.edge import Engine, load_settings, printable
-from guardrail.languages import DEFAULT
-from guardrail_adapters.cli._options import InventoryOption, say_progress
+from guardrail_adapters.cli._options import InventoryOption, LanguagesOption, say_progress
 
 app = typer.Typer(name="gates", help="Pre-build or remove the gates' builds.", no_args_is_help=True)
 
 
 @app.command()
 def warm(
-    crates: Annotated[
-        list[str] | None, typer.Argument(help="The default is eight common ones.")
+    packages: Annotated[
+        list[str] | None,
+        typer.Argument(help="Of the first language. The default is each language's common ones."),
     ] = None,
     workers: Annotated[int, typer.Option(min=1, help="How many checks will run at once.")] = 1,
+    languages: LanguagesOption = None,
     inventory: InventoryOption = None,
 ) -> None:
     """Fetch and build dependencies now, so that no check has to. Exits 3 if one fails."""
-    gates = Engine(load_settings(inventory=inventory)).gates_of(DEFAULT)
-    reasons = gates.warm(crates or (), workers=workers, progress=say_progress)
+    engine = Engine(load_settings(languages=languages, inventory=inventory))
+    reasons: dict[str, str] = {}
+    for language in engine.settings.languages[: 1 if packages else None]:
+        gates = engine.gates_of(language)
+        reasons |= gates.warm(packages or (), workers=workers, progress=say_progress)
     problems = {name: reason for name, reason in reasons.items() if reason}
     for name, reason in problems.items():
         print(printable(f"{name} was not built: {reason}"))

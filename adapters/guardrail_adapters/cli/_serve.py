@@ -10,6 +10,7 @@ from guardrail.edge import engine_of, missing_extra
 from guardrail_adapters.cli._options import (
     GatesOption,
     InventoryOption,
+    LanguagesOption,
     ProjectOption,
     say_progress,
 )
@@ -34,6 +35,7 @@ def serve(
         typer.Option(min=0.01, metavar="SECONDS", help="The longest silence in a held stream."),
     ] = 4.0,
     project: ProjectOption = None,
+    languages: LanguagesOption = None,
     inventory: InventoryOption = None,
     gates: GatesOption = None,
 ) -> None:
@@ -48,7 +50,12 @@ def serve(
             f"Set {_TOKEN_VARIABLE} to a long random secret."
         )
     provider = proxy.Upstream(upstream)
-    settings: dict[str, Any] = {"project": project, "inventory": inventory, "gates": gates}
+    settings: dict[str, Any] = {
+        "project": project,
+        "languages": languages,
+        "inventory": inventory,
+        "gates": gates,
+    }
     engine = engine_of(Guard(**settings))
     listener = proxy.listen(host, port)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

@@ -1,6 +1,7 @@
 """`guardrail hook`: what a coding agent runs before a tool call, and when it finishes.
 
-Most events have nothing to do with Rust. Until one does, only `json` is imported.
+Most events have nothing to do with code. Until one does, little is imported but `json` and the
+languages' signs.
 """
 
 import gc
@@ -9,9 +10,14 @@ import os
 import sys
 
 from guardrail_adapters.hook._events import AGENTS, Decision, Event, answer, read_event
-from guardrail_adapters.hook._notes import Notes, conversation_that_asked, note_question
+from guardrail_adapters.hook._notes import (
+    Notes,
+    conversation_that_asked,
+    note_question,
+    surrounding_conversation,
+)
 
-__all__ = ["conversation_that_asked", "handles", "respond", "run"]
+__all__ = ["conversation_that_asked", "handles", "respond", "run", "surrounding_conversation"]
 
 
 def handles(args: list[str]) -> bool:
@@ -53,7 +59,7 @@ def _decide(event: Event) -> Decision:
         notes.begin_turn()
     elif event.asks_guardrail():
         note_question(event)
-    elif event.moment == "tool" and event.may_hold_rust():
+    elif event.moment == "tool" and event.may_hold_code():
         from guardrail_adapters.hook._checks import check_call
 
         return check_call(event, notes)

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from guardrail import Report
 from guardrail.edge import Artifact, Settings, Subject, ToolCall, limits, printable
-from guardrail.replies import artifacts_in_calls
-from guardrail_adapters._diff import as_subjects, changes_since_time
+from guardrail.languages import SIGNS
+from guardrail.replies import artifacts_in_calls, kind_of
+from guardrail_adapters.cli._diff import as_subjects, changes_since_time
 from guardrail_adapters.hook._events import Decision, Event
+from guardrail_adapters.hook._judging import check_in_time
 from guardrail_adapters.hook._notes import Notes
-from guardrail_adapters.hook._outcome import outcome_of
 
 # An agent lets the call run when its hook times out, so we stop well before it would stop us.
 CALL_SECONDS = 30
@@ -17,61 +18,62 @@ FINISH_SECONDS = 300
 _MOST_RETURNS = 3
 _MOST_PROBLEMS = 10
 _LONGEST_PROBLEM = 1_500
-_INSTALLS = frozenset({"add", "install", "binstall"})
-_FETCHES = frozenset(
-    {"build", "b", "check", "c", "run", "r", "test", "t", "bench", "clippy", "doc", "d", "fetch"}
-    | {"fix", "nextest", "update", "tree", "metadata", "vendor", "rustc", "generate-lockfile"}
-)
 
 
 def check_call(event: Event, notes: Notes) -> Decision:
     def gather(settings: Settings) -> list[Subject]:
-        return as_subjects(_artifacts_of_call(event, notes), settings.project, unfinished=True)
+        artifacts = _artifacts_of_call(event, notes, settings.languages)
+        return as_subjects(artifacts, settings.project, unfinished=True)
 
-    outcome = outcome_of(event, gather, CALL_SECONDS)
-    if outcome is None or outcome.settings.monitor or outcome.report.verdict == "passed":
+    checked = check_in_time(event, gather, CALL_SECONDS)
+    if checked is None or checked.settings.monitor or checked.report.verdict == "passed":
         return Decision()
-    report = outcome.report
-    if outcome.rejected:
+    report = checked.report
+    if checked.rejected:
         advice = "Nothing was written or run. Correct this, and make the call again."
         return Decision(refusal=f"Guardrail stopped this call.\n\n{_problems(report)}\n\n{advice}")
     # The next step usually settles an ambiguous name, and the finish settles the rest.
-    if len(report.unchecked) == sum(crate.status == "ambiguous" for crate in report.crates):
+    if all(cause.status == "ambiguous" for cause in report.unchecked_causes):
         return Decision()
     return Decision(notice=f"Guardrail let this call through unverified.\n{_problems(report)}")
 
 
 def check_work(event: Event, notes: Notes, changed: Sequence[str]) -> Decision:
     def gather(settings: Settings) -> list[Subject]:
-        return as_subjects(_changes(notes, changed), settings.project)
+        return as_subjects(_changes(notes, changed, settings.languages), settings.project)
 
-    outcome = outcome_of(event, gather, FINISH_SECONDS)
+    checked = check_in_time(event, gather, FINISH_SECONDS)
     returns = notes.times_sent_back()
-    most = min(_MOST_RETURNS, outcome.settings.max_regenerations) if outcome else 0
+    most = min(_MOST_RETURNS, checked.settings.max_regenerations) if checked else 0
     # If returns cannot be counted, the agent's own flag allows one.
-    if outcome and outcome.rejected and returns < most and (notes.send_back() or event.is_first):
-        problems, advice = _problems(outcome.report), "Correct this before you finish."
+    if checked and checked.rejected and returns < most and (notes.send_back() or event.is_first):
+        problems, advice = _problems(checked.report), "Correct this before you finish."
         return Decision(refusal=f"Guardrail checked your work.\n\n{problems}\n\n{advice}")
     notes.end_turn()
-    if outcome is None or outcome.settings.monitor or outcome.report.verdict == "passed":
+    if checked is None or checked.settings.monitor or checked.report.verdict == "passed":
         return Decision()
     tries = f", though it was sent back {returns} times" if returns > 1 else ""
-    verdict = f"Guardrail: the agent's work is {outcome.report.verdict}{tries}."
-    return Decision(notice=f"{verdict}\n{_problems(outcome.report)}")
+    verdict = f"Guardrail: the agent's work is {checked.report.verdict}{tries}."
+    return Decision(notice=f"{verdict}\n{_problems(checked.report)}")
 
 
-def _artifacts_of_call(event: Event, notes: Notes) -> list[Artifact]:
+def _artifacts_of_call(event: Event, notes: Notes, languages: Sequence[str]) -> list[Artifact]:
     arguments, cwd = event.arguments, Path(event.cwd).absolute()
     limits.enforce("characters in the call", len(arguments), limits.REPLY_CHARACTERS)
     # The hook runs as the user, for an agent that may be working in several folders.
     call = ToolCall("", event.tool, arguments)
-    found = artifacts_in_calls([call], root=Path(cwd.anchor), cwd=cwd)
+    found = artifacts_in_calls([call], root=Path(cwd.anchor), cwd=cwd, languages=languages)
     artifacts = [each for each in found if _changes_something(each)]
-    if notes.since() and any(_FETCHES.intersection(each.argv) for each in found):
+    fetching = {each.language for each in found if SIGNS[each.language].fetch_words & {*each.argv}}
+    if fetching and notes.since():
         # A build downloads what the manifests name, and a script may have written to them unseen.
         edited = {each.path for each in artifacts if each.kind == "manifest"}
-        manifests = (file for file in notes.changed_files() if file.endswith(".toml"))
-        artifacts += _changes(notes, [file for file in manifests if file not in edited])
+        manifests = (
+            file for file in notes.changed_files() if kind_of(file, languages) == "manifest"
+        )
+        artifacts += _changes(
+            notes, [file for file in manifests if file not in edited], sorted(fetching)
+        )
     for path in dict.fromkeys(each.path or str(cwd) for each in artifacts):
         notes.about_to_change(path)
     return artifacts
@@ -81,17 +83,18 @@ def _changes_something(artifact: Artifact) -> bool:
     """Code with no file to go to is being quoted, in a comment on a pull request for instance."""
     if artifact.path is None or not Path(artifact.path).is_absolute():
         return artifact.kind == "unreadable"
-    return artifact.kind != "command" or bool(_INSTALLS.intersection(artifact.argv))
+    words = SIGNS[artifact.language].install_words
+    return artifact.kind != "command" or not words or not words.isdisjoint(artifact.argv)
 
 
-def _changes(notes: Notes, files: Sequence[str]) -> list[Artifact]:
+def _changes(notes: Notes, files: Sequence[str], languages: Sequence[str]) -> list[Artifact]:
     since = notes.since()
-    changes = changes_since_time([Path(file) for file in files], since)
+    changes = changes_since_time([Path(file) for file in files], since, languages)
     return [each for each in changes if since or each.text != each.before]
 
 
 def _problems(report: Report) -> str:
-    from guardrail_adapters._render import finding_as_text
+    from guardrail_adapters.cli._render import finding_as_text
 
     findings = [finding_as_text(each) for each in report.findings if each.blocks]
     failed = (gate for gate in report.gates if gate.status == "failed")

@@ -6,6 +6,8 @@ The classes are plain because `dataclasses` takes longer to import than Python d
 import json
 import os
 
+from guardrail.languages import SIGNS, tool_names
+
 AGENTS = ("claude", "codex", "gemini", "cursor")
 
 # An event's name tells whose format it is in. Codex shares Claude Code's, and Cursor also runs
@@ -24,13 +26,17 @@ _EVENTS = {
     "beforeReadFile": ("cursor", "tool"),
     "stop": ("cursor", "finish"),
 }
-# These read, plan or talk. Rust in their arguments is going into no file.
+# These read, plan or talk. Code in their arguments is going into no file.
 _HARMLESS_TOOLS = frozenset(
     {"Read", "Grep", "Glob", "Task", "Agent", "TodoWrite", "ExitPlanMode", "AskUserQuestion"}
     | {"WebFetch", "WebSearch", "update_plan", "read_file", "grep_search", "write_todos"}
 )
-_OWN_TOOLS = ("guardrail_check_rust", "guardrail_lookup_crates", "guardrail_find_crates")
-_SIGNS_OF_RUST = ("cargo", ".rs")
+_OWN_TOOLS = tuple(tool for language in SIGNS for tool in tool_names(language))
+_TELLTALE_WORDS = tuple(
+    word.partition("*")[0] or word.partition("*")[2]
+    for signs in SIGNS.values()
+    for word in (*signs.installers, *signs.suffixes, *signs.manifests)
+)
 _QUOTING = str.maketrans("", "", "'\"\\")
 
 
@@ -58,13 +64,14 @@ class Event:
     def asks_guardrail(self) -> bool:
         return self.tool.endswith(_OWN_TOOLS)
 
-    def may_hold_rust(self) -> bool:
+    def may_hold_code(self) -> bool:
         if self.tool in _HARMLESS_TOOLS:
             return False
         if isinstance(self.input, dict) and (path := _text(self.input.get("file_path"))):
-            return os.path.normpath(path).lower().endswith((".rs", "cargo.toml"))
+            name = os.path.normpath(path).replace("\\", "/").rpartition("/")[2]
+            return any(signs.owns(name) for signs in SIGNS.values())
         text = self.arguments.translate(_QUOTING).lower()
-        return any(sign in text for sign in _SIGNS_OF_RUST)
+        return any(word in text for word in _TELLTALE_WORDS)
 
 
 class Decision:

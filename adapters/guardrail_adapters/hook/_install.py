@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 from guardrail import GuardrailError
 from guardrail.edge import did_you_mean, read_text
+from guardrail.files import write_atomically
 from guardrail_adapters.hook._checks import CALL_SECONDS, FINISH_SECONDS
 
 _OURS = re.compile(r"""guardrail(?:\.exe)?['"]? hook(?: \w+)?$""")
@@ -159,17 +159,11 @@ def _write(file: Path, earlier: str, settings: dict[str, Any]) -> bool:
     text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
     if earlier and b"\r" in file.read_bytes():
         text = text.replace("\n", "\r\n")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        # Settings may hold keys, so the new file is never more open than the old.
-        draft.touch()
-        if file.exists():
-            shutil.copymode(file, draft)
-        draft.write_bytes(text.encode(errors="backslashreplace"))
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+    # Settings may hold keys, so the new file is never more open than the old.
+    mode = file.stat().st_mode & 0o777 if file.exists() else None
+    write_atomically(file, text.encode(errors="backslashreplace"), mode=mode or 0o666)
+    if mode:
+        file.chmod(mode)  # The umask may have taken some of it away.
     return True
 
 

@@ -3,13 +3,14 @@
 An agent may run several hooks at once, so each note is one line added to the end of a file.
 """
 # `pathlib` is slow to import, and this module is loaded for every event.
-# ruff: noqa: PTH100, PTH103, PTH107, PTH110, PTH111, PTH113, PTH116, PTH118, PTH120, PTH123
+# ruff: noqa: PTH103, PTH107, PTH110, PTH111, PTH116, PTH118, PTH119, PTH123
 
 import json
 import os
 import sys
 import time
 
+from guardrail.languages import SIGNS, nearest_manifest_folder, own_files
 from guardrail_adapters.hook._events import Event
 
 _FORMAT = "v1"
@@ -53,12 +54,15 @@ class Notes:
         return since
 
     def changed_files(self) -> list[str]:
-        """The Rust files and manifests that changed in this turn, however they were written."""
+        """The source files and manifests that changed in this turn, however they were written."""
         since = max(self.since() - _CLOCK_TICK, 0)
         places = {self._cwd, *(path for _, path, _ in _read(self._file) if path)}
-        packages = {_package_above(place) for place in places} - {""}
-        files = {file for package in packages for file in _rust_files(package)}
-        files |= {place for place in places if place.endswith(".rs")}
+        files = set()
+        for signs in SIGNS.values():
+            files |= {place for place in places if signs.is_source(os.path.basename(place))}
+            for package in filter(None, {nearest_manifest_folder(each, signs) for each in places}):
+                found = own_files(package, [signs])
+                files |= {os.path.join(folder, name) for folder, name in found if signs.owns(name)}
         return sorted(file for file in files if _changed_at(file) > since)
 
 
@@ -71,6 +75,11 @@ def conversation_that_asked(arguments: object) -> str | None:
     """The conversation that was lately about to call one of our tools with these arguments."""
     recent = time.time() - _QUESTION_SECONDS
     return next((who for _, who, at in _read(_question_file(arguments)) if at > recent), None)
+
+
+def surrounding_conversation() -> str | None:
+    """The id that a coding agent gives its conversation, for the programs that it starts."""
+    return os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("CODEX_THREAD_ID") or None
 
 
 def _question_file(arguments: object) -> str:
@@ -116,28 +125,6 @@ def _parse(line: str) -> tuple[str, str, float] | None:
         return str(kind), str(path), float(at)
     except (ValueError, TypeError):
         return None
-
-
-def _package_above(path: str) -> str:
-    folder = os.path.abspath(path)
-    while not os.path.isfile(os.path.join(folder, "Cargo.toml")):
-        if folder == os.path.dirname(folder):
-            return ""
-        folder = os.path.dirname(folder)
-    return folder
-
-
-def _rust_files(package: str) -> list[str]:
-    found = []
-    for folder, folders, names in os.walk(package):
-        # Cargo marks its build folder with the first of these, and a vendored crate with the other.
-        if "CACHEDIR.TAG" in names or ".cargo-checksum.json" in names:
-            folders.clear()
-            continue
-        folders[:] = (each for each in folders if each[0] != "." and each != "node_modules")
-        rust = (name for name in names if name.endswith(".rs") or name == "Cargo.toml")
-        found += [os.path.join(folder, name) for name in rust]
-    return found
 
 
 def _changed_at(path: str) -> float:

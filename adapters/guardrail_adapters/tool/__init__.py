@@ -1,4 +1,4 @@
-"""Three tools that let a model ask before it writes: check Rust, look up crates, find crates."""
+"""Three tools for each language, so a model can ask first: check code, look up, find packages."""
 
 from guardrail_adapters.tool._tools import Tools
 

@@ -7,25 +7,35 @@ from typing import Annotated
 from pydantic import Field
 
 from guardrail import Finding, GuardrailError, Report
-from guardrail.edge import RULES, Artifact, Reply, Subject, decode, limits
-from guardrail.languages import DEFAULT, language_named
-from guardrail.replies import CHECK_TOOL, kind_of
-from guardrail_adapters.tool._tool import Answer, Names, Scope, Tool, shortened, without_blanks
+from guardrail.edge import RULES, Artifact, Reply, Subject, limits, subjects_at
+from guardrail.files import unix_lines
+from guardrail.languages import SIGNS
+from guardrail.replies import kind_of
+from guardrail_adapters.tool._tool import (
+    Answer,
+    Names,
+    Scope,
+    Tool,
+    shortened,
+    without_blanks,
+    worded,
+)
 
 _MOST_LISTED = 8
 _LONGEST_DETAIL = 800
 
 
-class CheckRust(Tool):
-    """Check Rust before you write it or call it done. Finds crates, versions and features that
-    do not exist, then compiles the code. Give `code`, or `files` that are already saved.
+class CheckCode(Tool):
+    """Check {title} before you write it or call it done. Finds {noun}s, versions and features
+    that do not exist, then compiles the code. Give `code`, or `files` that are already saved.
     Nothing in the project is changed.
     """
 
-    name = CHECK_TOOL
     code: Annotated[
         str,
-        Field(description="Rust source, or Markdown with fenced Rust, Cargo.toml and commands."),
+        Field(
+            description="{title} source, or Markdown with fenced {title}, {manifest} and commands."
+        ),
     ] = ""
     path: Annotated[
         str,
@@ -35,7 +45,7 @@ class CheckRust(Tool):
         Names,
         Field(
             default_factory=list,
-            description='Saved .rs files, manifests or folders. ["."] is the whole project.',
+            description='Saved {suffix} files, manifests or folders. ["."] is the whole project.',
         ),
     ]
 
@@ -47,7 +57,7 @@ class CheckRust(Tool):
         elif not files:
             raise GuardrailError("there is nothing to check: give `code` or `files`")
         if not any(subject.artifacts for subject in subjects):
-            raise GuardrailError("no Rust was found in it")
+            raise GuardrailError(worded("no {title} was found in it", scope.language))
         return _summary(scope.engine.check(subjects, scope.request), scope)
 
     def _unsaved(self, scope: Scope) -> Subject:
@@ -56,23 +66,27 @@ class CheckRust(Tool):
             subject = scope.engine.subject_of(Reply(self.code), origin="<code>")
             return Subject(subject.artifacts, scope.project_of())
         file = _confined(self.path, scope.root)
-        if not (kind := kind_of(file.name)):
-            raise GuardrailError(f"`path` should name a .rs file or a Cargo.toml, not {self.path}")
-        text = decode(self.code.encode(errors="replace"), "`code`")
-        return Subject((Artifact(kind, text, str(file), path=str(file)),), scope.project_of(file))
+        if not (kind := kind_of(file.name, [scope.language])):
+            wanted = worded("a {suffix} file or a {manifest}", scope.language)
+            raise GuardrailError(f"`path` should name {wanted}, not {self.path}")
+        text = unix_lines(self.code.encode(errors="replace").decode("utf-8-sig"))
+        artifact = Artifact(kind, text, str(file), path=str(file), language=scope.language)
+        return Subject((artifact,), scope.project_of(file))
 
 
 def _saved(names: list[str], scope: Scope) -> list[Subject]:
-
+    settings = scope.engine.settings
     if scope.root is None:
         raise GuardrailError("there is no project to read files from: give the text as `code`")
     paths = [_confined(name, scope.root) for name in names]
     for name, path in zip(names, paths, strict=True):
         if not path.exists():
             raise GuardrailError(f"the project has no {name}: give unsaved text as `code`")
-        if not (path.is_dir() or (path.is_file() and (kind_of(path.name) or path.suffix == ".md"))):
-            raise GuardrailError(f"{name} is not a .rs file, a Cargo.toml, Markdown or a folder")
-    subjects = language_named(DEFAULT).subjects_at(paths, scope.engine.settings.project)
+        is_code = kind_of(path.name, settings.languages) or path.suffix == ".md"
+        if not (path.is_dir() or (path.is_file() and is_code)):
+            wanted = worded("a {suffix} file, a {manifest}, Markdown or a folder", scope.language)
+            raise GuardrailError(f"{name} is not {wanted}")
+    subjects = subjects_at(paths, settings.project, settings.languages)
     for artifact in (each for subject in subjects for each in subject.artifacts if each.on_disk):
         _confined(artifact.path or "", scope.root)
     return subjects
@@ -97,7 +111,7 @@ def _summary(report: Report, scope: Scope) -> Answer:
             }
             or None,
             "unchecked": [shortened(each, 240) for each in report.unchecked[:_MOST_LISTED]],
-            "next": _next_step(report),
+            "next": worded(_next_step(report), scope.language),
         }
     )
 
@@ -124,12 +138,14 @@ def _next_step(report: Report) -> str:
     if report.verdict == "unverified":
         return "No error was found, but not all of it was checked. Tell the user what was not."
     if report.verdict == "passed":
-        built = any(each.gate == "cargo" and each.status == "passed" for each in report.gates)
+        # The first of a language's default gates is its compiler or type checker.
+        passed = (each for each in report.gates if each.status == "passed")
+        built = any(each.gate in SIGNS[each.language].default_gates[:1] for each in passed)
         found = "The code compiles." if built else "The names are real; nothing was compiled."
         return f"{found} {'Read the warnings, then go on.' if report.findings else 'Go on.'}"
     if any(each.blocks and not RULES[each.rule].from_gate for each in report.findings):
         return (
             "Do not write this. Correct each error, with a suggestion, the standard library or a "
-            "crate from guardrail_find_crates, and check again."
+            "{noun} from {find}, and check again."
         )
     return "Correct each error and check again."

@@ -11,11 +11,12 @@ from pydantic import ValidationError
 
 from guardrail import Guard, GuardrailError
 from guardrail.edge import LimitExceeded, Request, did_you_mean, engine_of
-from guardrail_adapters.tool._check import CheckRust
-from guardrail_adapters.tool._crates import FindCrates, LookUpCrates
-from guardrail_adapters.tool._tool import Answer, Scope, Tool, shortened
+from guardrail.languages import tool_names
+from guardrail_adapters.tool._check import CheckCode
+from guardrail_adapters.tool._packages import FindPackages, LookUpPackages
+from guardrail_adapters.tool._tool import Answer, Scope, Tool, shortened, worded
 
-_TOOLS: dict[str, type[Tool]] = {tool.name: tool for tool in (CheckRust, LookUpCrates, FindCrates)}
+_KINDS: tuple[type[Tool], ...] = (CheckCode, LookUpPackages, FindPackages)
 _FORMATS = ("openai", "responses", "anthropic", "litellm")
 _log = logging.getLogger("guardrail")
 
@@ -40,6 +41,11 @@ class Tools:
             raise GuardrailError(f"the tools' root should be a folder, and {folder} is not one")
         self._root = folder and folder.resolve()
         self._conversation = conversation
+        self._tools: dict[str, tuple[type[Tool], str]] = {
+            name: (tool, language)
+            for language in self._engine.settings.languages
+            for name, tool in zip(tool_names(language), _KINDS, strict=True)
+        }
 
     def definitions(
         self, style: Literal["openai", "responses", "anthropic", "litellm"] = "openai", /
@@ -47,11 +53,11 @@ class Tools:
         """The value for `tools=`. `openai` is Chat Completions, which LiteLLM takes too."""
         if style not in _FORMATS:
             raise GuardrailError(f"there is no format `{style}`: choose from {', '.join(_FORMATS)}")
-        return [_definition(tool, style) for tool in _TOOLS.values()]
+        return [_definition(name, *offer, style) for name, offer in self._tools.items()]
 
     def handles(self, call: Any) -> bool:
         """Whether this tool call, content block or output item calls one of these tools."""
-        return _member(_member(call, "function") or call, "name") in _TOOLS
+        return _member(_member(call, "function") or call, "name") in self._tools
 
     def dispatch(self, call: Any) -> Any:
         """Runs one call, an SDK's object or a dict, and gives the result in the same format."""
@@ -75,7 +81,9 @@ class Tools:
         """Runs a tool by name. A fault comes back under `error`, for the model to read."""
         request = Request("tool", conversation=self._conversation, tags={"tool": name[:100]})
         try:
-            return _parsed(name, arguments).answer(Scope(self._engine, request, self._root))
+            tool, language = self._named(name)
+            scope = Scope(self._engine, request, self._root, language)
+            return _parsed(tool, arguments).answer(scope)
         except (GuardrailError, LimitExceeded) as error:
             problem, advice = error, "Nothing was checked. Correct the call and make it again."
         except Exception as error:
@@ -85,13 +93,22 @@ class Tools:
         self._engine.begin(request).failed(problem)
         return {"error": shortened(str(problem), 600), "next": advice}
 
+    def _named(self, name: str) -> tuple[type[Tool], str]:
+        if name not in self._tools:
+            hint = (
+                did_you_mean(name[:100], self._tools) or f": choose from {', '.join(self._tools)}"
+            )
+            raise GuardrailError(f"there is no tool `{name[:100]}`{hint}")
+        return self._tools[name]
 
-def _definition(tool: type[Tool], style: str) -> dict[str, Any]:
+
+def _definition(name: str, tool: type[Tool], language: str, style: str) -> dict[str, Any]:
     schema = tool.model_json_schema()
     for part in (schema, *schema["properties"].values()):
         del part["title"]
         part.pop("default", None)
-    heading = {"name": tool.name, "description": " ".join(schema.pop("description").split())}
+        part["description"] = worded(part["description"], language)
+    heading = {"name": name, "description": " ".join(schema.pop("description").split())}
     if style == "anthropic":
         return {**heading, "input_schema": schema}
     if style == "responses":
@@ -100,11 +117,7 @@ def _definition(tool: type[Tool], style: str) -> dict[str, Any]:
     return {"type": "function", "function": {**heading, "parameters": schema}}
 
 
-def _parsed(name: str, arguments: str | Mapping[str, Any]) -> Tool:
-    if name not in _TOOLS:
-        hint = did_you_mean(name[:100], _TOOLS) or f": choose from {', '.join(_TOOLS)}"
-        raise GuardrailError(f"there is no tool `{name[:100]}`{hint}")
-    tool = _TOOLS[name]
+def _parsed(tool: type[Tool], arguments: str | Mapping[str, Any]) -> Tool:
     try:
         given = json.loads(arguments, strict=False) if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError) as error:

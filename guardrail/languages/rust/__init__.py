@@ -32,5 +32,14 @@ SIGNS = Signs(
     formatters=("rustfmt",),
     not_files=("docs.rs", "tokio.rs", "serde.rs", "rustup.rs", "actix.rs", "rocket.rs", "yew.rs"),
     long_string=(r'\br#+"', '"#'),
+    folder_marks=(".cargo-checksum.json",),
+    install_words=frozenset({"add", "install", "binstall"}),
+    fetch_words=frozenset(
+        {"build", "b", "check", "c", "run", "r", "test", "t", "bench", "clippy", "doc", "d", "fix"}
+        | {"fetch", "nextest", "update", "tree", "metadata", "vendor", "rustc", "generate-lockfile"}
+    ),
+    add_command="cargo add",
+    example_packages=("serde_json", "tokio@1"),
+    advisory_source="RustSec's advisory-db",
     failure_marks=("compile_fail", "does_not_compile"),
 )

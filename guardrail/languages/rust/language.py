@@ -1,11 +1,13 @@
 """Rust's side of the language seam."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from guardrail._answers import Ask
 from guardrail._artifacts import Inspection, Subject
 from guardrail._settings import Settings
+from guardrail.files import toml_fault
 from guardrail.inventory import Inventory
 from guardrail.languages._language import Gates, Guidance, Language, Reader, StudyKit
 from guardrail.languages.rust import SIGNS
@@ -42,10 +44,19 @@ def _find_project(path: Path) -> Path | None:
     return find_project(path)
 
 
-def _subjects_at(paths: Sequence[Path], project: Path | None) -> list[Subject]:
-    from guardrail.languages.rust.project._subjects import subjects_at
+def _workspace_roots(projects: Sequence[Path]) -> dict[Path, Path]:
+    from guardrail.languages.rust.project._project import Package
 
-    return subjects_at(paths, project)
+    members = cache(lambda root: {member.folder for member in Package.at(root).members})
+    roots = {project: Package.at(project).workspace.folder for project in projects}
+    return {project: root for project, root in roots.items() if project in members(root)}
+
+
+def _manifest_fault(file: Path, text: str) -> str | None:
+    from guardrail.languages.rust.project._manifest import read_manifest
+
+    fault = read_manifest(text).fault
+    return toml_fault(file, text, fault) if fault else None
 
 
 def _guidance() -> Guidance:
@@ -69,7 +80,8 @@ LANGUAGE = Language(
     plain_details=("rustc", "verus", "sandbox", "edition", "packages", "failure"),
     is_built_in=_is_built_in,
     find_project=_find_project,
-    subjects_at=_subjects_at,
+    workspace_roots=_workspace_roots,
+    manifest_fault=_manifest_fault,
     guidance=_guidance,
     study=_study,
 )

@@ -5,9 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from guardrail import Guard
-from guardrail.edge import Reply, Subject, engine_of
+from guardrail.edge import Reply, Subject, engine_of, subjects_at
 from guardrail.languages.rust.names._inspect import inspect
-from guardrail.languages.rust.project._subjects import subjects_at
 from guardrail.replies import artifacts_in
 
 REAL = """alpha beta gamma derives anyhow bevy chrono config fs futures hex libc log md-5

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail import Guard, _limits
+from guardrail.edge import subjects_at
 from guardrail.languages.rust.names import _parallel
-from guardrail.languages.rust.project._subjects import subjects_at
 from tests.languages.rust.judging import (
     fenced,
     inventory_file,

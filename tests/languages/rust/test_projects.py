@@ -5,9 +5,8 @@ import subprocess
 import pytest
 
 from guardrail import GuardrailError
-from guardrail.edge import Artifact
+from guardrail.edge import Artifact, subjects_at
 from guardrail.languages.rust.project._project import declared_packages, find_project
-from guardrail.languages.rust.project._subjects import subjects_at
 from tests.languages.rust.judging import (
     fenced,
     manifest,

@@ -1,18 +1,21 @@
-"""The Rust files that differ from a git revision, each with what it held then."""
+"""The source files and manifests that differ from a git revision, each with what it held then."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from guardrail import GuardrailError
 from guardrail.edge import Artifact, Subject, decode, limits, read_text
-from guardrail.languages import DEFAULT, language_named
+from guardrail.languages import DEFAULT, SIGNS, language_named
+from guardrail.replies import language_of
 
 _GIT_SECONDS = 60
 
 
-def subjects_changed_since(ref: str, paths: Sequence[Path], project: Path | None) -> list[Subject]:
+def subjects_changed_since(
+    ref: str, paths: Sequence[Path], project: Path | None, languages: Sequence[str] = (DEFAULT,)
+) -> list[Subject]:
     """What has come in, committed or not, since the current branch parted from `ref`."""
     places = [path.resolve() for path in paths or [project or Path()]]
     for given, place in zip(paths, places, strict=False):
@@ -23,17 +26,22 @@ def subjects_changed_since(ref: str, paths: Sequence[Path], project: Path | None
     changed = {
         name: earlier
         for name, earlier in _changed_names(base, top).items()
-        if _is_rust(top / name) and any((top / name).is_relative_to(place) for place in places)
+        if language_of(name, languages)
+        and (top / name).is_file()
+        and any((top / name).is_relative_to(place) for place in places)
     }
     texts = _texts_at(base, changed.values(), top)
-    return as_subjects(map(_artifact, (top / name for name in changed), texts), project)
+    return as_subjects(_artifacts([top / name for name in changed], texts, languages), project)
 
 
-def changes_since_time(files: Sequence[Path], moment: float) -> list[Artifact]:
+def changes_since_time(
+    files: Sequence[Path], moment: float, languages: Sequence[str]
+) -> list[Artifact]:
     """Each file beside its text in the last commit before `moment`, or None where git has none.
 
     A `moment` of 0 is not known, and stands for now.
     """
+    files = [file for file in files if language_of(file.name, languages)]
     limits.enforce("files", len(files), limits.FILES)
     if not files:
         return []
@@ -44,38 +52,37 @@ def changes_since_time(files: Sequence[Path], moment: float) -> list[Artifact]:
         if commit := _try_git(top, "rev-list", "--max-count=1", *before, "HEAD", "--"):
             names = [Path(os.path.relpath(file.resolve(), top)).as_posix() for file in files]
             texts = _texts_at(commit, names, top)
-    return list(map(_artifact, files, texts))
+    return list(_artifacts(files, texts, languages))
 
 
 def as_subjects(
     artifacts: Iterable[Artifact], project: Path | None, *, unfinished: bool = False
 ) -> list[Subject]:
     """One subject for each package that the artifacts belong to. `project` takes the rest."""
-
     groups: dict[Path | None, list[Artifact]] = {}
     for artifact in artifacts:
-        nearest = (
-            language_named(DEFAULT).find_project(Path(artifact.path)) if artifact.path else None
-        )
+        find_project = language_named(artifact.language).find_project
+        nearest = find_project(Path(artifact.path)) if artifact.path else None
         groups.setdefault(nearest or project, []).append(artifact)
     return [Subject(tuple(group), home, unfinished=unfinished) for home, group in groups.items()]
 
 
-def _artifact(file: Path, before: str | None) -> Artifact:
-    limits.enforce(f"bytes in {file}", file.stat().st_size, limits.FILE_BYTES)
+def _artifacts(
+    files: Sequence[Path], earlier_texts: Sequence[str | None], languages: Sequence[str]
+) -> Iterator[Artifact]:
     here = Path.cwd()
-    return Artifact(
-        "source" if file.suffix == ".rs" else "manifest",
-        read_text(file),
-        origin=str(file.relative_to(here) if file.is_relative_to(here) else file),
-        path=str(file),
-        on_disk=True,
-        before=before,
-    )
-
-
-def _is_rust(file: Path) -> bool:
-    return (file.suffix == ".rs" or file.name == "Cargo.toml") and file.is_file()
+    for file, before in zip(files, earlier_texts, strict=True):
+        limits.enforce(f"bytes in {file}", file.stat().st_size, limits.FILE_BYTES)
+        language = language_of(file.name, languages) or DEFAULT
+        yield Artifact(
+            "source" if SIGNS[language].is_source(file.name) else "manifest",
+            read_text(file),
+            origin=str(file.relative_to(here) if file.is_relative_to(here) else file),
+            path=str(file),
+            on_disk=True,
+            before=before,
+            language=language,
+        )
 
 
 def _top_folder(folder: Path) -> Path:

@@ -3,12 +3,14 @@
 import hashlib
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from guardrail import Finding, Report, __version__
 from guardrail.edge import RULES, Judgement, printable
+from guardrail.languages import DEFAULT, SIGNS
 
 _STYLES = {"error": "1;31", "warning": "1;33", "gutter": "1;34", "strong": "1", "good": "1;32"}
 _VERDICT_STYLES = {"passed": "good", "blocked": "error", "unverified": "warning"}
@@ -17,7 +19,9 @@ _TAB = "    "
 _SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
-def as_text(report: Judgement, *, color: bool = False) -> str:
+def as_text(
+    report: Judgement, *, languages: Sequence[str] = (DEFAULT,), color: bool = False
+) -> str:
     parts = [finding_as_text(finding, color=color) + "\n" for finding in report.findings]
     parts += [
         printable(f"{gate.gate}: {gate.status}" + (f" ({gate.reason})" if gate.reason else ""))
@@ -27,7 +31,7 @@ def as_text(report: Judgement, *, color: bool = False) -> str:
     if _lacks_advisories(report):
         parts.append("note: no advisories were loaded (set `advisories`)")
     verdict = _paint(report.verdict, _VERDICT_STYLES[report.verdict], color)
-    return "\n".join((*parts, f"{verdict}: {_summary(report)}"))
+    return "\n".join((*parts, f"{verdict}: {_summary(report, languages)}"))
 
 
 def finding_as_text(finding: Finding, *, color: bool = False) -> str:
@@ -91,12 +95,14 @@ def _result(finding: Finding) -> dict[str, Any]:
     }
 
 
-def _summary(report: Judgement) -> str:
+def _summary(report: Judgement, languages: Sequence[str]) -> str:
     if not report.has_code:
-        return "no Rust found"
+        return f"no {' or '.join(SIGNS[name].title for name in languages)} found"
     counts = Counter(map(_level, report.findings))
     amounts = [(counts["error"], "error"), (counts["warning"], "warning")]
-    shown = [*(each for each in amounts if each[0]), (len(report.crates), "crate name")]
+    nouns = {SIGNS[name].noun for name in languages}
+    names = f"{nouns.pop()} name" if len(nouns) == 1 else "package name"
+    shown = [*(each for each in amounts if each[0]), (len(report.crates), names)]
     return ", ".join(f"{count} {noun}{'' if count == 1 else 's'}" for count, noun in shown)
 
 

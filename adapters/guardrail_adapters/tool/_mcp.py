@@ -15,14 +15,14 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from guardrail import Guard, GuardrailError, __version__
-from guardrail.edge import limits
-from guardrail_adapters._conversation import surrounding_conversation
-from guardrail_adapters.hook import conversation_that_asked
+from guardrail.edge import engine_of, limits
+from guardrail.languages import SIGNS
+from guardrail_adapters.hook import conversation_that_asked, surrounding_conversation
 from guardrail_adapters.tool import Tools
 
 _HOST = "127.0.0.1"
 _INSTRUCTIONS = (
-    "Use these tools when you write Rust. Look a crate up before you depend on it, and check "
+    "Use these tools when you write {titles}. Look a {nouns} up before you depend on it, and check "
     "code before you present it as working. Each answer's `next` says what to do."
 )
 _Context = ServerRequestContext[Any, Any]
@@ -87,10 +87,13 @@ def _server(guard: Guard, root: Path | None, conversation: str | None) -> Server
             is_error="error" in answer,
         )
 
+    on = [SIGNS[name] for name in engine_of(guard).settings.languages]
+    titles = " or ".join(signs.title for signs in on)
+    nouns = " or ".join(dict.fromkeys(signs.noun for signs in on))
     return Server(
         "guardrail",
         version=__version__,
-        instructions=_INSTRUCTIONS,
+        instructions=_INSTRUCTIONS.format(titles=titles, nouns=nouns),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )

@@ -23,15 +23,15 @@ Gather = Callable[[Settings], list[Subject]]
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Checked:
     report: Report
     rejected: bool
     settings: Settings
 
 
-def outcome_of(event: Event, gather: Gather, seconds: float) -> Outcome | None:
-    """None if there turns out to be no Rust to check."""
-    results: queue.SimpleQueue[Outcome | Exception | None] = queue.SimpleQueue()
+def check_in_time(event: Event, gather: Gather, seconds: float) -> Checked | None:
+    """None if there turns out to be no code to check."""
+    results: queue.SimpleQueue[Checked | Exception | None] = queue.SimpleQueue()
 
     def attempt() -> None:
         try:
@@ -47,7 +47,7 @@ def outcome_of(event: Event, gather: Gather, seconds: float) -> Outcome | None:
     return _unverified(event, result) if isinstance(result, Exception) else result
 
 
-def _judged(event: Event, gather: Gather, seconds: float) -> Outcome | None:
+def _judged(event: Event, gather: Gather, seconds: float) -> Checked | None:
     settings = load_settings(Path(event.cwd))
     if not (subjects := gather(settings)):
         return None
@@ -60,7 +60,7 @@ def _judged(event: Event, gather: Gather, seconds: float) -> Outcome | None:
     return _logged(event, subjects, settings)
 
 
-def _unverified(event: Event, error: Exception) -> Outcome:
+def _unverified(event: Event, error: Exception) -> Checked:
     sound = {"inventory": None, "advisories": None, "gates": ()}
     settings = salvage_settings(Path(event.cwd)).model_copy(update=sound)
     return _logged(event, [_fault(error)], settings)
@@ -72,7 +72,7 @@ def _fault(error: Exception) -> Subject:
     return Subject((Artifact("unreadable", f"the hook failed: {cause}", "<hook>"),))
 
 
-def _logged(event: Event, subjects: list[Subject], settings: Settings) -> Outcome:
+def _logged(event: Event, subjects: list[Subject], settings: Settings) -> Checked:
     tags = {"agent": event.agent, "event": event.moment}
     if event.moment == "tool":
         tags["tool"] = event.tool
@@ -85,4 +85,4 @@ def _logged(event: Event, subjects: list[Subject], settings: Settings) -> Outcom
         # A broken log must not let through what would have been denied.
         engine = Engine(settings.model_copy(update={"audit": False}))
         report = engine.check([*subjects, _fault(error)], request)
-    return Outcome(report, engine.rejects(report), settings)
+    return Checked(report, engine.rejects(report), settings)

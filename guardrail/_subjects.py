@@ -1,0 +1,128 @@
+"""Turns the files and folders that a user names into subjects, for the languages that are on."""
+# `os.path` takes a name of any length, and leaves links as they are.
+# ruff: noqa: PTH100, PTH112, PTH113
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from guardrail import _limits
+from guardrail._artifacts import Artifact, Subject
+from guardrail._errors import GuardrailError, LimitExceeded
+from guardrail._reply import Reply
+from guardrail.files import read_text
+from guardrail.languages import DEFAULT, SIGNS, language_named, own_files
+from guardrail.replies import artifacts_in, language_of
+
+_MARKDOWN = (".md", ".markdown")
+_Groups = dict[tuple[Path | None, Path | None], dict[Path, Artifact]]
+"""One language's files, by their project or else by their folder."""
+
+
+def subjects_at(
+    paths: Sequence[Path], project: Path | None, languages: Sequence[str] = (DEFAULT,)
+) -> list[Subject]:
+    """One subject for each package's files, one for each loose folder, and one for each reply."""
+    project = Path(os.path.abspath(project)) if project else None
+    try:
+        files = dict.fromkeys(file for path in paths for file in _files_at(path, languages))
+        _limits.enforce("files", len(files), _limits.FILES)
+    except LimitExceeded as error:
+        return [Subject((Artifact("unreadable", str(error), str(paths[0])),))]
+    groups: dict[str, _Groups] = {language: {} for language in languages}
+    replies = []
+    home_of = cache(lambda folder, language: nearest_project(folder, [language]))
+    for file, is_named in files:
+        whole = Path(os.path.abspath(file))
+        if not (language := _language_of(file, languages)):
+            replies.append(_reply(file, project or nearest_project(whole, languages), languages))
+            continue
+        home = home_of(whole.parent, language)
+        is_source = SIGNS[language].is_source(file.name)
+        # A file inside the project belongs to its own package, which may be a member.
+        if project and is_source and (not home or (is_named and not home.is_relative_to(project))):
+            home = project
+        group = groups[language].setdefault((home, None if home else whole.parent), {})
+        group[whole] = _artifact(file, whole, language)
+    return [*(each for name in groups for each in _by_workspace(groups[name], name)), *replies]
+
+
+def nearest_project(path: Path, languages: Sequence[str]) -> Path | None:
+    """The innermost package, of any of these languages, that holds a file or folder."""
+    folders = filter(None, (language_named(name).find_project(path) for name in languages))
+    return max(folders, key=lambda folder: len(folder.parts), default=None)
+
+
+def _language_of(file: Path, languages: Sequence[str]) -> str | None:
+    """A file that the user names, such as `deps.toml`, may be a manifest under another name."""
+    suffix = file.suffix.lower()
+    alike = (name for name in languages if suffix and SIGNS[name].manifest.endswith(suffix))
+    return language_of(file.name, languages) or next(alike, None)
+
+
+def _by_workspace(groups: _Groups, language: str) -> list[Subject]:
+    """Members join their workspace if its manifest is being checked, since they inherit from it."""
+    roots = language_named(language).workspace_roots([home for home, _ in groups if home])
+    joined: _Groups = {}
+    for (home, folder), artifacts in groups.items():
+        root = roots.get(home) if home else None
+        if root and root / SIGNS[language].manifest in groups.get((root, None), ()):
+            home = root
+        joined.setdefault((home, folder), {}).update(artifacts)
+    return [Subject(tuple(group.values()), home) for (home, _), group in joined.items()]
+
+
+def _files_at(path: Path, languages: Sequence[str]) -> Iterator[tuple[Path, bool]]:
+    """Each file, and whether the user named it."""
+    if not os.path.isdir(path):
+        yield path, True
+        return
+    count, signs = 0, [SIGNS[name] for name in languages]
+    for folder, name in own_files(str(path), signs, _refuse):
+        # A project's Markdown is its documentation, and no model's reply.
+        is_reply = name.endswith(_MARKDOWN) and not nearest_project(Path(folder), languages)
+        if (is_reply or language_of(name, languages)) and os.path.isfile(Path(folder, name)):
+            count += 1
+            _limits.enforce("files", count, _limits.FILES)
+            yield Path(folder, name), False
+    if not count:
+        wanted = ", ".join(f"{each.title} file, {each.manifest}" for each in signs)
+        raise GuardrailError(f"{path} holds no {wanted} or Markdown reply to check")
+
+
+def _refuse(error: OSError) -> None:
+    raise GuardrailError(f"cannot read {error.filename}: {error.strerror}") from error
+
+
+def _read(file: Path) -> str:
+    if os.path.isfile(file):
+        _limits.enforce(f"bytes in {file}", file.stat().st_size, _limits.FILE_BYTES)
+    return read_text(file)
+
+
+def _artifact(file: Path, whole: Path, language: str) -> Artifact:
+    try:
+        text = _read(file)
+    except LimitExceeded as error:
+        return Artifact("unreadable", str(error), str(file), language=language)
+    is_source = SIGNS[language].is_source(file.name)
+    if not is_source and (fault := language_named(language).manifest_fault(file, text)):
+        raise GuardrailError(fault)
+    return Artifact(
+        "source" if is_source else "manifest",
+        text,
+        str(file),
+        path=str(whole),
+        on_disk=True,
+        language=language,
+    )
+
+
+def _reply(file: Path, project: Path | None, languages: Sequence[str]) -> Subject:
+    try:
+        reply = Reply(_read(file))
+        artifacts = artifacts_in(reply, origin=str(file), root=project, languages=languages)
+    except LimitExceeded as error:
+        artifacts = (Artifact("unreadable", str(error), str(file), language=languages[0]),)
+    return Subject(artifacts, project)

@@ -1,0 +1,40 @@
+"""Finds a user's own files by the languages' signs alone, so the hook's fast path can use it."""
+# `pathlib` is slow to import.
+# ruff: noqa: PTH100, PTH113, PTH118, PTH120
+
+import os
+from collections.abc import Callable, Collection, Iterator
+
+from guardrail.languages._signs import Signs
+
+# The Cache Directory Tagging Specification's mark, which many build tools leave in their output.
+_CACHE_MARK = "CACHEDIR.TAG"
+
+
+def own_files(
+    top: str, languages: Collection[Signs], on_error: Callable[[OSError], None] | None = None
+) -> Iterator[tuple[str, str]]:
+    """Each file's folder and name, but for hidden folders, build output and vendored packages."""
+    marks = {_CACHE_MARK, *(mark for signs in languages for mark in signs.folder_marks)}
+    for folder, folders, names in os.walk(top, onerror=on_error):
+        if folder != top and not marks.isdisjoint(names):
+            folders.clear()
+            continue
+        skipped = {"node_modules"}
+        for signs in languages:
+            if any(map(signs.is_manifest, names)):
+                skipped.update(signs.skipped_folders)
+        folders[:] = sorted(each for each in folders if each[0] != "." and each not in skipped)
+        for name in sorted(names):
+            yield folder, name
+
+
+def nearest_manifest_folder(path: str, signs: Signs) -> str | None:
+    folder = os.path.abspath(path)
+    while not any(
+        os.path.isfile(os.path.join(folder, name)) for name in (signs.manifest, *signs.manifests)
+    ):
+        if folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+    return folder
