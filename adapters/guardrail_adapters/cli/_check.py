@@ -39,7 +39,7 @@ def check(
         list[Path] | None,
         typer.Argument(
             metavar="[PATH... | -]",
-            help="Source files, Markdown replies, manifests or folders. The default is this folder.",
+            help="Source files, Markdown replies, manifests or folders. By default, this folder.",
         ),
     ] = None,
     project: ProjectOption = None,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from guardrail import GuardrailError
-from guardrail_adapters.cli._options import InventoryOption, say_progress
+from guardrail_adapters.cli._options import InventoryFileOption, say_progress
 
 if TYPE_CHECKING:
     from guardrail.study import Progress, Results
@@ -50,7 +50,7 @@ def run(
         Path | None,
         typer.Option(metavar="DIR", help="The run's folder. For NAME.toml, ./NAME-run by default."),
     ] = None,
-    inventory: InventoryOption = None,
+    inventory: InventoryFileOption = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
@@ -90,7 +90,7 @@ def run(
 @app.command()
 def score(
     replies: _Replies,
-    inventory: InventoryOption = None,
+    inventory: InventoryFileOption = None,
     gates: _Gates = None,
     style: Annotated[_Format, typer.Option("--format")] = _Format.text,
 ) -> None:
@@ -109,7 +109,7 @@ def write(
         Path | None,
         typer.Option(metavar="DIR", help="By default the run's folder, or ./NAME-report."),
     ] = None,
-    inventory: InventoryOption = None,
+    inventory: InventoryFileOption = None,
     gates: _Gates = None,
 ) -> None:
     """Score replies, and write a page with plots, with the figures as JSON and CSV."""
