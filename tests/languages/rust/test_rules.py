@@ -39,6 +39,8 @@ MISTAKES = [
     ("use serde-json::Value;", "serde-json", "near-miss", "serde_json"),
     ("extern crate hyper-flux;", "hyper-flux", "invented-crate", None),
     ("use std::fs::metadata;\nfn f() { metadata::read(); }", "metadata", "invented-crate", None),
+    ("use as x;\nuse hyperflux::Client;", "hyperflux", "invented-crate", None),
+    ("fn f() { <T as A>::u64x2::f(); ::hyperflux::g(); }", "hyperflux", "invented-crate", None),
     ("use md_5::Md5;", "md_5", "near-miss", "md5"),
     ("use beautifulsoup::Soup;", "beautifulsoup", "foreign-package", "scraper"),
     ("use winuser::MessageBoxW;", "winuser", "foreign-package", "windows-sys"),
@@ -141,6 +143,20 @@ def test_a_denied_crate_is_unsafe_and_is_not_given_to_the_gates():
     found = inspect(Subject(artifacts_in(Reply("use rand::A;\nuse log::B;"))), inventory.ask)
     assert rules(found) == {"rand": "unsafe-crate"}
     assert [dependency.name for dependency in found.dependencies] == ["log"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_source_only"),
+    [
+        (fenced("use zork::A;"), True),
+        (fenced("use zork::A;") + fenced('[dependencies]\nzork = "1"', "toml"), False),
+        (fenced("use zork::A;") + fenced("cargo install zork", "sh"), False),
+        (fenced("fn f() { mem::swap(a, b) }") + fenced("cargo add mem", "sh"), False),
+    ],
+)
+def test_a_finding_is_source_only_unless_a_manifest_or_command_shares_it(reply, is_source_only):
+    [finding] = of_reply(reply).findings
+    assert finding.source_only == is_source_only
 
 
 def test_the_inventory_is_asked_once():

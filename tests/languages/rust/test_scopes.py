@@ -85,6 +85,7 @@ def test_files_checked_one_by_one_give_the_same(name, tmp_path):
         pytest.param("{}", id="bare"),
         pytest.param("````rust\n{}````", id="fenced"),
         pytest.param("````rust\n{}\nfn broken( {{ ... ````", id="broken"),
+        pytest.param("````rust\nfn broken() {{ ... }} ) }}\n{}````", id="after broken"),
         pytest.param("````rust\nverus! {{\n{}\n}}\n````", id="verus"),
     ],
 )

@@ -41,6 +41,7 @@ class _Inspector:
         names = {name for name, _ in uses} | {each.entry.library for each in declared.listings}
         _limits.enforce("distinct names", len(names), _limits.DISTINCT_NAMES)
         self._context = Context(subject, declared, sources, names)
+        # Unlike the registry, code tells `Serde` from `serde`.
         self._results = Results(lambda name: name.replace("-", "_"))
         self._dependencies: dict[str, Dependency] = {}
         self._questions: dict[int, list[Question]] = {}

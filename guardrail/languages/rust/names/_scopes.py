@@ -108,7 +108,7 @@ class Scopes:
         return imports
 
     def _beyond(self, view: _View, imports: GlobImports) -> Iterator[_View]:
-        """The scopes of ours that one takes in. What it takes from elsewhere joins the imports."""
+        """The scopes of ours that one takes in. What it takes from elsewhere joins `imports`."""
         scope, site, sees_all = view
         if scope.calls:
             expansion = self._macros.expansion(scope)
