@@ -13,22 +13,26 @@ from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
 NOT_SHOWN = "the code leans on code that is not shown"
 
+# No such trait, type, value, module, crate or pattern: `let cart = Cart::new();`
 _UNRESOLVED = frozenset(
     {"E0405", "E0411", "E0412", "E0422", "E0423", "E0424", "E0425", "E0432", "E0433", "E0463"}
     | {"E0531", "E0573", "E0574"}
 )
+# No such method or field: `cart.total()`, `Cart { items }`
 _OF_MEMBERS = frozenset({"E0599", "E0609", "E0560", "E0026", "E0407"})
-# What is left to the code around statements: their types, their loop and their function.
+# What is left to the code around statements: `let all = Vec::new();`, `break;`, `return;`
 _OF_STATEMENTS = frozenset(
     {"E0069", "E0267", "E0268", "E0282", "E0283", "E0284", "E0426", "E0434", "E0468", "E0790"}
 )
+# An arm, a field or a method that was left out: `match key { Up => up(), /* ... */ }`
 _OF_GAPS = frozenset(
     {"E0004", "E0027", "E0046", "E0063", "E0116", "E0282", "E0283", "E0390", "E0392"}
 )
-# A piece of a project's file meets the privacy and the definitions of the rest.
+# A piece meets the privacy and the definitions of the project: `impl Cart { fn new() {} }`
 _OF_PLACEMENT = frozenset(
     {"E0116", "E0117", "E0119", "E0428", "E0451", "E0592", "E0603", "E0616", "E0624", "E0659"}
 )
+# `include_str!("page.html")`, `env!("KEY")`, `#![feature(never_type)]`, `use std::os::windows;`
 _OF_THE_MACHINE = (
     (r"couldn't read|file not found for module", "the code needs a file that is not shown"),
     (r"environment variable .* not defined", "the code needs a variable at compile time"),
@@ -39,10 +43,12 @@ _OF_THE_MACHINE = (
     (r"DATABASE_URL|proc.macro.* panicked|custom attribute panicked", "a macro could not run here"),
     (r"internal compiler error|taking a long time", "the compiler gave up"),
 )  # fmt: skip
+# `1. Add the import`, `Then run the program`
 _PROSE = re.compile(
     r"\s*+(?:[^\x00-\x7f]|[-=_*]{3}|[-*] \w|\d+[.)] |[A-Z][a-z]*+,?(?: [a-z]++,?){3})"
 )
 _RETURNS = re.compile(r"\b(?:return\b|bail!|ensure!)")
+# cannot find function `lod` in module `fs`
 _IN_PARENT = re.compile(r"\bin (?:module |crate |enum )?`([\w:]+)`")
 
 
@@ -85,7 +91,7 @@ def _is_in_prose(error: Diagnostic, context: ErrorContext) -> bool:
 
 
 def other_cause(error: Diagnostic, context: ErrorContext) -> str | None:
-    """Why the error may not be the code's fault."""
+    """Why the error may not be the code's fault, or None if it is."""
     if error.code == "E0583" and context.block.is_file and context.inspection.subject.project:
         # A project shows all of its modules.
         return None

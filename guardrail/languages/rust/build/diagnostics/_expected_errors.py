@@ -7,13 +7,17 @@ from typing import Literal
 from guardrail.languages.rust.build.assembly import MappedSource, tokens_in
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
+# `s.push('!'); // does not compile`
 _OF_COMPILING = re.compile(
     r"\berror\[E\d|❌|compil\w+(?:[- ]time)? error|(?:not|n't|fails? to) compile", re.IGNORECASE
 )
+# `drop(s); // Error: moved`
 _OF_ANY_ERROR = re.compile(
     r"^(?://|/\*)[ ~^<-]*+(?:(?:error|ошибка|오류|에러|错误|エラー)[:!]|error\W*+$)", re.IGNORECASE
 )
+# `x = 2; // not allowed`
 _OF_A_RULE = re.compile(r"not allowed|illegal|(?:would|will) \w++ an error", re.IGNORECASE)
+# `s.clone() // avoids the compile error`
 _MENDED = re.compile(
     r"\b(?:now|fix|avoid|prevent|resolv|solv|otherwise)(?:\b|e|ing|s)"
     r"|\bno (?:longer|more|compil|error)",
