@@ -12,12 +12,10 @@ import tomli_w
 
 from guardrail.files import printable
 from guardrail.gates import Budget, Finished, Undecided, run
+from guardrail.inventory import without_secrets
 from guardrail.languages.rust.project._config import cargo_home, config_in
 from guardrail.languages.rust.project._toml import Table
 from guardrail.languages.rust.project._toolchain import INSTALL_RUST, Toolchain
-
-# https://user:password@mirror.example/?key=secret
-_SECRET = re.compile(r"(?<=//)[^/\s]*@|\?[^\s`]*=[^\s`]*")
 
 
 def launch_cargo(
@@ -50,7 +48,7 @@ def launch_cargo(
 
 def complaint_in(stderr: str) -> str:
     """Cargo's error, without the progress before it or any secret in an address."""
-    return _SECRET.sub("", stderr[max(stderr.find("error:"), 0) :]).strip()[:2000]
+    return without_secrets(stderr[max(stderr.find("error:"), 0) :]).strip()[:2000]
 
 
 def root_cause(stderr: str) -> str:
