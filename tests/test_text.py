@@ -35,3 +35,18 @@ def test_control_characters_are_spelt_out():
 def test_any_text_survives_each_marked_encoding(text):
     for encoding in ("utf-8-sig", "utf-16"):
         assert decode(text.encode(encoding), "a") == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "BM25 ranks documents.\n",
+        "\x1b[1merror\x1b[0m é\n",
+        '// <meta charset="windows-1252"> é\n',
+        "// plain\n" * 40_000 + "// é\n",
+        "",
+    ],
+    ids=["like a bitmap", "coloured", "naming a charset", "with a late accent", "empty"],
+)
+def test_utf8_is_never_taken_for_something_else(text):
+    assert decode(text.encode(), "a.md") == text

@@ -4,15 +4,26 @@ from guardrail.files._atomic import replacing, write_atomically
 from guardrail.files._cache import FileCache
 from guardrail.files._syntax_errors import toml_fault
 from guardrail.files._tables import table_rows
-from guardrail.files._text import decode, decoded_lines, printable, read_text, read_toml, unix_lines
+from guardrail.files._text import (
+    decode,
+    decoded_lines,
+    only_utf8,
+    printable,
+    read_text,
+    read_toml,
+    read_utf8,
+    unix_lines,
+)
 
 __all__ = [
     "FileCache",
     "decode",
     "decoded_lines",
+    "only_utf8",
     "printable",
     "read_text",
     "read_toml",
+    "read_utf8",
     "replacing",
     "table_rows",
     "toml_fault",

@@ -1,8 +1,9 @@
 """Reads users' files however they were saved, and makes foreign text safe to print."""
 
-import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,9 @@ from typing import Any
 from guardrail._errors import GuardrailError
 from guardrail.files._syntax_errors import toml_fault
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ENCODINGS = ("ascii", *_UNICODE, "cp1252")
+_known_encoding: ContextVar[str | None] = ContextVar("known_encoding", default=None)
 _BINARY = re.compile("[\x00-\x08]")
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]",
@@ -44,11 +40,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def decode(data: bytes, source: str) -> str:
-    for encoding in _likely_encodings(data):
-        try:
-            text = data.decode(encoding)
-        except UnicodeError:
-            continue
+    with suppress(UnicodeError):
+        text = data.decode(_known_encoding.get() or _detect(data, _ENCODINGS))
         if not _BINARY.search(text[:8192]):
             return unix_lines(text)
     raise GuardrailError(f"{source} is not text. Save it as UTF-8 and try again.")
@@ -56,7 +49,23 @@ def decode(data: bytes, source: str) -> str:
 
 def decoded_lines(stream: BufferedReader) -> Iterable[str]:
     """For a file too large to hold. Reading raises `UnicodeError` where it is not text."""
-    return TextIOWrapper(stream, _likely_encodings(stream.peek(512))[0])
+    return TextIOWrapper(stream, _detect(stream.peek(512), _UNICODE))
+
+
+@contextmanager
+def only_utf8() -> Iterator[None]:
+    """Within this, files are taken for UTF-8, which saves the time that chardet takes to load."""
+    token = _known_encoding.set("utf-8-sig")
+    try:
+        yield
+    finally:
+        _known_encoding.reset(token)
+
+
+def read_utf8(path: Path) -> str:
+    """For a file that Guardrail or a package manager wrote."""
+    with only_utf8():
+        return read_text(path)
 
 
 def unix_lines(text: str) -> str:
@@ -68,12 +77,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def _likely_encodings(data: bytes) -> tuple[str, ...]:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return (encoding,)
-    # Unmarked UTF-16 shows as a zero in every other byte.
-    even, odd = data[0:512:2].count(0), data[1:512:2].count(0)
-    if max(even, odd) > min(len(data), 512) / 4:
-        return ("utf-16-le" if odd > even else "utf-16-be",)
-    return ("utf-8", "cp1252")
+def _detect(data: bytes, encodings: Sequence[str]) -> str:
+    import chardet
+
+    found = chardet.detect(
+        data, include_encodings=encodings, no_match_encoding="utf-8", max_bytes=len(data) + 1
+    )
+    # It names none for text that opens like a binary format: "BM25 is…" passes for a bitmap.
+    return found["encoding"] or "utf-8"

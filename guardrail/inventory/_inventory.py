@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from guardrail._answers import Answer, Concern, Neighbour, Question
 from guardrail._settings import Settings
-from guardrail.files import read_text
+from guardrail.files import read_utf8
 from guardrail.inventory import _concerns
 from guardrail.inventory._advisories import load_advisories
 from guardrail.inventory._allow_deny import AllowDeny
@@ -125,7 +125,7 @@ class Inventory:
         return {
             "closed": self.closed,
             "snapshot": dict(catalogue.evidence()) if catalogue else None,
-            "aliases": aliases and hashlib.sha256(read_text(aliases).encode()).hexdigest()[:12],
+            "aliases": aliases and hashlib.sha256(read_utf8(aliases).encode()).hexdigest()[:12],
             "advisories": dict(self._advisories().evidence),
             "live": None if self.closed or self._settings.offline else self._layers().lookups.label,
         }

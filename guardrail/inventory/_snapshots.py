@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from guardrail._errors import GuardrailError
-from guardrail.files import read_text
+from guardrail.files import read_text, read_utf8
 from guardrail.inventory._registry import Registry, folder_for, without_secrets
 from guardrail.languages import DEFAULT, language_named
 
@@ -45,7 +45,7 @@ class Snapshots:
     def in_use(self) -> Path | None:
         if self._closed_to or not os.path.isfile(self._pointer):  # noqa: PTH113
             return self._closed_to
-        return self._folder / read_text(self._pointer).strip()
+        return self._folder / read_utf8(self._pointer).strip()
 
     def open_in_use(self) -> Catalogue | None:
         if self._closed_to:

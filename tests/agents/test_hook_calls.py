@@ -1,6 +1,7 @@
 """Before a tool call, the hook denies what that call would introduce and nothing else."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -230,6 +231,29 @@ def test_the_hook_tells_the_mcp_server_who_is_asking():
     call("mcp_guardrail_guardrail_find_crates", "gemini", task="json", limit=2)
     assert conversation_that_asked({"limit": 2, "task": "json"}) == CONVERSATION
     assert conversation_that_asked({"task": "toml"}) is None
+
+
+def test_checking_an_edit_loads_no_detector_of_encodings(tmp_path):
+    (tmp_path / "Cargo.toml").write_text('[package]\nname = "app"\nedition = "2021"\n')
+    (tmp_path / "a.rs").write_text("fn f() {}\n")
+    edit = {
+        "file_path": str(tmp_path / "a.rs"),
+        "old_string": "{}",
+        "new_string": "{ thread::f(); }",
+    }
+    given = {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": edit}
+    script = "import sys; from guardrail_adapters import hook; hook.run([]); print(*sys.modules)"
+    plain = {name: text for name, text in os.environ.items() if name != "GUARDRAIL_INVENTORY"}
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        input=json.dumps(given),
+        capture_output=True,
+        text=True,
+        cwd=tmp_path,
+        env=plain | {"GUARDRAIL_OFFLINE": "1"},
+    )
+    assert '"deny"' in done.stdout
+    assert "chardet" not in done.stdout.split()
 
 
 def test_a_call_without_rust_loads_next_to_nothing():

@@ -67,6 +67,12 @@ def test_a_closed_inventory_keeps_names_from_the_registry(registry):
     assert "not in the inventory" in report["findings"][0]["message"]
 
 
+def test_an_inventory_may_name_its_language():
+    Path("crates.txt").write_text("serde\n")
+    code, report = check(GOOD, "--languages", "all", "--inventory", "rust=crates.txt")
+    assert (code, statuses(report, "crates")) == (1, {"greet": "hallucinated"})
+
+
 def test_a_check_is_logged():
     run = check(INVENTED)[1]["run_id"]
     assert "blocked" in guardrail("audit", "list").stdout
@@ -80,6 +86,7 @@ def test_a_check_is_logged():
         (["picture.rs"], {}, "not text"),
         (["main.rs", "--inventory", "absent.txt"], {}, "absent.txt"),
         (["main.rs", "--project", "absent"], {}, "absent"),
+        (["main.rs", "--languages", "rsut"], {}, "did you mean `rust`"),
         (["main.rs", "--gates", "crago"], {}, "did you mean `cargo`"),
         (["main.rs"], {"GUARDRAIL_MAX_REGENERATIONS": "many"}, "GUARDRAIL_MAX_REGENERATIONS"),
     ],

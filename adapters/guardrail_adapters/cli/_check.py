@@ -57,8 +57,7 @@ def check(
     """Check the package names in code, then run the gates on it."""
     settings = load_settings(project=project, languages=languages, inventory=inventory, gates=gates)
     engine = Engine(settings, say_progress)
-    for language in settings.languages:
-        engine.inventory_of(language).prepare()
+    engine.prepare()
     if diff is None:
         subjects = _subjects(engine, paths or [])
     else:

@@ -17,6 +17,7 @@ from guardrail.edge import (
     load_settings,
     salvage_settings,
 )
+from guardrail.files import only_utf8
 from guardrail_adapters.hook._events import Event
 
 Gather = Callable[[Settings], list[Subject]]
@@ -49,7 +50,10 @@ def check_in_time(event: Event, gather: Gather, seconds: float) -> Checked | Non
 
 def _judged(event: Event, gather: Gather, seconds: float) -> Checked | None:
     settings = load_settings(Path(event.cwd))
-    if not (subjects := gather(settings)):
+    # Compilers read only UTF-8. Settings and lists are the user's, in any encoding.
+    with only_utf8():
+        subjects = gather(settings)
+    if not subjects:
         return None
     if event.moment == "finish":
         # The gates must run out of time first, since they alone can stop their processes.
@@ -80,7 +84,10 @@ def _logged(event: Event, subjects: list[Subject], settings: Settings) -> Checke
     request = Request("hook", event.model or None, conversation=conversation, tags=tags)
     engine = Engine(settings)
     try:
-        report = engine.check(subjects, request)
+        if settings.inventory:
+            engine.prepare()
+        with only_utf8():
+            report = engine.check(subjects, request)
     except AuditError as error:
         # A broken log must not let through what would have been denied.
         engine = Engine(settings.model_copy(update={"audit": False}))

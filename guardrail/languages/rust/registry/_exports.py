@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from guardrail._errors import GuardrailError
-from guardrail.files import read_text
+from guardrail.files import read_utf8
 from guardrail.inventory import Package
 from guardrail.inventory.sources import Contents, Export, Members, Progress, counted, from_file
 from guardrail.languages.rust.registry._dump import read_dump
@@ -54,7 +54,7 @@ def _index_paths(folder: Path) -> list[str]:
 
 def _read_index(folder: Path, paths: Sequence[str]) -> Iterator[Package]:
     for path in paths:
-        if not (text := read_text(folder / path).strip()):
+        if not (text := read_utf8(folder / path).strip()):
             continue
         try:
             yield read_index_file(text.encode().splitlines())
@@ -85,5 +85,5 @@ def _read_vendor(manifests: Sequence[Path], progress: Progress) -> Contents:
 def _is_from_git(package: Path) -> bool:
     """Only what came from a registry has a checksum of its own."""
     with suppress(GuardrailError, ValueError, LookupError, TypeError):
-        return json.loads(read_text(package / ".cargo-checksum.json"))["package"] is None
+        return json.loads(read_utf8(package / ".cargo-checksum.json"))["package"] is None
     return False
