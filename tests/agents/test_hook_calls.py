@@ -239,7 +239,7 @@ def test_checking_an_edit_loads_no_detector_of_encodings(tmp_path):
     edit = {
         "file_path": str(tmp_path / "a.rs"),
         "old_string": "{}",
-        "new_string": "{ thread::f(); }",
+        "new_string": "{ thread::spawn(f); }",
     }
     given = {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": edit}
     script = "import sys; from guardrail_adapters import hook; hook.run([]); print(*sys.modules)"
