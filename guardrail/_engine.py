@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from guardrail import _limits
 from guardrail._artifacts import REPLY, Artifact, Inspection, Subject
-from guardrail._errors import GuardrailError, LimitExceeded, UnverifiedWarning
+from guardrail._errors import GuardrailError, LimitExceeded, Overloaded, UnverifiedWarning
 from guardrail._policy import Gated, combine, judge, skip_gates, weigh
 from guardrail._reply import Reply, Request
 from guardrail._report import GateResult, Judgement, Report
@@ -167,6 +167,10 @@ class Engine:
             return skip_gates(why_not, self.settings, language)
         try:
             return self.gates_of(language).run(inspection, cancel=cancel, progress=self.progress)
+        except Overloaded as error:
+            if not self.settings.monitor:
+                raise
+            return Gated(unchecked=(str(error),))
         except GuardrailError:
             raise
         except Exception as error:

@@ -31,6 +31,10 @@ class AuditError(GuardrailError):
     response: Any = None
 
 
+class Overloaded(GuardrailError):
+    """The queue for the gates is full, so the reply was neither checked nor released."""
+
+
 class UnverifiedWarning(UserWarning):
     """A reply was returned although part of it could not be checked."""
 

@@ -5,7 +5,7 @@ from guardrail._answers import Answer, Question
 from guardrail._artifacts import Artifact, Subject
 from guardrail._config import load_settings, misspelt_variables, salvage_settings
 from guardrail._engine import Engine
-from guardrail._errors import LimitExceeded, did_you_mean, missing_extra
+from guardrail._errors import LimitExceeded, Overloaded, did_you_mean, missing_extra
 from guardrail._guard import engine_of
 from guardrail._reply import Completion, Finish, Reply, Request, ToolCall, Usage
 from guardrail._report import Attempt, Crate, GateResult, Judgement, Unchecked
@@ -33,6 +33,7 @@ __all__ = [
     "Judgement",
     "LimitExceeded",
     "OpenStream",
+    "Overloaded",
     "Question",
     "Reply",
     "Request",

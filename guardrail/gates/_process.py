@@ -8,8 +8,8 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Literal, Self
@@ -29,7 +29,7 @@ _STATUS_LINE = re.compile(r"^ *(?:Compiling|Checking|Downloaded) (\S+(?: \S+)?)"
 _ROOT = Path(Path.home().anchor or "/")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Budget:
     """What one run of the gates may spend."""
 
@@ -45,6 +45,12 @@ class Budget:
 
     def within(self, seconds: float) -> Self:
         return replace(self, seconds=min(seconds, self.left), started=time.monotonic())
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        since = time.monotonic()
+        yield
+        self.started += time.monotonic() - since
 
     def stop_if_cancelled(self) -> None:
         if self.cancel is not None and self.cancel.is_set():

@@ -11,10 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from guardrail._settings import Settings
-from guardrail.gates._process import TICK_SECONDS, Budget
+from guardrail.gates import _queue
+from guardrail.gates._process import Budget
 
 WORKERS = min(16, max(4, os.cpu_count() or 1))
 _FORMAT = "v1"
@@ -51,22 +50,27 @@ class Workspace:
 
 @contextmanager
 def lease(settings: Settings, budget: Budget) -> Iterator[Workspace]:
-    """The first free workspace, since that one is the warmest."""
-    while True:
-        for number in range(WORKERS):
-            folder = state_folder(settings) / "workspaces" / str(number)
-            with _held(folder) as is_ours:
-                if not is_ours:
-                    continue
-                workspace = Workspace(folder)
-                yield workspace
-            if workspace.grew:
-                trim(settings, settings.workspace_cache_mb << 20)
-            return
-        budget.stop_if_cancelled()
-        if budget.left <= 0:
-            raise budget.exceeded("time", "waiting for a free workspace")
-        time.sleep(TICK_SECONDS)
+    """A workspace, in the caller's turn. The wait for it is not taken from the budget."""
+    state = state_folder(settings)
+    with ExitStack() as stack:
+        workspace = _first_free(state, stack) if _queue.is_empty(state / "queue") else None
+        if workspace is None:
+            with budget.paused(), _queue.first_in(state / "queue", budget):
+                while (workspace := _first_free(state, stack)) is None:
+                    budget.stop_if_cancelled()
+                    time.sleep(_queue.POLL_SECONDS)
+        yield workspace
+    if workspace.grew:
+        trim(settings, settings.workspace_cache_mb << 20)
+
+
+def _first_free(state: Path, stack: ExitStack) -> Workspace | None:
+    """The first is the warmest. It is held until `stack` closes."""
+    for number in range(WORKERS):
+        folder = state / "workspaces" / str(number)
+        if stack.enter_context(_queue.held(folder / "lock")):
+            return Workspace(folder)
+    return None
 
 
 def trim(settings: Settings, cap_bytes: int) -> int:
@@ -77,7 +81,8 @@ def trim(settings: Settings, cap_bytes: int) -> int:
         excess, freed = sum(sizes.values()) - cap_bytes, 0
         if excess <= 0 < cap_bytes:
             return 0
-        idle = [folder for folder in workspaces.glob("*") if stack.enter_context(_held(folder))]
+        folders = workspaces.glob("*")
+        idle = [each for each in folders if stack.enter_context(_queue.held(each / "lock"))]
         areas = [area for folder in idle for area in folder.glob("areas/*")]
         for area in sorted(areas, key=lambda area: area.stat().st_mtime):
             if freed < excess:
@@ -124,13 +129,3 @@ def _size(folder: Path) -> int:
         with suppress(OSError):
             total += sum(os.lstat(f"{parent}/{name}").st_size for name in names)
     return total
-
-
-@contextmanager
-def _held(folder: Path) -> Iterator[bool]:
-    """The system holds the lock, so it works between processes and ends with a crash."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        with suppress(Timeout):
-            stack.enter_context(lock := FileLock(folder / "lock", blocking=False))
-        yield lock.is_locked

@@ -14,6 +14,8 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from guardrail import _limits
+
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
@@ -116,7 +118,9 @@ def _threads(process: int) -> "ThreadPoolExecutor":
     """A pool for each process, since threads do not survive a fork.
 
     The event loop's own pool is so small that a few builds would hold up every other call.
+    This one has threads to spare even when the gates' queue is full.
     """
     from concurrent.futures import ThreadPoolExecutor
 
-    return ThreadPoolExecutor(max_workers=64, thread_name_prefix=f"guardrail-{process}")
+    most = _limits.QUEUED_CHECKS + 64
+    return ThreadPoolExecutor(max_workers=most, thread_name_prefix=f"guardrail-{process}")
