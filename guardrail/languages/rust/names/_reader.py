@@ -22,14 +22,13 @@ from guardrail.languages.rust.names._use_trees import read_extern, read_use
 _NAME = r"(?:r\#)?(?P<%s>[^\W\d]\w*+)"
 _SEGMENTS = r"(?:\s*+::\s*+(?:r\#)?[^\W\d]\w*+)*+"
 # The next place that says something of names. Its last group is its kind.
-_SITE = re.compile(
-    rf"""(?> (?:'\w*+ | (?:[$\#]|::\s*+)?\w++{_SEGMENTS} | ::? | .) [^\w:$\#']*+ )*?
-    (?P<start>) (?:
+_SITES = rf"""(?> (?:'\w*+ | (?:[$\#]|::\s*+)?\w++{_SEGMENTS} | ::? | .) [^\w:$\#']*+ )*?
+    (?![A-Z]\w*+(?!\s*+!)) (?P<start>) (?:
         use\b\s*+ (?=[\w{{:$*]) (?P<use>)
       | extern\s++crate\s++ (?:r\#)?(?P<crate>[\w-]++) (?:\s++as\s++{_NAME % "alias"})? (?P<extern>)
       | mod\s++ (?:{_NAME % "module"}|\$\w++) \s*+ (?P<mod>[{{;])
       | (?:struct|enum|union|trait|type)\s++ (?=[^A-Z]|\w++\s*+<) {_NAME % "type"}
-      | fn\s++[\w$\#]++ (?P<fn>)
+      | fn\s++[\w$\#]++ %s (?P<fn>)
       | impl (?=\s*+<) (?P<impl>)
       | macro_rules\s*+!\s*+ (?:r\#)?(?P<defined>[\w$]++) \s*+ (?P<macro_rules>[(\[{{])
       | \#!?\s*+\[ (?![\w\s,()]*+\]) (?P<attribute>)
@@ -37,9 +36,10 @@ _SITE = re.compile(
       | ::\s*+ {_NAME % "global"} (?=\s*+::\s*+\w)
       | {_NAME % "path"} (?=\s*+ (?:::(?!\s*+<) | !\s*+[(\[{{] | =\s*+"))
       | \Z
-    )""",
-    re.VERBOSE | re.DOTALL,
-)
+    )"""
+_SITE_IN_MACRO = re.compile(_SITES % "", re.VERBOSE | re.DOTALL)
+# Elsewhere the tree knows a function's body, so only its type parameters matter.
+_SITE = re.compile(_SITES % r"(?=\s*+<)", re.VERBOSE | re.DOTALL)
 _REST_OF_PATH = re.compile(
     rf"""({_SEGMENTS})
     (?:\s*+ (?:(?P<macro>!\s*+[(\[{{]) | =\s*+(?P<string>"\s*+") | (?P<more>::)(?!\s*+<)))?""",
@@ -49,6 +49,7 @@ _PUBLIC = re.compile(r"\bpub\s*+(?:\([^()]*+\)\s*+)?")
 _LAST_TOKEN_REVERSED = re.compile(r"\s*+(\w++|[*+?]\s*+\)|\]\s*+>|\S)?")
 # As in `$($segment)::*::f`, `[<pasted $name>]::f` and `$(a)::f`.
 _PATH_ENDS = (")*", ")+", ")?", ">]", ")")
+_EXPRESSIONS = re.compile(r"[(\[][^{};#]{0,400}+(?<=[\s)\],?])[;}]")
 _ONE_LINE = re.compile(r"[^;\n]{0,400}+;")
 _USE_TREE = re.compile(r"(?:r#)?[\w-]*+\s*+(?:::|;|as\b|[{*$])")
 _PARAMETER = re.compile(r"[<,]\s*+(?:r#)?([a-z_]\w*+)(?=\s*+(?:[,>=]|:(?!:)))|->|[<>{;]")
@@ -105,7 +106,7 @@ class _Walker:
 
     def walk(self) -> None:
         code = self._code
-        site = _next_site(code, 0)
+        site = self._next_site(0)
         if site.lastgroup == "start":
             return
         # One byte for each character makes the tree's positions those of the text.
@@ -113,6 +114,8 @@ class _Walker:
         is_broken, at, done = root.has_error, site.start("start"), 0
         path = [(root, iter(root.children))]
         while path:
+            if at == len(code) and not self._outer and not self._inner.generics:
+                break
             parent, children = path[-1]
             for node in children:
                 start, end = node.byte_range
@@ -125,7 +128,7 @@ class _Walker:
                     while at < end:
                         if self._inner.context != "inert":
                             done = self._read(site, parent)
-                        site = _next_site(code, max(done, site.end()))
+                        site = self._next_site(max(done, site.end()))
                         at = site.start("start")
                 # What is left is a leaf, or a whole subtree that says nothing of names.
                 if (mark := code[end - 1]) in "()[]{};" and start < end > done:
@@ -134,6 +137,24 @@ class _Walker:
                 path.pop()
         while self._outer:
             self._close(len(code))
+
+    def _next_site(self, position: int) -> re.Match[str]:
+        """Paths in plain code are read on the way: no bracket can change what they mean."""
+        code, inner = self._code, self._inner
+        is_plain = inner.context == "code" and not (inner.is_in_macro or inner.is_in_template)
+        while site := (_SITE if is_plain else _SITE_IN_MACRO).match(code, position):
+            if not is_plain or site.lastgroup != "path" or site["path"] in _knowledge.KEYWORDS:
+                return site
+            rest = _rest_of_path(code, site.end())
+            # `println!("{}", a::B);` holds only expressions.
+            if rest["macro"] and not (
+                site["path"] in _knowledge.PLAIN_MACROS and _EXPRESSIONS.match(code, rest.end() - 1)
+            ):
+                return site
+            if rest[1] or rest["more"]:
+                self._mention(site.start("path"), site["path"])
+            position = rest.end()
+        raise AssertionError("the end of the code is a site")
 
     def _punctuation(self, mark: str, start: int, end: int, parent: Node) -> None:
         if mark in "([{":
@@ -328,12 +349,6 @@ class _Walker:
         """The token that ends before this position."""
         match = _LAST_TOKEN_REVERSED.match(self._code[max(at - _LOOK_BACK, 0) : at][::-1])
         return "".join(match[1][::-1].split()) if match and match[1] else ""
-
-
-def _next_site(code: str, position: int) -> re.Match[str]:
-    site = _SITE.match(code, position)
-    assert site, "the end of the code is a site"
-    return site
 
 
 def _rest_of_path(code: str, position: int) -> re.Match[str]:
