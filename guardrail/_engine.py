@@ -21,6 +21,7 @@ from guardrail.languages import DEFAULT, language_named
 from guardrail.replies import artifacts_in, other_languages
 
 if TYPE_CHECKING:
+    from guardrail.languages._api import Api
     from guardrail.languages._language import Gates
 
 _log = logging.getLogger("guardrail")
@@ -71,6 +72,10 @@ class Engine:
 
     def gates_of(self, language: str) -> "Gates":
         return language_named(language).gates(self.settings, self.inventory_of(language))
+
+    def api_of(self, language: str) -> "Api | None":
+        api = language_named(language).api
+        return api(self.settings, self.inventory_of(language)) if api else None
 
     def subject_of(
         self, reply: Reply, prompt: str = "", *, origin: str = REPLY, reads_files: bool = True

@@ -14,6 +14,7 @@ from guardrail._rules import RULES
 from guardrail._settings import Settings
 from guardrail._subjects import nearest_project, subjects_at
 from guardrail.files import decode, printable, read_text, read_toml
+from guardrail.languages._api import ApiAnswer, ApiItem, ApiScope, ApiUnavailable
 from guardrail.loop._driver import OpenStream, converse
 from guardrail.loop._runtime import Abandoned, Runtime, inside_guard, start
 from guardrail.loop._steps import Complete, Turn
@@ -22,6 +23,10 @@ __all__ = [
     "RULES",
     "Abandoned",
     "Answer",
+    "ApiAnswer",
+    "ApiItem",
+    "ApiScope",
+    "ApiUnavailable",
     "Artifact",
     "Attempt",
     "Complete",

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from guardrail._policy import Gated
     from guardrail._settings import Settings
     from guardrail.inventory import Inventory, Registry
+    from guardrail.languages._api import Api
     from guardrail.replies import Block, Kind
 
 
@@ -132,3 +133,5 @@ class Language:
     """Given a manifest's path and text, the message for its syntax error."""
     guidance: Callable[[], Guidance]
     study: Callable[[], StudyKit]
+    api: Callable[[Settings, Inventory], Api] | None = None
+    """Reads packages' real APIs, for `guardrail api` and for a model's tools."""
