@@ -1,0 +1,98 @@
+"""Runs cases that give an input and the verdicts that are right for it, one JSON object a line.
+
+| key | meaning |
+|---|---|
+| `reply`, `response` | A reply's text, or a provider's response that a wrapped function returns. |
+| `files`, `check` | A folder for `guardrail check`, and the subfolder to check if not all of it. |
+| `hook` | An event of Claude Code's, in a small Cargo project. |
+| `prompt` | The user's message. |
+| `gates`, `crates` | The gates to run, and names to add to the closed inventory. |
+| `allowed` | The right verdicts. The hook's denial is `blocked`, and its notice `unverified`. |
+| `name`, `never` | If blocked, a finding names the first. No finding says the second. |
+"""
+
+import json
+import os
+import warnings
+from contextlib import chdir
+from unittest.mock import patch
+
+import pytest
+
+from guardrail import Blocked, Guard, UnverifiedWarning, report_of
+from guardrail.files import table_rows
+from tests.agents.events import send
+from tests.agents.projects import MAIN, MANIFEST, write
+from tests.support.command import guardrail
+from tests.support.needs import ROOT, program
+
+_REAL_CRATES = ROOT / "guardrail/languages/rust/registry/data/starter.tsv"
+_PROMPT = "Help me with my Rust project."
+
+
+def cases_in(path, failing=()):
+    """Parameters for a test. Those whose id is in `failing` must fail."""
+    cases = map(json.loads, path.read_bytes().splitlines())
+    fails = pytest.mark.xfail(strict=True, raises=AssertionError)
+    return [
+        pytest.param(case, id=case["id"], marks=[fails] if case["id"] in failing else [])
+        for case in cases
+    ]
+
+
+def assert_holds(case, folder):
+    """`folder` is an empty one for the case's files."""
+    if "cargo" in case["gates"]:
+        program("cargo")
+    names = [*(row[0] for row in table_rows(_REAL_CRATES)), *case.get("crates", ())]
+    (folder / "crates.txt").write_text("\n".join(names))
+    settings = {"GUARDRAIL_INVENTORY": str(folder / "crates.txt"), "GUARDRAIL_GATES": case["gates"]}
+    [run] = [run for key, run in _WAYS_IN.items() if key in case]
+    with patch.dict(os.environ, settings, GUARDRAIL_AUDIT="0", GUARDRAIL_GATE_TIMEOUT="600"):
+        verdict, findings, rest = run(case, folder / "app")
+    said = json.dumps(findings)
+    assert verdict in case["allowed"], (verdict, findings, rest)
+    if verdict == "blocked" and "name" in case:
+        assert case["name"] in said.replace("-", "_")
+    if "never" in case:
+        assert case["never"] not in said
+
+
+def _reply(case, _):
+    return _outcome(Guard().check(case["reply"], prompt=case.get("prompt", _PROMPT)))
+
+
+def _response(case, _):
+    chat = Guard(max_regenerations=0).wrap(lambda messages: case["response"])
+    try:
+        with warnings.catch_warnings(action="ignore", category=UnverifiedWarning):
+            response = chat(messages=[{"role": "user", "content": case.get("prompt", _PROMPT)}])
+    except Blocked as blocked:
+        return _outcome(blocked.report)
+    return _outcome(report_of(response))
+
+
+def _outcome(report):
+    findings = [finding.model_dump(mode="json") for finding in report.findings]
+    return report.verdict, findings, report.unchecked
+
+
+def _files(case, project):
+    write(project, case["files"])
+    done = guardrail("check", project / case.get("check", ""), "--format", "json")
+    assert done.stdout, done.stderr
+    report = json.loads(done.stdout)
+    return report["verdict"], report["findings"], report["unchecked"]
+
+
+def _hook(case, project):
+    write(project, {"Cargo.toml": MANIFEST, "src/main.rs": MAIN})
+    with chdir(project):
+        answer = send("claude", {"session_id": "talk-1", "cwd": str(project), **case["hook"]})
+    if not answer:
+        return "passed", [], None
+    is_denial = answer.get("hookSpecificOutput", {}).get("permissionDecision") == "deny"
+    return "blocked" if is_denial else "unverified", [answer], None
+
+
+_WAYS_IN = {"reply": _reply, "response": _response, "files": _files, "hook": _hook}
