@@ -59,7 +59,7 @@ class _Keywords(TypedDict, total=False):
 
 
 class Guard:
-    """Checks model-written Rust. One guard can be shared by threads, tasks and forks.
+    """Checks model-written code. One guard can be shared by threads, tasks and forks.
 
     Settings come from guardrail.toml, then GUARDRAIL_* variables, then these keywords.
     `on_progress` is told, in a line of text, of each re-prompt and each long build.
@@ -89,7 +89,7 @@ class Guard:
     def check(
         self, text: str, *, prompt: str = "", tags: Mapping[str, str] | None = None
     ) -> Report:
-        """Judges a reply or plain Rust, with no model. `prompt` is what was asked, if known."""
+        """Judges a reply or plain code, with no model. `prompt` is what was asked, if known."""
         if not isinstance(text, str):
             raise GuardrailError(f"`check` takes the text itself, not a {type(text).__name__}")
         if not isinstance(prompt, str):

@@ -1,4 +1,4 @@
-"""Reads the user's tests: Rust tests, input and output cases, or a folder of either."""
+"""Reads the user's tests: test files, input and output cases, or a folder of either."""
 
 import math
 import shlex
@@ -11,6 +11,8 @@ from pydantic import Field, PositiveFloat, model_validator
 from guardrail._errors import GuardrailError
 from guardrail.files import read_text, read_toml
 from guardrail.files._records import Strict, json_lines, json_value, validated
+from guardrail.languages import DEFAULT, SIGNS
+from guardrail.replies import kind_of
 
 FORMAT_VERSION = 1
 _CASE_FILES = (".toml", ".json", ".jsonl")
@@ -41,25 +43,29 @@ class Cases(Strict):
 @dataclass(frozen=True, slots=True)
 class Suite:
     folder: Path
-    rust: dict[Path, str]
+    sources: dict[Path, str]
+    """The language's own test files."""
     settings: Cases
     cases: tuple[Case, ...]
 
 
-def read_suite(path: Path) -> Suite:
+def read_suite(path: Path, language: str = DEFAULT) -> Suite:
+    suffixes = SIGNS[language].suffixes
     files = sorted(each for each in path.iterdir() if each.is_file()) if path.is_dir() else [path]
-    rust = {file: read_text(file) for file in files if file.suffix.lower() == ".rs"}
-    tables = [f for f in files if f.suffix.lower() in _CASE_FILES and f.name != "Cargo.toml"]
+    sources = {file: read_text(file) for file in files if file.suffix.lower() in suffixes}
+    tables = [
+        f for f in files if f.suffix.lower() in _CASE_FILES and not kind_of(f.name, [language])
+    ]
     if path.is_dir():
         tables = [file for file in tables if file.stem == "cases"]
     settings = _cases_in(tables[0]) if tables else Cases()
     cases = (*settings.cases, *(_pair(file) for file in files if file.suffix == ".in"))
-    if not rust and not cases:
+    if not sources and not cases:
         raise GuardrailError(
-            f"{path} holds no tests. `tests` takes a .rs file, cases in a .toml, .json or .jsonl "
-            "file, or a folder of .rs files or of NAME.in and NAME.out pairs."
+            f"{path} holds no tests. `tests` takes a {suffixes[0]} file, cases in a .toml, .json "
+            "or .jsonl file, or a folder of such files or of NAME.in and NAME.out pairs."
         )
-    return Suite(path if path.is_dir() else path.parent, rust, settings, cases)
+    return Suite(path if path.is_dir() else path.parent, sources, settings, cases)
 
 
 def matches(expected: str, actual: str, settings: Cases) -> bool:

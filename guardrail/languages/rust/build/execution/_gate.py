@@ -40,7 +40,7 @@ def run_suite(
         return
     compilations = _offered(compilations)
     runs = [
-        (_rust_tests, compilation) for compilation in _closest(compilations, suite) if suite.rust
+        (_rust_tests, compilation) for compilation in _closest(compilations, suite) if suite.sources
     ]
     runs += [(_cases, compilation) for compilation in _runnable(compilations) if suite.cases]
     for run, compilation in runs:

@@ -83,4 +83,4 @@ def got_partway(trial: Trial, program: Program) -> bool:
 
 
 def _blocks(suite: Suite) -> list[Block]:
-    return [Block((Artifact("source", text, str(file)),)) for file, text in suite.rust.items()]
+    return [Block((Artifact("source", text, str(file)),)) for file, text in suite.sources.items()]
