@@ -59,6 +59,8 @@ class Subject:
     """One step of an agent's work: a module may be yet to come, and gates are skipped."""
     other_languages: tuple[str, ...] = ()
     """Those that it holds and that are off."""
+    reply: str = field(default="", compare=False, repr=False)
+    """The text that held the artifacts, whose words may present a module as the user's own."""
 
     @property
     def language(self) -> str:

@@ -87,6 +87,7 @@ class Engine:
             prompt=prompt,
             unfinished=bool(reply.tool_calls) and not self.settings.gate_tool_calls,
             other_languages=other_languages(reply, languages),
+            reply=reply.text,
         )
 
     def judge(

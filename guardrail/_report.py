@@ -67,6 +67,8 @@ class Crate(Frozen):
     reason: str = ""
     """Why the name is `unknown` or `ambiguous`."""
     language: str = DEFAULT
+    optional: bool = False
+    """The code runs without it."""
 
 
 class GateResult(Frozen):

@@ -124,5 +124,5 @@ def _reply(file: Path, project: Path | None, languages: Sequence[str]) -> Subjec
         reply = Reply(_read(file))
         artifacts = artifacts_in(reply, origin=str(file), root=project, languages=languages)
     except LimitExceeded as error:
-        artifacts = (Artifact("unreadable", str(error), str(file), language=languages[0]),)
-    return Subject(artifacts, project)
+        return Subject((Artifact("unreadable", str(error), str(file), language=languages[0]),))
+    return Subject(artifacts, project, reply=reply.text)

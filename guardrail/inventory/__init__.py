@@ -1,9 +1,10 @@
 """Which packages exist, which are unwise to use, and the evidence for saying so.
 
-A language describes its registry with a `Registry`. Two more modules are there for it to build on,
-and are not imported until it does: `http` for look-ups, and `sources` for imports.
+A language describes its registry with a `Registry`. More modules are there for it to build on, and
+are not imported until it does: `http` for look-ups, `osv` for advisories and `sources` for imports.
 """
 
+from guardrail.inventory._import_table import ImportTable
 from guardrail.inventory._inventory import Inventory
 from guardrail.inventory._package import Package, Release
 from guardrail.inventory._registry import (
@@ -29,6 +30,7 @@ __all__ = [
     "AdvisoryFormat",
     "Candidate",
     "ImportNames",
+    "ImportTable",
     "Index",
     "Inventory",
     "Lookup",

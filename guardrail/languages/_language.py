@@ -87,10 +87,10 @@ class Guidance:
     """What a model is asked to check first in its own draft."""
     registry: str
     """Where packages are published, as a sentence names it."""
-    name_in_code: Callable[[str], str]
-    """How code would be expected to spell a package."""
     declared_packages: Callable[[Path], Sequence[str]]
     """What the project in a folder depends on."""
+    name_in_code: Callable[[str], str] = str
+    """How code would be expected to spell a package."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +132,6 @@ class Language:
     manifest_fault: Callable[[Path, str], str | None]
     """Given a manifest's path and text, the message for its syntax error."""
     guidance: Callable[[], Guidance]
-    study: Callable[[], StudyKit]
+    study: Callable[[], StudyKit] | None = None
     api: Callable[[Settings, Inventory], Api] | None = None
     """Reads packages' real APIs, for `guardrail api` and for a model's tools."""

@@ -18,6 +18,7 @@ from guardrail.languages import DEFAULT, SIGNS, language_named
 
 LANGUAGE = language_named(DEFAULT)
 """A study file names no language, so its tasks are in the default one."""
+assert LANGUAGE.study
 KIT = LANGUAGE.study()
 _Row = tuple[int, dict[str, Any]]
 _JSON = re.compile(r'\s*(\{|\[\s*[{"])')

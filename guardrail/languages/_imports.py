@@ -1,0 +1,150 @@
+"""What a language whose code imports packages by name tells `_inspector` about a subject.
+
+    SYNTAX = Syntax(REGISTRY, read=..., scope=..., imported_in=...)
+    inspect(SYNTAX, subject, ask)
+
+`read` knows one artifact at a time. The `Scope` knows what lies around them all.
+"""
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from guardrail._artifacts import Artifact, Dependency, Inspection, Subject
+from guardrail.inventory import Registry
+from guardrail.languages._rulings import Ruling
+
+_PLACEHOLDER = re.compile(
+    r"@?(?:my|your|our|some|another|other|example|sample|dummy|custom|hypothetical|placeholder)"
+    r"(?:[-_./].*|(?:app|module|package|project|lib|library|gem|script|file|org|company)s?\b.*|\d*)"
+    r"|(?:module|package|project|library|lib|gem|app|script|file|pkg)[-_]?(?:name|\d|[a-cx-z])"
+    r"|foo|bar|baz|xxx+|xyz|path[./]to\b.*",
+    re.IGNORECASE,
+)
+_COMMONPLACE = re.compile(
+    r"(?:api|app|application|auth|backend|base|client|common|component|conf|config|constant|"
+    r"controller|core|crud|data|database|dataset|db|extension|form|function|handler|helper|hook|"
+    r"lib|library|main|middleware|model|module|package|page|project|route|router|schema|script|"
+    r"server|service|setting|shared|solution|src|store|task|test|tool|type|util|utilitie|view)s?"
+)
+
+
+class Import(NamedTuple):
+    name: str
+    """The root as the code spells it: `yaml`, `google.cloud.storage`, `@babel/core`, `net/ssh`."""
+    at: int
+    """An offset into the artifact's text, in characters."""
+    is_optional: bool = False
+    """The code runs without it."""
+    packages: tuple[str, ...] = ()
+    """Any of these will do, the likeliest first: `@types/estree` for a type-only import. If there
+    are none, `Registry.import_names` says, or else the name is the package's."""
+    path: str = ""
+    """All that the code wrote, for the `Scope`: `requests.adapters`."""
+    ruling: Ruling | None = None
+    """Where the language needs no inventory to tell: `node:nope`."""
+
+
+class Requirement(NamedTuple):
+    """An entry of a manifest, a lock file or an install command."""
+
+    package: str
+    version: str | None = None
+    """As `VersionRules.matches` reads it."""
+    features: tuple[str, ...] = ()
+    source: str = ""
+    """Where it comes from, unless from the registry, as in a sentence: "git", `PATH`."""
+    imported_as: tuple[str, ...] = ()
+    """Where the entry itself says: `"paint": "npm:chalk"`, `gem "rubyzip", require: "zip"`."""
+    is_optional: bool = False
+    is_program: bool = False
+    """It is installed to be run, so no code imports it."""
+    is_locked: bool = False
+    """A lock file's entry. It is listed only if something is wrong with it."""
+    at: int | None = None
+    """An offset into the artifact's text. By default, where the package is first named."""
+
+
+PATH = "a path"
+"""The `source` of a package in a folder of the user's own."""
+
+
+class Names(NamedTuple):
+    """What one artifact names. Source may have requirements, as a script or a notebook does."""
+
+    imports: Sequence[Import] = ()
+    """Without relative ones."""
+    requirements: Sequence[Requirement] = ()
+    own: Sequence[str] = ()
+    """The packages that it defines."""
+    is_manifest: bool = False
+    """It claims to list all that the code needs, so any other package is undeclared."""
+    unreadable: Sequence[str] = ()
+    """A sentence for each part that may name a package and could not be read."""
+
+
+class Scope(Protocol):
+    """What lies around a subject's artifacts."""
+
+    @property
+    def project(self) -> Names:
+        """What the manifests and lock files of the user's project hold on disk."""
+
+    def is_standard(self, name: str) -> bool: ...
+
+    def resolve(self, imported: Import, artifact: Artifact) -> Import | None:
+        """None for a local module. Otherwise the import, with what an alias or the project's
+        environment says of its `packages`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Syntax:
+    registry: Registry
+    read: Callable[[Artifact], Names]
+    """Is given source, a manifest or a command. Of a cut-off one, only the complete lines."""
+    scope: Callable[[Subject], Scope]
+    imported_in: Callable[[str], Collection[str]]
+    """The roots that any text imports, such as a prompt with code pasted into it."""
+    affixes: tuple[str, ...] = ()
+    """What a package's name may add to its name in code: `python`, `rb`."""
+
+
+class Reading(NamedTuple):
+    """What the inspector hands on to the language's gate, as `Inspection.project_model`."""
+
+    scope: Scope
+    needs: Mapping[str, Dependency]
+    """By its name in code, each package that may be fetched, the project's own included."""
+    optional: frozenset[str]
+    """The names that the code runs without."""
+
+    @staticmethod
+    def of(inspection: Inspection) -> "Reading":
+        assert isinstance(inspection.project_model, Reading)
+        return inspection.project_model
+
+
+def is_placeholder(name: str) -> bool:
+    return _PLACEHOLDER.fullmatch(name) is not None
+
+
+def is_commonplace(name: str) -> bool:
+    """People call their own modules so, and a package of that name is a stranger's."""
+    return _COMMONPLACE.fullmatch(name) is not None
+
+
+def is_presented_as_own(name: str, text: str, suffixes: Sequence[str]) -> bool:
+    """Whether words such as "save it as shapes.py" or "your `shapes` module" are in the text."""
+    if name not in text:
+        return False
+    word, suffix = re.escape(name), "|".join(map(re.escape, suffixes))
+    quoted, part = rf"[`'\"*]*{word}[`'\"*]*", r"(?:module|file|folder|directory|package)"
+    signs = (
+        rf"(?<![\w.-]){word}(?:(?:{suffix})\b|/(?:\s|`|$|\w+(?:{suffix})\b))",
+        rf"\b(?i:my|your|our|own|local|custom|internal|private) {quoted} (?:{part}|library)\b",
+        rf"\b(?i:my|your|our|own|local|custom|internal|private|have an?) (?:\w+ )?"
+        rf"(?:{part}|library),? (?:is )?(?:called |named )?{quoted}(?![\w-])",
+        rf"\b(?i:replace) {quoted} with\b",
+    )
+    return re.search("|".join(signs), re.sub(r"://\S+", "", text)) is not None
