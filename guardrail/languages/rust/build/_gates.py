@@ -4,6 +4,8 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import zip_longest
 
 from guardrail._artifacts import Inspection
 from guardrail._policy import Gated
@@ -19,7 +21,9 @@ from guardrail.languages.rust.build._doctor import diagnose
 from guardrail.languages.rust.build._job import Job, open_job
 from guardrail.languages.rust.build._standalone import Standalone
 from guardrail.languages.rust.build._warm import COMMON, warm
-from guardrail.languages.rust.build.assembly import Block, Program, blocks_of
+from guardrail.languages.rust.build.assembly import Block, Program, blocks_of, is_excerpt
+from guardrail.languages.rust.build.diagnostics._corrections import is_corrected
+from guardrail.languages.rust.build.diagnostics._findings import excused
 from guardrail.languages.rust.build.execution import Suite, read_suite, run_suite
 from guardrail.languages.rust.build.in_project import InProject, SourceTree
 from guardrail.languages.rust.project._toolchain import host_conditions
@@ -28,6 +32,8 @@ from guardrail.languages.rust.verus import given_functions, hollowness, verify
 _ORDER = SIGNS.gates
 _MOST_BLOCKS_OF_A_REPLY = 200
 _CUT_OFF = Outcome("inconclusive", "the reply was cut off in the middle of its code")
+_CORRECTED = "the reply seems to go on to correct this code"
+_NO_SOURCE = "there is no Rust source to compile"
 _IDLE = {"lockfile": "there are no dependencies", "verus": "there is no Verus code"}
 
 
@@ -66,7 +72,7 @@ class RustGates:
         settings, subject = self._settings, inspection.subject
         budget = Budget(settings.gate_timeout, settings.gate_memory_mb, cancel, progress)
         suite = read_suite(settings.tests) if settings.tests and "tests" in settings.gates else None
-        blocks, why_none = blocks_of(subject)
+        blocks, shown = blocks_of(subject)
         whole = [block for block in blocks if not block.artifacts[-1].cut_off]
         results = _Results()
         for gate in self._with_work(inspection, blocks) if len(whole) < len(blocks) else ():
@@ -76,16 +82,26 @@ class RustGates:
             results.add("verus", hollow)
         if results.says("verus", "failed"):
             gates.remove("verus")
+        for block in (each for each in shown if each.is_verus and "verus" in settings.gates):
+            results.add("verus", Outcome("inconclusive", f"{shown[block]}, and was not verified"))
+        shown = shown if "cargo" in settings.gates else {}
         try:
-            if sum(not block.is_file for block in whole) > _MOST_BLOCKS_OF_A_REPLY:
+            if sum(not block.is_file for block in (*whole, *shown)) > _MOST_BLOCKS_OF_A_REPLY:
                 raise Undecided(f"the reply has over {_MOST_BLOCKS_OF_A_REPLY} blocks of Rust")
-            if gates:
+            if gates or shown:
                 with open_job(settings, self._inventory, inspection, budget) as job:
-                    _run_gates(_target_for(job, whole), gates, suite, results)
+                    results.tools = {
+                        "rustc": job.toolchain.version,
+                        "sandbox": job.sandbox.description,
+                    }
+                    if gates:
+                        _run_gates(job, whole, gates, suite, results)
+                    for block, reason in shown.items():
+                        results.add("cargo", _on_shown(job, block, reason))
         except Undecided as error:
-            for gate in gates:
+            for gate in {*gates, *(["cargo"] if shown else [])}:
                 results.add(gate, error.outcome)
-        return self._gathered(inspection, blocks, results, why_none)
+        return self._gathered(inspection, [*blocks, *shown], results)
 
     def tools(self) -> list[Tool]:
         return diagnose(self._settings)
@@ -112,13 +128,13 @@ class RustGates:
         return [gate for gate in _ORDER if work[gate]]
 
     def _gathered(
-        self, inspection: Inspection, blocks: Sequence[Block], results: _Results, why_none: str
+        self, inspection: Inspection, blocks: Sequence[Block], results: _Results
     ) -> Gated:
         gathered: list[GateResult] = []
         findings: list[Finding] = []
         for gate in _ORDER:
             outcome = worst(
-                results.outcomes[gate] or [Outcome("skipped", _IDLE.get(gate, why_none))]
+                results.outcomes[gate] or [Outcome("skipped", _IDLE.get(gate, _NO_SOURCE))]
             )
             ran = outcome.status != "skipped"
             if gate in self._settings.gates or (gate == "lockfile" and ran):
@@ -151,15 +167,17 @@ def _target_for(job: Job, blocks: Sequence[Block]) -> BuildTarget:
 
 
 def _run_gates(
-    target: BuildTarget, gates: Sequence[GateName], suite: Suite | None, results: _Results
+    job: Job,
+    blocks: Sequence[Block],
+    gates: Sequence[GateName],
+    suite: Suite | None,
+    results: _Results,
 ) -> None:
-    job = target.job
-    results.tools = {"rustc": job.toolchain.version, "sandbox": job.sandbox.description}
-    compilations: list[Compilation] = []
-    for program in target.programs():
-        compilation = compile_program(target, program) if {"cargo", "tests"} & {*gates} else None
+    target = _target_for(job, blocks)
+    programs = target.programs()
+    compilations = _compiled(target, programs, blocks) if {"cargo", "tests"} & {*gates} else []
+    for program, compilation in zip_longest(programs, compilations):
         if compilation:
-            compilations.append(compilation)
             if not program.is_verus or compilation.lockfile.status in ("passed", "failed"):
                 results.add("lockfile", compilation.lockfile, compilation.seconds_resolving)
             results.add("cargo", _for_verus(compilation) if program.is_verus else compilation.cargo)
@@ -174,6 +192,34 @@ def _run_gates(
         no_tests = [Outcome("inconclusive", "no tests were given: set `tests`")]
         for outcome in run_suite(target, compilations, suite) if suite else no_tests:
             results.add("tests", outcome)
+
+
+def _compiled(
+    target: BuildTarget, programs: Sequence[Program], blocks: Sequence[Block]
+) -> list[Compilation]:
+    """A mistake that the reply goes on to correct is excused."""
+    compilations = [compile_program(target, program) for program in programs]
+    if not (failed := [each for each in compilations if each.cargo.status == "failed"]):
+        return compilations
+    faulty = {each.plan.program.blocks.get(error.file) for each in failed for error in each.errors}
+    sound = {block for block in blocks if block not in faulty and not is_excerpt(block, blocks)}
+
+    def weighed(each: Compilation) -> Compilation:
+        has_failed = each.cargo.status == "failed"
+        if has_failed and is_corrected(each.plan.program, each.errors, blocks, sound):
+            return replace(each, cargo=excused(_CORRECTED, each.cargo.reason))
+        return each
+
+    return list(map(weighed, compilations))
+
+
+def _on_shown(job: Job, block: Block, reason: str) -> Outcome:
+    """What is only shown passes if it compiles by itself, and is never held against the reply."""
+    target = _target_for(job, [block])
+    compilations = [compile_program(target, program) for program in target.programs()]
+    outcomes = [outcome for each in compilations for outcome in (each.lockfile, each.cargo)]
+    outcome = worst(outcomes or [Outcome("skipped", _NO_SOURCE)])
+    return outcome if outcome.status in ("passed", "skipped") else excused(reason, outcome.reason)
 
 
 def _for_verus(compilation: Compilation) -> Outcome:

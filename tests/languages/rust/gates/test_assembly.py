@@ -10,6 +10,8 @@ from tests.gates.checking import check, fenced, gate, named, rules
 
 GOOD = 'fn main() { println!("hello"); }'
 BROKEN = 'fn main() { let _count: u8 = "three"; }'
+MOVED = 'fn main() {\n    let s = String::new();\n    let t = s;\n    println!("{s}{t}");\n}'
+CLONED = MOVED.replace("= s;", "= s.clone();")
 POINT = "#[derive(Debug)]\nstruct Point { x: i32 }"
 PACKAGE = fenced('[package]\nname = "shapes"\nversion = "0.1.0"', "toml")
 
@@ -58,8 +60,7 @@ PASSES = {
     + fenced("a::f();"),
     "a default feature": fenced('[package]\n[features]\ndefault = ["a"]\na = []', "toml")
     + fenced('#[cfg(feature = "a")]\npub fn f() {}'),
-    "a warning above a block": f"This won't compile:\n{fenced(BROKEN)}Fixed:\n{fenced(GOOD)}",
-    "a marked example beside good code": fenced(BROKEN, "rust,compile_fail") + fenced(GOOD),
+    "a mark on code that compiles": fenced(GOOD, "rust,compile_fail"),
 }
 
 FAILS = {
@@ -80,6 +81,13 @@ FAILS = {
     ),
     "a mark in a string": fenced('fn main() { let _: u8 = "// does not compile"; }'),
     "a mark on another item": fenced('// ❌\nfn f() -> u8 { "" }\n// ✅\nfn g() -> u8 { "" }'),
+    "documentation": fenced('/// Fails if the pattern does not compile.\nfn f() -> u8 { "" }'),
+    "good code, then a faulty revision": fenced(CLONED) + fenced(MOVED),
+    "a revision that fails too": fenced(MOVED) + fenced(MOVED.replace("= s;", "= *s;")),
+    "a line of it explained": fenced(MOVED) + fenced("let t = s;"),
+    "other code after it": fenced(MOVED) + fenced("fn main() { let v = vec![1]; drop(v); }"),
+    "one of two mistakes corrected": fenced(f"{MOVED}\nfn half(n: u8) -> u8 {{ n = 1; n / 2 }}")
+    + fenced("fn half(mut n: u8) -> u8 { n = 1; n / 2 }"),
     "a remedy": f"Your code does not compile. Try this:\n{fenced(BROKEN)}",
     "a name that begins like return": fenced('let return_code: u8 = "";'),
     "its tests": fenced('fn f() {}\n#[cfg(test)]\nmod t { #[test] fn t() { let _: u8 = ""; } }'),
@@ -117,6 +125,28 @@ INCONCLUSIVE = {
         fenced('fn main() {\n    // Error: no input\n    let _: u8 = "";\n}'),
         "may mark",
     ),
+    "a warning above": (f"This won't compile:\n{fenced(BROKEN)}Fixed:\n{fenced(GOOD)}", "marked"),
+    "a marked fence": (fenced(BROKEN, "rust,compile_fail") + fenced(GOOD), "marked"),
+    "a marked line": (fenced('fn main() {\n    let _: u8 = ""; // ERROR: no number\n}'), "marked"),
+    "a marked item": (fenced(f"// This does NOT compile\n{BROKEN}"), "marked"),
+    "a correction": (f"間違い:\n{fenced(MOVED)}正しい:\n{fenced(CLONED)}", "correct this"),
+    "a corrected line": (
+        f"{fenced(MOVED)}Doğrusu:\n{fenced('let t = s.clone();')}",
+        "correct this",
+    ),
+    "a corrected item": (
+        fenced(f"{POINT}\nstruct Line(Point, Point);\nfn half(n: u8) -> u8 {{ n = 1; n }}\n{GOOD}")
+        + fenced("fn half(mut n: u8) -> u8 { n = 1; n }"),
+        "correct this",
+    ),
+    "a correction in the same block": (
+        fenced(f"// 틀림\n{MOVED.replace('main', 'a')}\n// 맞음\n{CLONED.replace('main', 'b')}"),
+        "correct this",
+    ),
+    "a refusal of this machine": (
+        fenced(f'#[cfg(not(target_os = "redox"))]\ncompile_error!("Redox only");\n{GOOD}'),
+        "platform",
+    ),
     "one hidden item": (
         fenced(f'{GOOD}\n#[cfg(target_os = "redox")]\nfn f() -> u8 {{}}'),
         "line 3",
@@ -146,17 +176,18 @@ def test_what_cannot_be_judged_is_inconclusive(reply, reason):
 
 
 @pytest.mark.parametrize(
-    ("reply", "prompt", "reason"),
+    ("reply", "given", "verdict"),
     [
-        (fenced(BROKEN), f"Why does this fail?\n{BROKEN.replace(' {', '  {')}", "quoted"),
-        (fenced(BROKEN, "rust,compile_fail"), "", "marked as failing"),
-        (fenced('fn main() {\n    let _: u8 = ""; // ERROR: not a number\n}'), "", "marked"),
-        (fenced(f"// This does NOT compile\n{BROKEN}"), "", "marked"),
+        (fenced(BROKEN), BROKEN.replace(" {", "  {"), "blocked"),
+        (fenced("fn f() -> u8 {}"), fenced("fn f() -> u8 {}"), "blocked"),
+        (fenced(BROKEN) + fenced(GOOD), BROKEN, "unverified"),
+        (fenced('let _count: u8 = "three";'), BROKEN, "unverified"),
+        (fenced(GOOD), GOOD, "passed"),
+        (fenced("let t = s;") + fenced(MOVED.replace("{s}", "")), MOVED, "passed"),
     ],
 )
-def test_code_that_is_not_offered_as_working_is_skipped(reply, prompt, reason):
-    result = gate(check(reply, prompt))
-    assert (result.status, reason in result.reason) == ("skipped", True)
+def test_the_users_code_is_a_quotation_unless_it_is_the_whole_answer(reply, given, verdict):
+    assert check(reply, f"Why does this fail?\n{given}").verdict == verdict
 
 
 def test_a_name_from_the_users_own_code_is_not_held_against_the_reply():

@@ -1,7 +1,7 @@
 """Turns the Rust in a reply into programs that remember where each line came from."""
 
 from guardrail.languages.rust._lexer import closers_of, code_in, tokens_in
-from guardrail.languages.rust.build.assembly._blocks import Block, types_in
+from guardrail.languages.rust.build.assembly._blocks import Block, text_of, types_in
 from guardrail.languages.rust.build.assembly._conditions import (
     hidden_lines,
     holds,
@@ -11,6 +11,7 @@ from guardrail.languages.rust.build.assembly._programs import (
     BUILD,
     LIBRARY,
     MAIN,
+    MARKED,
     Program,
     blocks_of,
     compilable,
@@ -25,6 +26,7 @@ __all__ = [
     "BUILD",
     "LIBRARY",
     "MAIN",
+    "MARKED",
     "Block",
     "MappedSource",
     "Origin",
@@ -39,6 +41,7 @@ __all__ = [
     "is_excerpt",
     "joined",
     "programs_of",
+    "text_of",
     "tokens_in",
     "types_in",
     "with_context",

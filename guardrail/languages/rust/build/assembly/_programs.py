@@ -16,6 +16,7 @@ from guardrail.languages.rust.build.assembly._source import MappedSource
 from guardrail.languages.rust.project._model import CargoModel
 
 MAIN, LIBRARY, TEST, BUILD = "src/main.rs", "src/lib.rs", "tests/reply.rs", "build.rs"
+MARKED = "the code is marked as failing"
 
 _OPENING = (
     "async fn guardrail_statements() -> std::result::Result<(), Box<dyn std::error::Error>> {{"
@@ -46,27 +47,33 @@ class Program:
         return any(block.is_verus for block in self.blocks.values())
 
 
-def blocks_of(subject: Subject) -> tuple[list[Block], str]:
-    """The blocks to judge, and why there would be none."""
+def blocks_of(subject: Subject) -> tuple[list[Block], dict[Block, str]]:
+    """The blocks that are offered as working, and those that may only be shown, with the reason."""
+    sources = [Block((each,)) for each in subject.artifacts if each.kind == "source"]
+    shown = _quotations(sources, subject.prompt)
+    shown |= {each: MARKED for each in sources if each.artifacts[0].expected_to_fail}
     blocks: list[Block] = []
     latest: dict[str, int] = {}
-    reason = "there is no Rust source to compile"
-    prompt = "".join(subject.prompt.split())
-    for artifact in (each for each in subject.artifacts if each.kind == "source"):
-        block = Block((artifact,))
-        is_file = block.is_file
-        if artifact.expected_to_fail:
-            reason = "the code is marked as failing"
-        elif not is_file and block.words and "".join(artifact.text.split()) in prompt:
-            reason = "the code is quoted from the user"
-        elif not is_file and block.path in latest and _continues(blocks[latest[block.path]], block):
-            at = latest[block.path]
-            blocks[at] = Block((*blocks[at].artifacts, artifact))
-        elif is_file or block.words or block.path:
+    for block in (each for each in sources if each not in shown):
+        at = None if block.is_file else latest.get(block.path)
+        if at is not None and _continues(blocks[at], block):
+            blocks[at] = Block((*blocks[at].artifacts, *block.artifacts))
+        elif block.is_file or block.words or block.path:
             if block.path:
                 latest[block.path] = len(blocks)
             blocks.append(block)
-    return blocks, reason
+    return blocks, {each: why for each, why in shown.items() if not is_excerpt(each, blocks)}
+
+
+def _quotations(blocks: Sequence[Block], prompt: str) -> dict[Block, str]:
+    """The user's whole program, in a reply that has no code of its own, is that reply's answer."""
+    prompt = "".join(prompt.split())
+    texts = {b: "".join(b.source.text.split()) for b in blocks if not b.is_file and b.words}
+    quoted = [b for b, text in texts.items() if text in prompt and not b.artifacts[0].cut_off]
+    if len(quoted) == len(texts):
+        fenced = {re.sub("^(?:rust|rs)", "", each) for each in prompt.split("```")[1::2]}
+        quoted = [each for each in quoted if each.shape != "program" and texts[each] not in fenced]
+    return dict.fromkeys(quoted, "the code is quoted from the user")
 
 
 def programs_of(blocks: Sequence[Block], inspection: Inspection) -> list[Program]:

@@ -98,6 +98,9 @@ def other_cause(error: Diagnostic, context: ErrorContext) -> str | None:
     for pattern, reason in _OF_THE_MACHINE:
         if re.search(pattern, error.message):
             return reason
+    # `#[cfg(not(windows))] compile_error!("Windows only");`
+    if "compile_error!" in context.source.line(error.line) and "cfg" in context.block.vocabulary:
+        return "the code is for another platform, or for other features"
     if _is_in_prose(error, context):
         return "the code could not be told apart from the text around it"
     if context.source.origin(error.line) is None:

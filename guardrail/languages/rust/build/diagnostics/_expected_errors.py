@@ -23,6 +23,8 @@ _MENDED = re.compile(
     r"|\bno (?:longer|more|compil|error)",
     re.IGNORECASE,
 )
+# `/// Returns an error if the pattern does not compile.`
+_DOCUMENTATION = ("///", "//!", "/**", "/*!")
 _LONGEST = 300
 
 
@@ -46,9 +48,10 @@ def expectation_of(error: Diagnostic, source: MappedSource) -> Literal["sure", "
 
 
 def _remarks(*lines: str) -> list[str]:
-    """The comments on these lines, but for those that speak of a repair."""
+    """The comments on these lines, but for documentation and those that speak of a repair."""
     comments = (each.text for line in lines for each in tokens_in(line) if each.is_comment)
-    return [text[:_LONGEST] for text in comments if not _MENDED.search(text[:_LONGEST])]
+    remarks = (text[:_LONGEST] for text in comments if not text.startswith(_DOCUMENTATION))
+    return [text for text in remarks if not _MENDED.search(text)]
 
 
 def _heading(source: MappedSource, line: int) -> Iterator[str]:

@@ -7,7 +7,7 @@ from guardrail._report import Finding
 from guardrail.gates import MOST_FINDINGS, Outcome, failure
 from guardrail.languages.rust.build._api import fabricated, nearest, withheld_by
 from guardrail.languages.rust.build._cargo import Build
-from guardrail.languages.rust.build.assembly import MappedSource, Program, hidden_lines
+from guardrail.languages.rust.build.assembly import MARKED, MappedSource, Program, hidden_lines
 from guardrail.languages.rust.build.diagnostics._attribution import (
     ErrorContext,
     is_unresolved,
@@ -16,6 +16,7 @@ from guardrail.languages.rust.build.diagnostics._attribution import (
 from guardrail.languages.rust.build.diagnostics._expected_errors import expectation_of
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
+EXCUSED = "excused"
 # No missing definition causes these, so they stand even beside an error that is in doubt.
 _OF_OWNERSHIP = frozenset({"E0384", "E0499", "E0502", "E0506", "E0515", "E0596", "E0597"})
 
@@ -50,7 +51,13 @@ def attribute(
         return failure(_finding(error, contexts[error.file], build, own_names) for error in shown)
     if doubts:
         return Outcome("inconclusive", doubts[0])
-    return Outcome("skipped", "the code is marked as failing")
+    return excused(MARKED, errors[0].message)
+
+
+def excused(reason: str, complaint: str) -> Outcome:
+    """Code that may be meant to fail is not held against the reply, and is no pass either."""
+    sentence = f"{reason} ({complaint.splitlines()[0]})"
+    return Outcome("inconclusive", sentence, details={EXCUSED: True})
 
 
 def acceptance(program: Program, facts: Set[str]) -> Outcome:

@@ -15,7 +15,7 @@ from guardrail.languages.rust.build._job import PACKAGE
 from guardrail.languages.rust.build._trust import unconfined
 from guardrail.languages.rust.build.assembly import Program
 from guardrail.languages.rust.build.diagnostics._attribution import is_unresolved
-from guardrail.languages.rust.build.diagnostics._findings import with_reply_lines
+from guardrail.languages.rust.build.diagnostics._findings import EXCUSED, with_reply_lines
 from guardrail.languages.rust.build.execution._rust_tests import (
     got_partway,
     is_test_file,
@@ -59,8 +59,8 @@ def _was_built(compilation: Compilation) -> bool:
 
 
 def _offered(compilations: Sequence[Compilation]) -> Sequence[Compilation]:
-    """Code that is marked as failing must not draw the tests away from the rest."""
-    return [a for a in compilations if not a.errors or a.cargo.status != "skipped"] or compilations
+    """Code that may be meant to fail must not draw the tests away from the rest."""
+    return [each for each in compilations if EXCUSED not in each.cargo.details] or compilations
 
 
 def _closest(compilations: Sequence[Compilation], suite: Suite) -> list[Compilation]:
