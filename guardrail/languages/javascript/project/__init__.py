@@ -1,0 +1,1 @@
+"""What a project or a reply declares: manifests, lock files, aliases and commands."""

@@ -1,0 +1,1 @@
+"""Finds JavaScript in a reply, and the imports in JavaScript."""

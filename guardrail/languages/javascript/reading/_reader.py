@@ -1,0 +1,89 @@
+"""Decides which of a reply's blocks are JavaScript, or its manifests."""
+
+import re
+
+from guardrail.languages._language import Reader
+from guardrail.languages.javascript import SIGNS
+from guardrail.languages.javascript.reading._syntax import blanked, is_component, parse
+from guardrail.replies import Block, Kind
+
+# No other language has these lines. Go's `import "fmt"` and Ruby's `require("x")` are not here.
+_IMPORT_LINE = re.compile(
+    r"""^[ \t]*+(?:(?:(?:im|ex)port\b[\w$ ,*{}]{1,400}?|\}[ \t]*+)\bfrom[ \t]*+["'][^"'\n]++["']"""
+    r"""|(?:(?:const|let|var)\b[\w$ ,:{}\[\]]{1,400}+|\}[ \t]*+)=[ \t]*+"""
+    r"""(?:require|await import)\(["'`])[^\n]*+""",
+    re.MULTILINE,
+)
+_OWN_WORDS = re.compile(r"\bconsole\.log\(|\bmodule\.exports\b|^export default |\) => \{", re.M)
+_MANIFEST_KEY = re.compile(
+    r'"(?:(?:d|(?:dev|peer|optional)D)ependencies|compilerOptions|scripts)"\s*+:\s*+\{'
+)
+_STARTS_AS_JSON = re.compile(r'(?:\s|//[^\n]*+|\.\.\.)*+(?:\{(?:\s|//[^\n]*+|\.\.\.,?)*+)?"')
+# Unity, vcpkg, Composer and .NET keep their own dependencies in JSON.
+_OTHER_MANIFEST = re.compile(r'"com\.unity\.|"require(?:-dev)?"\s*:|"frameworks"\s*:|vcpkg')
+_JSON_FILE = re.compile(r"[\w.-]{1,60}\.json\b")
+_TABLE = re.compile(r'^[ \t]*+"(?:d|devD)ependencies"\s*+:\s*+\{[^{}]*+\}', re.MULTILINE)
+_PAGES = ("html", "xml", "htm")
+_PROMPT = re.compile(r"^>(?= )", re.MULTILINE)
+
+
+def _classify(block: Block, is_topic: bool) -> Kind | None:
+    label, text = block.label, block.text
+    if label in (SIGNS.name, "", "diff", *SIGNS.manifest_labels) and _STARTS_AS_JSON.match(text):
+        if _is_manifest(block):
+            return "manifest"
+        if label != SIGNS.name:
+            return None
+    if label == SIGNS.name:
+        return "source"
+    if label in _PAGES:
+        # With an import map, the page itself says where each name comes from.
+        is_module = is_component(text) and "importmap" not in text and _IMPORT_LINE.search(text)
+        return "source" if is_module else None
+    if label in ("", "diff", "sh") and block.may_print:
+        return "source" if _IMPORT_LINE.match(text.lstrip()) else None
+    if label in ("", "diff", "sh", "react", "java", "python") and _IMPORT_LINE.search(text):
+        return "source" if label in ("", "diff") or not parse(text).root.has_error else None
+    is_likely = label == "" and is_topic and _OWN_WORDS.search(text)
+    return "source" if is_likely and not parse(text).root.has_error else None
+
+
+def _is_manifest(block: Block) -> bool:
+    if not _MANIFEST_KEY.search(block.text) or _OTHER_MANIFEST.search(block.text):
+        return False
+    named = _JSON_FILE.findall(f"{block.lead_in[-300:]} {block.info}")
+    return not named or any(map(SIGNS.is_manifest, named))
+
+
+def _source_in_prose(text: str) -> str | None:
+    if not _IMPORT_LINE.search(text):
+        return None
+    if not parse(text).root.has_error:
+        return text
+    lines = text.split("\n")
+    return "\n".join(line if _IMPORT_LINE.match(line) else blanked(line) for line in lines)
+
+
+def _manifests_among(block: Block) -> list[Block]:
+    """`"dependencies": {…}` with no fence, or under the source in one fence."""
+    text = block.text
+    if block.label == SIGNS.name and not parse(text).root.has_error:
+        return []
+    return [
+        block.part(text.count("\n", 0, each.start()), each[0]) for each in _TABLE.finditer(text)
+    ]
+
+
+def _is_source_file(text: str) -> bool:
+    return bool(_IMPORT_LINE.match(text.lstrip())) and not (
+        "\n```" in text or parse(text).root.has_error
+    )
+
+
+READER = Reader(
+    classify=_classify,
+    source_in_prose=_source_in_prose,
+    manifests_among=_manifests_among,
+    is_source_file=_is_source_file,
+    as_compiled=lambda code: _PROMPT.sub(" ", code) if code.startswith("> ") else code,
+)
