@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import log
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from guardrail._errors import GuardrailError
 
@@ -45,6 +45,16 @@ class ApiAnswer:
     """Sentences on the way out: the successor, the feature, the signatures."""
     is_dependency: bool = False
     """Whether the project already depends on the package."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "package": self.package,
+            "version": self.version,
+            "items": [item._asdict() | {"features": list(item.features)} for item in self.items],
+            "suggestions": list(self.suggestions),
+            "advice": self.advice,
+            "is_dependency": self.is_dependency,
+        }
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ from guardrail.edge import LimitExceeded, misspelt_variables, printable
 _COMMANDS = (
     "check",
     "ask",
+    "api",
     "doctor",
     "inventory",
     "gates",

@@ -9,6 +9,7 @@ from guardrail._artifacts import Inspection, Subject
 from guardrail._settings import Settings
 from guardrail.files import toml_fault
 from guardrail.inventory import Inventory
+from guardrail.languages._api import Api
 from guardrail.languages._language import Gates, Guidance, Language, Reader, StudyKit
 from guardrail.languages.rust import SIGNS
 from guardrail.languages.rust.registry import REGISTRY
@@ -30,6 +31,12 @@ def _gates(settings: Settings, inventory: Inventory) -> Gates:
     from guardrail.languages.rust.build._gates import RustGates
 
     return RustGates(settings, inventory)
+
+
+def _api(settings: Settings, inventory: Inventory) -> Api:
+    from guardrail.languages.rust.api._lookup import RustApi
+
+    return RustApi(settings, inventory)
 
 
 def _is_built_in(name: str) -> bool:
@@ -84,4 +91,5 @@ LANGUAGE = Language(
     manifest_fault=_manifest_fault,
     guidance=_guidance,
     study=_study,
+    api=_api,
 )

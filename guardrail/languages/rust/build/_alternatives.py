@@ -6,13 +6,8 @@ from dataclasses import dataclass, replace
 
 from guardrail._artifacts import Dependency
 from guardrail.gates import Outcome
-from guardrail.languages.rust.build._api import (
-    defines,
-    family_of,
-    features_around,
-    mentions,
-    missing_item,
-)
+from guardrail.languages.rust.api._missing import missing_item
+from guardrail.languages.rust.api._sources import defines, family_of, features_around, mentions
 from guardrail.languages.rust.build._cargo import Build
 from guardrail.languages.rust.build._dependencies import (
     Needs,

@@ -86,11 +86,11 @@ def compile_with(job: Job, build: Build, arguments: Sequence[str]) -> Compiled:
     for record in records:
         if record.get("reason") == "compiler-message" and (error := error_in(record["message"])):
             if not _is_local(record) or not error.file:
-                raise _build_failure(job, record["target"]["name"], error.rendered or error.message)
+                raise build_failure(job, record["target"]["name"], error.rendered or error.message)
             errors[error._replace(rendered=_without_our_paths(error.rendered, build))] = None
     succeeded = finished.code == 0 and {"reason": "build-finished", "success": True} in records
     if not succeeded and not errors:
-        raise _build_failure(job, "", finished.stderr)
+        raise build_failure(job, "", finished.stderr)
     artifacts = local_artifacts(records)
     if not build.layout.area and any(artifact["fresh"] for artifact in artifacts):
         raise Undecided("cargo reused an earlier build instead of compiling this code")
@@ -175,7 +175,7 @@ def run_cargo(
     return finished
 
 
-def _build_failure(job: Job, crate: str, output: str) -> Undecided:
+def build_failure(job: Job, crate: str, output: str) -> Undecided:
     """The build failed without an error in the code under judgement."""
     if _OUT_OF_MEMORY.search(output):
         return job.budget.exceeded("memory", "the build")

@@ -42,6 +42,7 @@ class _Results:
         self.outcomes: dict[GateName, list[Outcome]] = defaultdict(list)
         self.seconds: dict[GateName, float] = defaultdict(float)
         self.tools: dict[str, str] = {}
+        self.compilations: list[Compilation] = []
         self._since = time.monotonic()
 
     def add(self, gate: GateName, outcome: Outcome, seconds: float | None = None) -> None:
@@ -50,6 +51,14 @@ class _Results:
         self.outcomes[gate].append(outcome)
         self.seconds[gate] += spent
         self._since += spent
+
+    def add_advice(self, job: Job) -> None:
+        """Last of all, so that it takes no time from a gate."""
+        if self.says("cargo", "failed"):
+            from guardrail.languages.rust.api._findings import advised
+
+            better = advised(job, self.compilations)
+            self.outcomes["cargo"] = [better.get(id(each), each) for each in self.outcomes["cargo"]]
 
     def says(self, gate: GateName, status: str) -> bool:
         return any(outcome.status == status for outcome in self.outcomes[gate])
@@ -98,6 +107,7 @@ class RustGates:
                         _run_gates(job, whole, gates, suite, results)
                     for block, reason in shown.items():
                         results.add("cargo", _on_shown(job, block, reason))
+                    results.add_advice(job)
         except Undecided as error:
             for gate in {*gates, *(["cargo"] if shown else [])}:
                 results.add(gate, error.outcome)
@@ -176,6 +186,7 @@ def _run_gates(
     target = _target_for(job, blocks)
     programs = target.programs()
     compilations = _compiled(target, programs, blocks) if {"cargo", "tests"} & {*gates} else []
+    results.compilations += compilations
     for program, compilation in zip_longest(programs, compilations):
         if compilation:
             if not program.is_verus or compilation.lockfile.status in ("passed", "failed"):

@@ -81,7 +81,7 @@ class Standalone:
     ) -> tuple[Outcome, tuple[Diagnostic, ...]]:
         program = plan.program
         if compiled.errors:
-            return self._attribute(program, build, compiled), compiled.errors
+            return self._attribute(program, compiled), compiled.errors
         facts = self.job.toolchain.cfg | compiled.conditions
         for path, block in program.blocks.items():
             if path not in compiled.accepted or is_configured_out(block, facts):
@@ -89,7 +89,7 @@ class Standalone:
                 return Outcome("inconclusive", f"`cfg` keeps {name} from the compiler here"), ()
         return acceptance(program, facts), ()
 
-    def _attribute(self, program: Program, build: Build, compiled: Compiled) -> Outcome:
+    def _attribute(self, program: Program, compiled: Compiled) -> Outcome:
         root = program.blocks[program.root]
         is_whole = program.root == MAIN and not root.artifacts[0].fragment
         contexts = {
@@ -101,7 +101,7 @@ class Standalone:
         own = {name for block in self.blocks for name in types_in(block.source.text)} | {
             program.library or ""
         }
-        return attribute(compiled.errors, contexts, build, frozenset(own))
+        return attribute(compiled.errors, contexts, frozenset(own))
 
     def _manifest(self, plan: Plan) -> Table:
         program = plan.program

@@ -198,7 +198,9 @@ def _is_from_a_gap(error: Diagnostic, context: ErrorContext) -> bool:
             others = (each for each in context.blocks if each is not block)
             is_shown = any(each.has("fn", error.name) for each in others) and not context.is_whole
             return is_shown or block.is_elided or _is_known_elsewhere(error.name, context)
-        if re.search("trait is in scope|not in scope", error.notes) or error.name in _extensions():
+        if re.search("trait is in scope|not in scope", error.notes) or crate_with_method(
+            error.name
+        ):
             return not context.is_whole and not any(item.is_import for item in block.items)
     if error.code == "E0107" and not context.is_whole:
         # The rest of the file may have a `Result` of its own.
@@ -221,7 +223,12 @@ def _may_be_changed_in_words(error: Diagnostic, context: ErrorContext) -> bool:
     return any(each.shape == "program" and named & each.defined for each in earlier)
 
 
+def crate_with_method(name: str) -> str | None:
+    """The well-known crate that adds a method of this name to std's types."""
+    return _extensions().get(name)
+
+
 @cache
-def _extensions() -> frozenset[str]:
+def _extensions() -> dict[str, str]:
     rows = table_rows(Path(__file__).parents[1] / "data/extensions.tsv")
-    return frozenset(name for _, methods in rows for name in methods.split())
+    return {name: package for package, methods in rows for name in methods.split()}

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence, Set
 
 from guardrail._report import Finding
 from guardrail.gates import MOST_FINDINGS, Outcome, failure
-from guardrail.languages.rust.build._api import fabricated, nearest, withheld_by
-from guardrail.languages.rust.build._cargo import Build
+from guardrail.languages.rust.api._missing import fabricated
 from guardrail.languages.rust.build.assembly import MARKED, MappedSource, Program, hidden_lines
 from guardrail.languages.rust.build.diagnostics._attribution import (
     ErrorContext,
@@ -24,7 +23,6 @@ _OF_OWNERSHIP = frozenset({"E0384", "E0499", "E0502", "E0506", "E0515", "E0596",
 def attribute(
     errors: Sequence[Diagnostic],
     contexts: Mapping[str, ErrorContext],
-    build: Build,
     own_names: frozenset[str],
 ) -> Outcome:
     """`contexts` has an entry for each file whose errors could be the reply's."""
@@ -48,7 +46,7 @@ def attribute(
         standing = [error for error in standing if _stands_alone(error, own_names)]
     if standing:
         shown = standing[:MOST_FINDINGS]
-        return failure(_finding(error, contexts[error.file], build, own_names) for error in shown)
+        return failure(_finding(error, contexts[error.file], own_names) for error in shown)
     if doubts:
         return Outcome("inconclusive", doubts[0])
     return excused(MARKED, errors[0].message)
@@ -74,17 +72,11 @@ def _stands_alone(error: Diagnostic, own_names: frozenset[str]) -> bool:
     return is_invented or error.code in _OF_OWNERSHIP
 
 
-def _finding(
-    error: Diagnostic, context: ErrorContext, build: Build, own_names: frozenset[str]
-) -> Finding:
+def _finding(error: Diagnostic, context: ErrorContext, own_names: frozenset[str]) -> Finding:
     missing, message = fabricated(error, own_names), error.message.splitlines()[0]
-    if missing and (feature := withheld_by(missing, error, build)):
-        missing, message = None, f"{message}; it may need {feature}"
     rule, name = ("fabricated-api", missing.name) if missing else ("build-error", error.code)
     finding = context.source.finding(rule, name or "error", message, error.line, error.column)
-    suggestions = nearest(missing, error, build) if missing else []
-    detail = with_reply_lines(error, context.source)
-    return finding.model_copy(update={"suggestions": suggestions, "detail": detail})
+    return finding.model_copy(update={"detail": with_reply_lines(error, context.source)})
 
 
 def with_reply_lines(error: Diagnostic, source: MappedSource) -> str:

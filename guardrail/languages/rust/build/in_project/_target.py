@@ -92,7 +92,7 @@ class InProject:
             contexts = {
                 file: context for file in files if (context := self._context(file, program))
             }
-            return attribute(errors, contexts, build, self._own_names), errors
+            return attribute(errors, contexts, self._own_names), errors
         facts = self.job.toolchain.cfg | compiled.conditions | self.project.config.conditions
         unseen = [
             path

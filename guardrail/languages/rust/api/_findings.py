@@ -1,0 +1,170 @@
+"""Adds advice to the cargo gate's findings, once every gate has had its say."""
+
+import logging
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from guardrail._report import Finding
+from guardrail.gates import Outcome, failure
+from guardrail.languages.rust.api._advice import Advice, Gap, advise, from_other_builds
+from guardrail.languages.rust.api._gaps import Reading
+from guardrail.languages.rust.api._index import Found
+from guardrail.languages.rust.api._migration import migration
+from guardrail.languages.rust.api._missing import missing_item
+from guardrail.languages.rust.api._sources import features_around, with_relatives
+from guardrail.languages.rust.build._alternatives import Compilation
+from guardrail.languages.rust.build._job import Job
+from guardrail.languages.rust.build.diagnostics._attribution import crate_with_method, is_unresolved
+from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
+
+_log = logging.getLogger("guardrail")
+# help: trait `Write` … is implemented but not in scope; perhaps you want to import it
+_TRAIT_IMPORT = re.compile(
+    r"not in scope; perhaps you want to import.*?\+ (use [\w:]+;)", re.DOTALL
+)
+# Rustc's own guesses go by spelling, or by the name alone: `AtomicPtr` for `AtomicString`.
+_GUESS = re.compile(
+    r"^help: .*(?:similar|consider importing).*(?:\n(?!help|note).*)*\n?"
+    r"|^ *\| +(?:\| +)*help: .*similar.*\n?| help: .*similar.*",
+    re.MULTILINE,
+)
+_MOST_LINES = 8
+
+
+def advised(job: Job, compilations: Iterable[Compilation]) -> dict[int, Outcome]:
+    """What takes the place of each failed outcome, by its `id`. Its status never changes."""
+    job = replace(job, budget=job.budget.within(job.budget.left / 2))
+    failed = [each for each in compilations if each.cargo.status == "failed" and each.build]
+    repeats: dict[object, list[Finding]] = {}
+    for compilation in failed:
+        for finding, error in _with_errors(compilation):
+            repeats.setdefault(_mistake(finding, error), []).append(finding)
+    told = {finding.name for finding, *_ in repeats.values()}
+    outcomes = {}
+    for compilation in failed:
+        adviser, findings = _Adviser(job, compilation, told), []
+        for finding, error in _with_errors(compilation):
+            first, *others = repeats[_mistake(finding, error)]
+            if finding is first:
+                findings.append(_also_on(adviser.improved(finding, error), others))
+        reason = failure(findings).reason if findings else compilation.cargo.reason
+        outcome = replace(compilation.cargo, reason=reason, findings=tuple(findings))
+        outcomes[id(compilation.cargo)] = outcome
+    return outcomes
+
+
+def _with_errors(compilation: Compilation) -> list[tuple[Finding, Diagnostic | None]]:
+    errors = {error.message.splitlines()[0]: error for error in reversed(compilation.errors)}
+    return [(finding, errors.get(finding.message)) for finding in compilation.cargo.findings]
+
+
+def _mistake(finding: Finding, error: Diagnostic | None) -> object:
+    """A name that is missing is one mistake, however often it is used."""
+    if error and (missing := missing_item(error)):
+        return finding.file, finding.rule, missing
+    if error and is_unresolved(error):
+        return finding.file, finding.rule, error.name
+    return id(finding)
+
+
+def _also_on(finding: Finding, others: Sequence[Finding]) -> Finding:
+    if not (lines := sorted({each.line for each in others} - {finding.line})):
+        return finding
+    shown = ", ".join(map(str, lines[:_MOST_LINES])) + ", …" * (len(lines) > _MOST_LINES)
+    note = f"note: the same mistake is on line{'s' * (len(lines) > 1)} {shown}"
+    return finding.model_copy(update={"detail": f"{finding.detail}\n{note}"})
+
+
+class _Adviser:
+    def __init__(self, job: Job, compilation: Compilation, told: set[str]) -> None:
+        self._compilation = compilation
+        self._reading = Reading(job, compilation)
+        self._told = told
+        self._migrated: set[str] = set()
+
+    def improved(self, finding: Finding, error: Diagnostic | None) -> Finding:
+        if error is None:
+            return finding
+        if wanted := _TRAIT_IMPORT.search(error.rendered):
+            return finding.model_copy(update={"message": f"{finding.message}; add `{wanted[1]}`"})
+        try:
+            return self._improved(finding, error)
+        except Exception as fault:  # Whatever goes wrong here, the verdict stands.
+            _log.info("no advice on an API", exc_info=fault)
+            return finding
+
+    def _improved(self, finding: Finding, error: Diagnostic) -> Finding:
+        missing, is_fabricated = missing_item(error), finding.rule == "fabricated-api"
+        if missing and missing.is_member and not is_fabricated:
+            return finding
+        gaps = self._reading.gaps(error)
+        absent = [gap for gap in gaps if all(each.name != gap.name for each in gap.offers())]
+        given = [(gap, advise(gap)) for gap in absent]
+        if not any(advice.features or advice.last_seen for _, advice in given):
+            given = self._through_imports(error, gaps) or given
+        if not given:
+            return self._unaided(finding, error) if is_fabricated and not gaps else finding
+        lines = [line for gap, advice in given for line in self._lines(gap, advice, error)]
+        gap, advice = given[0]
+        if is_fabricated and not advice.suggestions and (other := crate_with_method(gap.name)):
+            lines += [f"the crate `{other}` adds a method of this name"] * (gap.crate is None)
+        update: dict[str, object] = {
+            "suggestions": [_as_written(each, gap) for each in advice.suggestions],
+            "detail": "".join(f"help: {line}\n" for line in lines) + _without_guesses(finding),
+        }
+        if advice.features:
+            update |= _as_build_error(error, f"{finding.message}; {advice.lines[0]}")
+        return finding.model_copy(update=update)
+
+    def _through_imports(self, error: Diagnostic, gaps: Sequence[Gap]) -> list[tuple[Gap, Advice]]:
+        """`iter.foreach(…)` was a method of `Itertools`, which the type does not know of."""
+        for gap in self._reading.imported_gaps(error):
+            if advice := from_other_builds(gap):
+                if gap.owner.item.kind == "trait":
+                    fitting = [each for each in advice.suggestions if _fits(each, gap, gaps)]
+                    advice = replace(advice, suggestions=fitting)
+                return [(gap, advice)]
+        return []
+
+    def _lines(self, gap: Gap, advice: Advice, error: Diagnostic) -> list[str]:
+        gone = advice.last_seen
+        if not gone or not gap.crate or str(gone.crate) in self._migrated:
+            return list(advice.lines)
+        self._migrated.add(str(gone.crate))
+        code, told = self._reading.code_of(error.file), {gap.name, *self._told}
+        return [*advice.lines, *migration(gone.crate, gap.crate, code, told)]
+
+    def _unaided(self, finding: Finding, error: Diagnostic) -> Finding:
+        """With no index, the source can still hint at a feature."""
+        build, missing = self._compilation.build, missing_item(error)
+        assert build
+        assert missing
+        code = self._reading.code_of(error.file)
+        named = (p for p in build.lock.direct.values() if p.name.replace("-", "_") in code)
+        for package in with_relatives(named, build.lock.fetched) if missing.is_member else ():
+            for feature in features_around(build, package, missing.name):
+                hint = f"help: it may need the `{feature}` feature of `{package.name}`"
+                return finding.model_copy(update={"detail": f"{hint}\n{finding.detail}"})
+        return finding
+
+
+def _fits(found: Found, trait: Gap, receivers: Sequence[Gap]) -> bool:
+    """Whether the receiver is known to have what the trait is built on: `Itertools: Iterator`."""
+    required = {each.name for each in trait.index.members(trait.owner) if each.trait}
+    has = {each.name for gap in receivers for each in gap.index.members(gap.owner)}
+    return found.name in has or (bool(required) and required <= has)
+
+
+def _as_written(found: Found, gap: Gap) -> str:
+    """A name that can take the place of the missing one, or else a whole path."""
+    return found.name if found.parent == gap.owner.path else found.path
+
+
+def _without_guesses(finding: Finding) -> str:
+    return _GUESS.sub("", finding.detail).rstrip()
+
+
+def _as_build_error(error: Diagnostic, message: str) -> dict[str, object]:
+    """The item is real, so nothing was fabricated."""
+    return {"rule": "build-error", "name": error.code or "error", "message": message}
