@@ -19,14 +19,17 @@ _PLACEHOLDER = re.compile(
     r"@?(?:my|your|our|some|another|other|example|sample|dummy|custom|hypothetical|placeholder)"
     r"(?:[-_./].*|(?:app|module|package|project|lib|library|gem|script|file|org|company)s?\b.*|\d*)"
     r"|(?:module|package|project|library|lib|gem|app|script|file|pkg)[-_]?(?:name|\d|[a-cx-z])"
+    r"|(?:original|target|mocked)[-_]?module|(?:module|package)[-_]?to[-_]?\w+"
     r"|foo|bar|baz|xxx+|xyz|path[./]to\b.*",
     re.IGNORECASE,
 )
 _COMMONPLACE = re.compile(
-    r"(?:api|app|application|auth|backend|base|client|common|component|conf|config|constant|"
+    r"(?:@(?!types/))?(?:asset|context|feature|layout|style|"
+    r"api|app|application|auth|backend|base|client|common|component|conf|config|constant|"
     r"controller|core|crud|data|database|dataset|db|extension|form|function|handler|helper|hook|"
     r"lib|library|main|middleware|model|module|package|page|project|route|router|schema|script|"
     r"server|service|setting|shared|solution|src|store|task|test|tool|type|util|utilitie|view)s?"
+    r"(?:/.*)?"
 )
 
 

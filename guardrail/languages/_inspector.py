@@ -216,6 +216,8 @@ class _Inspector:
         ruling = self._by_answer(wanted.package, answer)
         if artifact and not is_users and not wanted.is_locked and not answer.concerns:
             ruling = self._on_mistaken_entry(wanted.package, ruling) or ruling
+        if wanted.is_program and ruling.is_unheard_of:
+            ruling = self._on_absent_program(wanted.package) or ruling
         if ruling.status == "registry" and (is_users or answer.question.vouched):
             ruling = ruling._replace(status="project")
         return ruling
@@ -235,6 +237,12 @@ class _Inspector:
         if is_absent and is_placeholder(name) and not self._subject.unfinished:
             return ambiguous(name, "looks like a placeholder")
         return None
+
+    def _on_absent_program(self, name: str) -> Ruling | None:
+        # npx tidy    after    npm install @acme/tidy-cli
+        packages = (e.requirement.package for e in self._entries if not e.requirement.is_program)
+        maker = next((e for e in packages if e != name and _is_word_of(name, e)), None)
+        return ambiguous(name, f"may be a program of `{maker}`") if maker else None
 
     def _on_import(
         self, uses: Sequence[_Use], said: Sequence[Answer], spare: Sequence[_Entry]
@@ -289,7 +297,7 @@ class _Inspector:
         if not self._syntax.affixes or wanted.is_program or self._table.names_of(wanted.package):
             return False
         # import billing    with    acme-billing
-        if f"-{_words(name)}-" in f"-{_words(wanted.package)}-":
+        if _is_word_of(name, wanted.package):
             return True
         is_unused = all(entry is not each for each in self._providers.values())
         is_new = artifact and not artifact.on_disk
@@ -393,8 +401,9 @@ def _first(entries: Mapping[str, _Entry], keys: Sequence[str]) -> _Entry | None:
     return next((entries[key] for key in keys if key in entries), None)
 
 
-def _words(name: str) -> str:
-    return _SEPARATORS.sub("-", name.lower())
+def _is_word_of(name: str, package: str) -> bool:
+    part, whole = (_SEPARATORS.sub("-", f"-{each}-".lower()) for each in (name, package))
+    return part in whole
 
 
 def _squeezed(name: str) -> str:

@@ -30,7 +30,6 @@ from guardrail.languages.javascript.project._specs import (
     types_of,
 )
 from guardrail.languages.javascript.reading._imports import requests_in
-from guardrail.languages.javascript.reading._syntax import parse
 from guardrail.languages.javascript.registry import REGISTRY
 
 _DATA = Path(__file__).parent / "data"
@@ -65,9 +64,7 @@ def read(artifact: Artifact) -> Names:
 
 def _in_source(text: str, path: str | None = None) -> Names:
     imports, requirements = [], []
-    if "import" not in text and "require" not in text and "from" not in text and "///" not in text:
-        return Names()
-    for specifier, at, is_type_only, is_optional in requests_in(parse(text, path)):
+    for specifier, at, is_type_only, is_optional in requests_in(text, path):
         # `raw-loader!a/b.txt?inline`
         specifier = specifier.rpartition("!")[2].partition("?")[0]
         if specifier.startswith((".", "/")):
@@ -192,7 +189,7 @@ def _no_built_in(specifier: str) -> Ruling:
     close = get_close_matches(bare, [name.removeprefix("node:") for name in _built_ins()], 2, 0.8)
     # `domain/user`
     if bare == specifier and not close:
-        return ambiguous(specifier, "is no module of Node's, but may be an alias of your own")
+        return ambiguous(specifier, "may be a placeholder, or an alias of your own")
     message = f"`{specifier}` is no module of Node's"
     rule = "near-miss" if close else "invented-crate"
     return Ruling("hallucinated", rule, message, [f"node:{name}" for name in close])

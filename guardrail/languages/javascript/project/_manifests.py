@@ -97,7 +97,11 @@ def _brought(fields: Mapping[str, Any]) -> Iterator[Requirement]:
                 yield entry._replace(imported_as=())
     for script in map(str, table_at(fields, "scripts").values()):
         for command in re.findall(rf"(?:^|[;&|]\s*+)({SIGNS.installs}\s[^;&|<>$'\"`]*+)", script):
-            yield from (each for each in read_command(command.split()) if each.is_program)
+            yield from (
+                each
+                for each in read_command(command.split())
+                if each.is_program and each.package not in table_at(fields, "bin")
+            )
 
 
 def text_at(file: Path) -> str:

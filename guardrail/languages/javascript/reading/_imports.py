@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from guardrail.languages.javascript.reading._syntax import Script, ancestors, text_of
+from guardrail.languages.javascript.reading._syntax import ancestors, code_of, parse, text_of
 
 _GAP = r"(?:\s|/\*(?:[^*]|\*(?!/)){0,400}+\*/|//[^\n]*+\n)*+"
 _REQUEST = re.compile(
@@ -35,11 +35,17 @@ class Request(NamedTuple):
     """The code goes on without it."""
 
 
-def requests_in(script: Script) -> Iterator[Request]:
-    code = script.code
-    for found in _REQUEST.finditer(code):
-        start = found.start()
-        node = script.node_at(start)
+def requests_in(text: str, path: str | None) -> Iterator[Request]:
+    code = code_of(text, path)
+    if not (candidates := list(_REQUEST.finditer(code))):
+        return
+    # Imports stand at the top. If that much parses, no comment, string or `try` is left open.
+    end = code.find("\n", candidates[-1].end())
+    script = parse(code[:end], path) if end > 0 and "import(" not in code else None
+    if script is None or script.root.has_error:
+        script = parse(code, path)
+    for found in candidates:
+        node = script.node_at(found.start())
         if found["types"]:
             # `/// <reference types="vite/client" />`
             if node.type == "comment" and text_of(node).startswith("///"):

@@ -38,9 +38,8 @@ class Script(NamedTuple):
         return self.root.descendant_for_byte_range(byte, byte + 1) or self.root
 
 
-def parse(text: str, path: str | None = None) -> Script:
+def parse(code: str, path: str | None = None) -> Script:
     """TSX takes nearly all. Only a cast such as `<T>value` needs the grammar without JSX."""
-    code = scripts_of(text) if is_component(text, path) else text
     data = code.encode(errors="replace")
     has_jsx = not (path or "").endswith((".ts", ".mts", ".cts"))
     root = _parser(has_jsx).parse(data).root_node
@@ -51,6 +50,11 @@ def parse(text: str, path: str | None = None) -> Script:
     return Script(code, data, root, has_jsx)
 
 
+def code_of(text: str, path: str | None) -> str:
+    """A component's scripts with all else blanked, or the whole of any other file."""
+    return _scripts_of(text) if is_component(text, path) else text
+
+
 def is_component(text: str, path: str | None = None) -> bool:
     """Whether the code is in `<script>` elements, among markup."""
     if (path or "").endswith(_COMPONENTS) or _MARKUP.match(text):
@@ -58,8 +62,7 @@ def is_component(text: str, path: str | None = None) -> bool:
     return text.lstrip().startswith("<") and "\n<script" in text
 
 
-def scripts_of(markup: str) -> str:
-    """The markup with all but its scripts blanked."""
+def _scripts_of(markup: str) -> str:
     parts, done = [], 0
     for script in _SCRIPT.finditer(markup):
         if script[2] and not _NO_CODE.search(script[1]):

@@ -9,7 +9,7 @@ from guardrail._artifacts import Artifact
 from guardrail.gates import Undecided
 from guardrail.languages._checker import Checked, Checker, Diagnostic, File, Job, Source
 from guardrail.languages.javascript import SIGNS
-from guardrail.languages.javascript.reading._syntax import parse, walk
+from guardrail.languages.javascript.reading._syntax import code_of, parse, walk
 from guardrail.languages.javascript.tsc import _packages
 from guardrail.languages.javascript.tsc._diagnostics import Error, Judge, errors_in, syntax_error
 from guardrail.languages.javascript.tsc._packages import Compiler, Environment
@@ -44,7 +44,8 @@ _TYPESCRIPT = re.compile(
 
 def _source_of(artifact: Artifact, _: Sequence[File]) -> Source:
     """In a TypeScript file `require` gives `any`, so code without types is read as JavaScript."""
-    script, path = parse(artifact.text, artifact.path), artifact.path or ""
+    path = artifact.path or ""
+    script = parse(code_of(artifact.text, path), path)
     is_users = artifact.on_disk and artifact.before is None
     code = script.code if is_users else _SUPPRESSION.sub("    ", script.code)
     suffix = Path(path).suffix
