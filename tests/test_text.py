@@ -50,3 +50,9 @@ def test_any_text_survives_each_marked_encoding(text):
 )
 def test_utf8_is_never_taken_for_something_else(text):
     assert decode(text.encode(), "a.md") == text
+
+
+def test_minified_source_with_a_control_character_is_text():
+    source = 'const mark="\x01";' + "run(mark);" * 40
+
+    assert decode(source.encode(), "a.min.js") == source

@@ -42,7 +42,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 def decode(data: bytes, source: str) -> str:
     with suppress(UnicodeError):
         text = data.decode(_known_encoding.get() or _detect(data, _ENCODINGS))
-        if not _BINARY.search(text[:8192]):
+        # Minified source holds a few control characters in its strings.
+        if "\0" not in (head := text[:8192]) and len(_BINARY.findall(head)) <= len(head) // 200:
             return unix_lines(text)
     raise GuardrailError(f"{source} is not text. Save it as UTF-8 and try again.")
 
