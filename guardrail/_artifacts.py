@@ -105,3 +105,5 @@ class Inspection:
     unchecked: tuple[str, ...] = ()
     project_model: object = field(default=None, compare=False, repr=False)
     """What the language read of the manifests and the project, for its own gates to go on with."""
+    suspects: frozenset[str] = frozenset()
+    """The `ambiguous` names that are mistakes unless the compiler resolves them."""

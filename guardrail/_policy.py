@@ -1,7 +1,7 @@
 """Turns findings and gate results into a verdict."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from guardrail._artifacts import Inspection
@@ -32,7 +32,7 @@ class Gated:
     results: tuple[GateResult, ...] = ()
     findings: tuple[Finding, ...] = ()
     settled: frozenset[str] = frozenset()
-    """The `ambiguous` names that a compiler resolved without any crate being added for them."""
+    """The names in source that a compiler resolved without any package being added for them."""
     unchecked: tuple[str, ...] = ()
 
 
@@ -60,12 +60,8 @@ def weigh(findings: Iterable[Finding], settings: Settings) -> list[Finding]:
 def judge(inspection: Inspection, gated: Gated, settings: Settings) -> Judgement:
     """The verdict on one language's part of a subject."""
     language = inspection.subject.language
-    open_findings = (
-        finding
-        for finding in inspection.findings
-        if finding.rule != "ambiguous-name" or finding.name not in gated.settled
-    )
-    findings = weigh((*open_findings, *gated.findings), settings)
+    inspection = _after_the_compiler(inspection, gated.settled)
+    findings = weigh((*inspection.findings, *gated.findings), settings)
     has_failed = any(result.status == "failed" for result in gated.results)
     is_blocked = any(finding.blocks for finding in findings) or (has_failed and not gated.findings)
     causes = list(dict.fromkeys(_unchecked(inspection, gated, is_blocked)))
@@ -104,6 +100,27 @@ def combine(judgements: Sequence[Judgement]) -> Judgement:
         other_languages=sorted({name for each in judgements for name in each.other_languages}),
         answers=list(dict.fromkeys(answer for each in judgements for answer in each.answers)),
     )
+
+
+def _after_the_compiler(inspection: Inspection, settled: frozenset[str]) -> Inspection:
+    """A name that it resolved was no mistake, and no package that anyone need ask about."""
+    if not settled:
+        return inspection
+    cleared = {
+        each.name
+        for each in inspection.findings
+        if each.name in settled and (each.source_only or each.rule == "ambiguous-name")
+    }
+    resolved = {"status": "ambiguous", "package": None, "reason": "was resolved by the compiler"}
+    crates = (
+        each.model_copy(update=resolved)
+        if each.name in settled
+        and (each.status == "unknown" or (each.name in cleared and each.status != "ambiguous"))
+        else each
+        for each in inspection.crates
+    )
+    findings = (each for each in inspection.findings if each.name not in cleared)
+    return replace(inspection, crates=tuple(crates), findings=tuple(findings))
 
 
 def _worst_of_each(entries: Iterable[_Rated], field: str, order: Sequence[str]) -> list[_Rated]:

@@ -41,6 +41,8 @@ class Ruling(NamedTuple):
     """What certainly mends each use, put in front of it."""
     is_unmistakable: bool = False
     """Nobody would go on to give this name to a module or package of their own."""
+    is_suspect: bool = False
+    """It is `ambiguous`, and a mistake unless the compiler resolves it."""
 
     @property
     def is_unheard_of(self) -> bool:
@@ -131,6 +133,8 @@ class Results:
             if not is_source:
                 self._findings[key] = earlier.model_copy(update={"source_only": False})
             return
+        # A package that the project's own manifest lists may be denied, or malicious.
+        is_declared = ruling.status == "project" and ruling.rule != "undeclared-crate"
         line, column = self._place(artifact, at)
         start = self._starts(artifact)[line - artifact.line]
         shown = artifact.text[start : start + _LONGEST_LINE].partition("\n")[0]
@@ -148,7 +152,7 @@ class Results:
             detail=ruling.detail,
             fix=[Insertion(line=each[0], column=each[1], text=ruling.prefix) for each in places],
             certain=is_certain,
-            source_only=is_source,
+            source_only=is_source and not is_declared,
         )
 
     def finding_for(self, name: str) -> Finding | None:

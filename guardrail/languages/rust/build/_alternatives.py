@@ -43,6 +43,8 @@ class Compilation:
     errors: tuple[Diagnostic, ...] = ()
     build: Build | None = None
     seconds_resolving: float = 0.0
+    conditions: frozenset[str] = frozenset()
+    """What `cfg` held beyond the machine's own."""
 
     @property
     def interruption(self) -> str:

@@ -92,7 +92,8 @@ def _compile(
     if cargo.status == "passed" and plan.program.doubt:
         cargo = Outcome("inconclusive", plan.program.doubt)
     details = {**_details(plan, build, compiled), **cargo.details}
-    return Compilation(plan, lockfile, replace(cargo, details=details), errors, build, resolving)
+    cargo = replace(cargo, details=details)
+    return Compilation(plan, lockfile, cargo, errors, build, resolving, compiled.conditions)
 
 
 def _sources(plan: Plan) -> list[MappedSource]:

@@ -29,8 +29,9 @@ def needs_of(program: Program, inspection: Inspection) -> Needs:
     """The crates that it names and, if it names any, all that the reply declares."""
     words = program.vocabulary
     offered = sorted(inspection.dependencies, key=lambda each: each.name)
-    # A macro can use a crate that the code never names.
-    declared_too = any(each.name in words for each in offered) or "derive" in words
+    # A macro can use a crate that the code never names, and a library may have another name.
+    in_doubt = (crate.name for crate in inspection.crates if crate.status == "ambiguous")
+    declared_too = not words.isdisjoint(("derive", *in_doubt, *(each.name for each in offered)))
     needs = [
         with_usual_features(each, words)
         for each in offered

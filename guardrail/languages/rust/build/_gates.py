@@ -19,6 +19,7 @@ from guardrail.languages.rust.build._alternatives import Compilation
 from guardrail.languages.rust.build._compile import BuildTarget, compile_program, resolve_only
 from guardrail.languages.rust.build._doctor import diagnose
 from guardrail.languages.rust.build._job import Job, open_job
+from guardrail.languages.rust.build._settled_names import settled_by
 from guardrail.languages.rust.build._standalone import Standalone
 from guardrail.languages.rust.build._warm import COMMON, warm
 from guardrail.languages.rust.build.assembly import Block, Program, blocks_of, is_excerpt
@@ -105,13 +106,13 @@ class RustGates:
                     }
                     if gates:
                         _run_gates(job, whole, gates, suite, results)
-                    for block, reason in shown.items():
-                        results.add("cargo", _on_shown(job, block, reason))
                     results.add_advice(job)
+                    for block, reason in shown.items():
+                        results.add("cargo", _on_shown(job, block, reason, results))
         except Undecided as error:
             for gate in {*gates, *(["cargo"] if shown else [])}:
                 results.add(gate, error.outcome)
-        return self._gathered(inspection, [*blocks, *shown], results)
+        return self._gathered(inspection, results)
 
     def tools(self) -> list[Tool]:
         return diagnose(self._settings)
@@ -137,9 +138,7 @@ class RustGates:
         }
         return [gate for gate in _ORDER if work[gate]]
 
-    def _gathered(
-        self, inspection: Inspection, blocks: Sequence[Block], results: _Results
-    ) -> Gated:
+    def _gathered(self, inspection: Inspection, results: _Results) -> Gated:
         gathered: list[GateResult] = []
         findings: list[Finding] = []
         for gate in _ORDER:
@@ -158,13 +157,7 @@ class RustGates:
                 )
                 gathered.append(result)
         is_compiled = {each.status for each in results.outcomes["cargo"]} == {"passed"}
-        unread = tuple(
-            path
-            for each in results.outcomes["cargo"]
-            for path in each.details.get("not_compiled", ())
-        )
-        read = [block for block in blocks if not block.path.endswith(unread)]
-        settled = _settled(inspection, read) if is_compiled else frozenset()
+        settled = settled_by(results.compilations, inspection) if is_compiled else frozenset()
         return Gated(tuple(gathered), tuple(findings), settled)
 
 
@@ -224,10 +217,11 @@ def _compiled(
     return list(map(weighed, compilations))
 
 
-def _on_shown(job: Job, block: Block, reason: str) -> Outcome:
+def _on_shown(job: Job, block: Block, reason: str, results: _Results) -> Outcome:
     """What is only shown passes if it compiles by itself, and is never held against the reply."""
     target = _target_for(job, [block])
     compilations = [compile_program(target, program) for program in target.programs()]
+    results.compilations += compilations
     outcomes = [outcome for each in compilations for outcome in (each.lockfile, each.cargo)]
     outcome = worst(outcomes or [Outcome("skipped", _NO_SOURCE)])
     return outcome if outcome.status in ("passed", "skipped") else excused(reason, outcome.reason)
@@ -250,20 +244,3 @@ def _has_unresolved(job: Job, compilations: Sequence[Compilation]) -> bool:
     tried = {need.name for compilation in compilations for need in compilation.plan.needs}
     declared = (each.name for each in job.inspection.dependencies if each.declared)
     return not compilations or not tried.issuperset(declared)
-
-
-def _settled(inspection: Inspection, blocks: Sequence[Block]) -> frozenset[str]:
-    """A name may go unresolved behind `cfg`, in a macro, or in code that was not compiled."""
-    block_of = {id(each): block for block in blocks for each in block.artifacts}
-    sources = [each for each in inspection.subject.artifacts if each.kind == "source"]
-    added = {dependency.name for dependency in inspection.dependencies}
-
-    def is_resolved(name: str) -> bool:
-        users = {block_of.get(id(each)) for each in sources if name in each.text}
-        return bool(users) and all(block and not block.may_hide(name) for block in users)
-
-    return frozenset(
-        crate.name
-        for crate in inspection.crates
-        if crate.status == "ambiguous" and crate.name not in added and is_resolved(crate.name)
-    )

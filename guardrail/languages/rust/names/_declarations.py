@@ -179,6 +179,14 @@ class Providers:
         declared = (each for each in self.public() if not each.listing or each.listing.package)
         return next((each for each in declared if _bare(each.entry.package) == _bare(name)), None)
 
+    def containing(self, name: str) -> Iterator[Provider]:
+        """The dependencies with this name in theirs. A well-known one's library is known."""
+        return (
+            each
+            for each in self.public()
+            if f"_{name}_" in f"_{each.entry.library}_" and not is_starter(each.entry.package)
+        )
+
     def _unrenamed(self) -> Iterator[Provider]:
         return (each for each in self.by_library.values() if each.entry.key == each.entry.package)
 

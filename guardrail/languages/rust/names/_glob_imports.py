@@ -27,8 +27,8 @@ class Expansion(NamedTuple):
     """The bodies of the crate's own macros, and included files."""
     declared: set[str]
     """Words given to a macro whose body makes an item of its argument."""
-    given: dict[str, str]
-    """Words given to any other macro, each with that macro's name."""
+    given: dict[str, "Supplier"]
+    """Words given to any other macro, each with that macro."""
     unseen: list[str]
     """Macros that bring in generated code."""
 
@@ -63,9 +63,7 @@ class Macros:
             elif makes_items[call.name]:
                 expansion.declared.update(_bare_words(scope, call))
             else:
-                # Among statements, nearly every macro takes expressions.
-                words = _bare_words(scope, call)[: 1 if scope.module is None else None]
-                expansion.given.update(dict.fromkeys(words, call.name))
+                expansion.given.update(_given(scope, call))
         return expansion
 
     def _bodies(self, macro: str) -> list[Scope]:
@@ -76,6 +74,22 @@ class Macros:
             for name, body in outline.macros:
                 self._definitions.setdefault(name, []).append(body)
         return self._definitions.get(macro, [])
+
+
+def _given(scope: Scope, call: MacroCall) -> dict[str, "Supplier"]:
+    """Among statements, nearly every macro that has no braces takes expressions."""
+    code = scope.outline.code
+    may_declare = scope.module is not None or code[call.start - 1] == "{"
+    if may_declare and not scope.outline.holds_items(call):
+        # table! { billing.invoices (id) { .. } }
+        words = (each.lstrip(".") for each in _WORD.findall(code, call.start, call.end))
+        return dict.fromkeys(words, Supplier(f"`{call.name}!`", is_named=True))
+    bare = _bare_words(scope, call)[: None if may_declare else 1]
+    if may_declare:
+        # The walker has seen what `fn f() { use std::mem as m; }` binds, and where.
+        inner = (each for each in scope.outline.scopes() if call.start < each.start < call.end)
+        bare = list(set(bare).difference(*(each.names for each in inner)))
+    return dict.fromkeys(bare, Supplier(f"`{call.name}!`"))
 
 
 def _bare_words(scope: Scope, call: MacroCall) -> list[str]:
@@ -99,6 +113,8 @@ class Supplier(NamedTuple):
     what: str
     is_known: bool = False
     """It is a well-known prelude, and as far as we know it does not."""
+    is_named: bool = False
+    """It is a macro that was given this very word."""
 
 
 Lookup = Found | Supplier | None
@@ -108,7 +124,7 @@ class GlobImports:
     def __init__(self) -> None:
         self._bindings: dict[str, list[tuple[Scope, Binding]]] = {}
         self._listed: set[str] = set()
-        self._given: dict[str, str] = {}
+        self._given: dict[str, Supplier] = {}
         self._suppliers: dict[tuple[bool, str], Supplier] = {}
         """By whether each is known, and by the root of its glob."""
 
@@ -141,7 +157,7 @@ class GlobImports:
         if name in self._bindings or name in self._listed:
             yield Found(tuple(self._bindings.get(name, ())[:MOST_RIVALS]))
         if name in self._given:
-            yield Supplier(f"`{self._given[name]}!`")
+            yield self._given[name]
         for (_, root), supplier in self._suppliers.items():
             # A glob's own path does not go through that glob.
             if root != name:
@@ -159,7 +175,7 @@ def best(results: Iterable[Lookup]) -> Lookup:
     for result in results:
         if isinstance(result, Found):
             found.append(result)
-        elif result and (supplier is None or supplier.is_known):
+        elif result and (supplier is None or supplier.is_known or result.is_named):
             supplier = result
     if found:
         return Found(tuple(each for result in found for each in result.bindings)[:MOST_RIVALS])

@@ -38,12 +38,12 @@ class _Inspector:
         for source in sources:
             for reference in references_in(source):
                 uses.setdefault((reference.mention.name, source.index), []).append(reference)
-        names = {name for name, _ in uses} | {each.entry.library for each in declared.listings}
-        _limits.enforce("distinct names", len(names), _limits.DISTINCT_NAMES)
-        self._context = Context(subject, declared, sources, names)
+        self._context = Context(subject, declared, sources, {name for name, _ in uses})
+        _limits.enforce("distinct names", len(self._context.crates), _limits.DISTINCT_NAMES)
         # Unlike the registry, code tells `Serde` from `serde`.
         self._results = Results(lambda name: name.replace("-", "_"))
         self._dependencies: dict[str, Dependency] = {}
+        self._suspects: set[str] = set()
         self._questions: dict[int, list[Question]] = {}
         self._new = [Provider(each.entry, each) for each in declared.listings if each.is_new]
         self._provided: list[tuple[str, Provider, Sequence[Reference]]] = []
@@ -97,6 +97,7 @@ class _Inspector:
             tuple(self._dependencies.values()),
             answers,
             tuple(declared.unreadable),
+            suspects=frozenset(self._suspects),
             project_model=declared,
         )
 
@@ -116,6 +117,8 @@ class _Inspector:
             self._add_dependency(name, Entry(name, ruling.package), ruling, references, False)
         if not ruling.rule:
             return
+        if ruling.is_suspect:
+            self._suspects.add(name)
         if self._context.subject.unfinished and ruling.is_unheard_of:
             advice = f"If it is a module of your own, declare it first with `mod {name};`."
             ruling = ruling._replace(detail=advice)

@@ -32,6 +32,16 @@ PLAIN_MACROS = frozenset(
 )
 """They declare nothing but what their arguments spell out as items."""
 
+_PLAIN_ATTRIBUTES = frozenset(
+    {"allow", "warn", "deny", "forbid", "expect", "cfg", "cfg_attr", "doc", "deprecated", "inline"}
+    | {"cold", "must_use", "non_exhaustive", "repr", "path", "macro_use", "macro_export", "link"}
+    | {"no_mangle", "unsafe", "track_caller", "target_feature", "default", "ignore", "bench"}
+    | {"test", "should_panic", "main", "proc_macro", "proc_macro_derive", "proc_macro_attribute"}
+    | {"async_trait", "instrument", "serde", "serde_as", "error", "from", "source", "clap", "arg"}
+    | {"command", "Clone", "Copy", "Debug", "Default", "Eq", "Hash", "Ord", "PartialEq"}
+    | {"PartialOrd", "Serialize", "Deserialize", "Error", "Parser", "Args", "Subcommand"}
+    | {"ValueEnum", "Component", "Resource", "FromRow"}
+)
 _TOOLS = frozenset(
     {"clippy", "diagnostic", "miri", "rust_analyzer", "rustc", "rustdoc", "rustfmt"}
     | {"verifier", "verus", "verusfmt", "kani", "case"}
@@ -77,6 +87,11 @@ def is_built_in(name: str) -> bool:
 def is_tool(name: str, text: str) -> bool:
     """Whether the name, in an attribute, is a tool's."""
     return name in _TOOLS or name in _registered_tools(text)
+
+
+def is_plain_attribute(path: str) -> bool:
+    """Whether an attribute or a derive is known to make no module, and to leave paths alone."""
+    return path.rpartition(":")[2] in _PLAIN_ATTRIBUTES or path.partition(":")[0] in _TOOLS
 
 
 def is_quoting(macro: str) -> bool:

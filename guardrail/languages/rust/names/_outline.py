@@ -12,6 +12,7 @@ _NEXT_SEGMENT = re.compile(r"\w++\s*+::\s*+(?:r#)?(\w++)")
 _FALSE_CFG = re.compile(r"#\s*+\[\s*+cfg\s*+\(\s*+(?:any\s*+\(\s*+\)|false)\s*+\)\s*+\]")
 _ITEM_MARK = re.compile(r"[(\[{}\]);,]")
 _FIELD = re.compile(r"\s*+(?:pub\s++)?\w++\s*+[:,](?!:)")
+_ITEM_WITH_BODY = re.compile(r"\b(?:fn|mod)\s++\w++\s*+[(<{]")
 _VALUES = r"fn|const|static(?:\s++mut|\s++ref)?|macro_rules\s*+!|macro"
 _NAME = r"\s++(?!fn\b)(?:r#)?(\w++)"
 _ITEM = rf"(?:struct|enum|union|trait|type|mod|{_VALUES}){_NAME}"
@@ -134,6 +135,16 @@ class Outline:
         )
         return (match[1],) if match else ()
 
+    def holds_items(self, call: MacroCall) -> bool:
+        """`cfg_rt! { pub fn spawn() { .. } }` takes ordinary code, and passes it on as it is."""
+        return _ITEM_WITH_BODY.search(self.code, call.start, call.end) is not None
+
+    @cached_property
+    def imported_whole(self) -> set[str]:
+        """The roots of imports such as `use helpers;`, which bind a name only in edition 2015."""
+        uses = (each for each in self.mentions if each.form == "use")
+        return {each.name for each in uses if not each.members or "self" in each.members}
+
     def compiled_mentions(self) -> list[Mention]:
         """In order, and without those under a `cfg` that is false everywhere."""
         code, mentions, end = self.code, sorted(self.mentions), 0
@@ -142,7 +153,7 @@ class Outline:
             kept += mentions[
                 bisect_left(mentions, (end,)) : bisect_left(mentions, (attribute.end(),))
             ]
-            end = _end_of_item(code, attribute.end())
+            end = end_of_item(code, attribute.end())
         return kept + mentions[bisect_left(mentions, (end,)) :] if end else mentions
 
     def scope(self, start: int, module: str | None = None) -> Scope:
@@ -180,7 +191,7 @@ class Outline:
         return self._starts
 
 
-def _end_of_item(code: str, start: int) -> int:
+def end_of_item(code: str, start: int) -> int:
     depth, ends = 0, ";}," if _FIELD.match(code, start) else ";}"
     for mark in _ITEM_MARK.finditer(code, start):
         depth += (mark[0] in "([{") - (mark[0] in ")]}")

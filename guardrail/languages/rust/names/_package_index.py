@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from guardrail._artifacts import Artifact, Subject
 from guardrail.languages.rust.names._declarations import Declarations
+from guardrail.languages.rust.names._macro_input import MacroInput
 from guardrail.languages.rust.names._modules import NOWHERE, Files, Modules
 from guardrail.languages.rust.names._outline import Outline, Scope
 from guardrail.languages.rust.names._parallel import outlines_of
@@ -39,6 +40,7 @@ class PackageIndex:
         self.files = Files(package, reads_disk=on_disk or package is not None)
         self.modules = Modules(self.files)
         self.scopes = Scopes(self.modules, self.edition, self._library)
+        self.macro_input = MacroInput(self.files.outlines)
         self._defined: dict[Scope, set[str]] = {}
 
     def local_module(self, scope: Scope, name: str, members: Sequence[str]) -> LocalModule | None:

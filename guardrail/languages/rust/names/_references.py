@@ -40,6 +40,13 @@ class Reference(NamedTuple):
         """Nothing unseen supplies it. A known prelude may have grown, but not by a `use`'s root."""
         return not self.supplier or (self.supplier.is_known and self.mention.form != "path")
 
+    def with_macro_input(self) -> "Reference":
+        """This takes a pass over the package, so it is left until a name is in question."""
+        if self.supplier and self.supplier.is_named:
+            return self
+        macro = self.source.index.macro_input.supplier_of(self.source.outline, self.mention)
+        return self._replace(supplier=macro) if macro else self
+
     def local_module(self) -> LocalModule | None:
         scope = self.source.outline.scope_at(self.mention.at)
         return self.source.index.local_module(scope, self.mention.name, self.members)
@@ -110,6 +117,8 @@ def _supplier(source: SourceFile, mention: Mention) -> Supplier | None:
         # In a macro's arguments, a lone name is often a macro, or is there to raise an error.
         is_lone = not mention.members and mention.at in outline.imports_in_macros
         return Supplier("a macro") if is_lone else None
+    if source.artifact.expected_to_fail:
+        return Supplier("what an example that is marked as failing leaves out")
     # `fs::read(path)` in an edit of a file that we cannot see
     is_adrift = source.artifact.fragment and outline not in source.index.modules.hosts
     return Supplier("the rest of the file") if is_adrift else None
@@ -127,9 +136,7 @@ def _is_no_crate(source: SourceFile, mention: Mention) -> bool:
         return _UNDER_KANI.search(outline.text) is not None
     if mention.form == "use":
         return (not mention.members or name[0].isupper()) and _is_an_item(source, name)
-    if name in _VERUS_TYPES:
-        return "verus" in outline.text
-    return source.artifact.expected_to_fail
+    return name in _VERUS_TYPES and "verus" in outline.text
 
 
 def _is_an_item(source: SourceFile, name: str) -> bool:
@@ -198,5 +205,6 @@ class Prompt:
             names.used.update(names.private)
             for source in sources_in(subject, declared):
                 names.used.update(each.mention.name for each in references_in(source))
-                names.bound.update(source.outline.top.names.keys() - names.used)
+                bound = {name for scope in source.outline.scopes() for name in scope.names}
+                names.bound.update(bound - names.used)
         return names

@@ -23,8 +23,12 @@ class Context:
     subject: Subject
     declared: Declarations
     sources: Sequence[SourceFile]
-    crates: set[str]
-    """Every root in the code, and every library in its manifests."""
+    roots: set[str]
+
+    @cached_property
+    def crates(self) -> set[str]:
+        """Every root in the code, and every library in its manifests."""
+        return self.roots | {each.entry.library for each in self.declared.listings}
 
     @cached_property
     def prompt(self) -> Prompt:
@@ -71,7 +75,7 @@ class Root:
     @cached_property
     def references(self) -> Sequence[Reference]:
         """The uses that tell most: those that nothing else could supply, if there are any."""
-        every = self.own_references or self.all_references
+        every = [each.with_macro_input() for each in self.own_references or self.all_references]
         in_sight = [each for each in every if not each.supplier or each.supplier.is_known]
         return [each for each in in_sight if each.is_firm] or in_sight or every
 

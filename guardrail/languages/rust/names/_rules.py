@@ -48,6 +48,8 @@ def before_asking(root: Root) -> Ruling | Provider | None:
 def after_asking(root: Root) -> Ruling | Provider:
     if provider := root.provider or _affixed_dependency(root):
         return provider
+    if library := _library_of_an_unused_dependency(root):
+        return library
     ruling = by_answer(root.name, root.answer, _knowledge.foreign(root.name))
     if root.answer.existence == "exists":
         return (
@@ -133,6 +135,8 @@ def _imported_in_the_prompt(root: Root) -> Ruling | None:
 def _unlisted_workspace_member(root: Root) -> Ruling | None:
     # use sibling::Thing;    in a member whose manifest lacks it
     package = root.context.declared.private.get(root.name)
+    if package and root.supplier and root.supplier.is_named:
+        return _in_doubt(root, f"may come from {root.supplier.what}")
     return _undeclared(root.name, "project", package) if package else None
 
 
@@ -210,6 +214,14 @@ def _affixed_dependency(root: Root) -> Provider | None:
     return root.providers.resembling(root.name) if may_be else None
 
 
+def _library_of_an_unused_dependency(root: Root) -> Ruling | None:
+    # exif::Reader    with    kamadak-exif = "0.6"    which the code names nowhere
+    for provider in () if root.is_popular else root.providers.containing(root.name):
+        if provider.entry.library not in root.context.roots:
+            return _suspect(root, f"may be the library of `{provider.entry.package}`")
+    return None
+
+
 def _module_out_of_scope(name: str, ruling: Ruling, paths: Sequence[str]) -> Ruling | None:
     # use alpha::widgets::A;    with    widgets::B::new()
     if ruling.is_unheard_of and paths:
@@ -244,6 +256,9 @@ def _std_modules_namesake(root: Root) -> Ruling | None:
 
 
 def _chance_match(root: Root) -> Ruling | None:
+    # table! { users (id) {} }    with    users::table
+    if root.supplier and root.supplier.is_named and not root.is_popular:
+        return _supplied(root)
     # use serde::Serialize;    is no chance, nor is a name that someone has put on a list.
     if root.is_popular or root.is_extern or root.answer.source in ("list", "allow", "project"):
         return None if root.is_spelt_as_its_library else _supplied(root)
@@ -297,6 +312,14 @@ def _unlisted_crate(root: Root, ruling: Ruling) -> Ruling | None:
     # use rand::Rng;    with a manifest that lacks it    (A macro's caller may have it, though.)
     if ruling.rule or not root.context.declared.has_manifest or root.is_in_templates:
         return None
+    # use regex::*;    with    bytes::Regex    but not    use rand::Rng;
+    supplier = root.supplier
+    is_plain_import = root.is_imported and root.is_popular
+    if supplier and not supplier.is_known and (supplier.is_named or not is_plain_import):
+        return _supplied(root)
+    if root.answer.source == "allow":
+        message = f"`{root.name}` is allowed, but the manifest does not list it"
+        return ruling._replace(rule="undeclared-crate", message=message)
     return _undeclared(root.name, "registry", root.answer.package)
 
 
@@ -395,13 +418,21 @@ def _in_doubt(root: Root, reason: str) -> Ruling:
 
 
 def _supplied(root: Root) -> Ruling | None:
-    return _in_doubt(root, f"may come from {root.supplier.what}") if root.supplier else None
+    return _suspect(root, f"may come from {root.supplier.what}") if root.supplier else None
+
+
+def _suspect(root: Root, reason: str) -> Ruling:
+    """No crate is added for it, so the compiler's refusal counts only if there is none to add."""
+    existence = root.answer.existence
+    is_no_crate = existence == "absent" or (existence == "unknown" and root.question.local_only)
+    return _in_doubt(root, reason)._replace(is_suspect=is_no_crate)
 
 
 def _as_module(root: Root, paths: Sequence[str], *, can_fix: bool = False) -> Ruling:
     # use alpha::*;    with    thread::spawn(f)
     if root.supplier and not root.supplier.is_known:
-        return ambiguous(root.name, f"may come from {root.supplier.what}", paths)
+        ruling = ambiguous(root.name, f"may come from {root.supplier.what}", paths)
+        return ruling._replace(is_suspect=True)
     # io::Error    in a snippet, after the user pasted    io::Result    with no import either
     if root.is_in_snippets and root.context.prompt.uses(root.name):
         return ambiguous(root.name, "is in the code that you gave, with no import shown", paths)

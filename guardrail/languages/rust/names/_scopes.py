@@ -43,7 +43,9 @@ class Scopes:
 
     def explain(self, outline: Outline, mention: Mention) -> Lookup:
         scope, name = outline.scope_at(mention.at), mention.name
-        if self._edition == "2015" and (mention.is_global or mention.form == "use"):
+        if self._edition == "2015" and (
+            mention.is_global or mention.form == "use" or name in outline.imported_whole
+        ):
             return best([self.in_root(scope, name), self.lexical(scope, name)])
         return None if mention.is_global else self.lexical(scope, name)
 

@@ -6,6 +6,7 @@ from guardrail.languages.rust.build.assembly._conditions import (
     hidden_lines,
     holds,
     is_configured_out,
+    may_hide,
 )
 from guardrail.languages.rust.build.assembly._programs import (
     BUILD,
@@ -40,6 +41,7 @@ __all__ = [
     "is_configured_out",
     "is_excerpt",
     "joined",
+    "may_hide",
     "programs_of",
     "text_of",
     "tokens_in",

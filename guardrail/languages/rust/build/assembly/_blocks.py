@@ -32,7 +32,6 @@ _ELISION = re.compile(
     re.IGNORECASE,
 )
 _CONTRACT = re.compile(r"\bfn \w+ [^{;]{0,2000}?\bensures\b")
-_HIDING = re.compile(r"cfg(?:_attr)?\s*+\((?!test\))|macro_rules")
 _MACRO_CALL = re.compile(r"(?:\w++::)*+(\w++)\s*+!")
 _DEFINED_IN_CALL = re.compile(r"(?<!')\b(?:static(?: ref)?|struct|enum|fn) (\w+)")
 _VERUS_MARKS = (("verus", "!"), ("vstd", "::"), ("[", "verus_spec"), ("[", "verus_verify"))
@@ -88,14 +87,6 @@ class Block:
         return not self.vocabulary.isdisjoint(("...", "…")) or any(
             token.is_comment and _ELISION.search(token.text[:300]) for token in self.tokens
         )
-
-    def may_hide(self, name: str) -> bool:
-        """Whether the compiler may never resolve some use of this name."""
-        if self.is_verus or not _HIDING.search(self.source.text):
-            return self.is_verus
-        texts = [marks + text_of(node) for node, marks in self.marked_nodes()]
-        hiding = (text for text in texts if _HIDING.search(text))
-        return self.root.has_error or any(name in text or text[:2] == "#!" for text in hiding)
 
     @cached_property
     def is_verus(self) -> bool:

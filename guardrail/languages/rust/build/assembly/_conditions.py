@@ -1,9 +1,13 @@
 """Finds code that `cfg` keeps from the compiler on this machine."""
 
-from collections.abc import Sequence, Set
+import re
+from collections.abc import Iterator, Sequence, Set
 
 from guardrail.languages.rust._lexer import closers_of, code_in
 from guardrail.languages.rust.build.assembly._blocks import Block, text_of
+
+_UNEXPANDED = ("macro_rules", "cfg_attr", "cfg_if", "cfg_select")
+"""Each holds code that the compiler may leave as tokens."""
 
 
 def is_configured_out(block: Block, facts: Set[str]) -> bool:
@@ -25,14 +29,32 @@ def hidden_lines(block: Block, facts: Set[str]) -> list[int]:
     if "cfg" not in block.vocabulary:
         return []
     text, tokens = block.source.text, [token for token in block.tokens if not token.is_comment]
-    starts = (
-        tokens[start].offset
-        for start, end in sorted(closers_of(block.words).items())
-        if block.words[start : start + 2] == ["[", "cfg"]
-        and _is_off(" ".join(block.words[start:end]), facts)
-    )
+    starts = (tokens[start].offset for start in _switched_off(block.words, facts))
     origins = (block.source.origin(text.count("\n", 0, start) + 1) for start in starts)
     return [origin.artifact.position(origin.line, 1)[0] for origin in origins if origin]
+
+
+def may_hide(block: Block, name: str, facts: Set[str]) -> bool:
+    """Whether the compiler may never have resolved some use of this name."""
+    if block.is_verus or block.vocabulary.isdisjoint(("cfg", *_UNEXPANDED)):
+        return block.is_verus
+    if block.root.has_error:
+        return True
+    for node, marks in block.marked_nodes():
+        text = marks + text_of(node)
+        if text.startswith("#!") or re.search(rf"\b{re.escape(name)}\b", text):
+            words = [token.text for token in code_in(text)]
+            is_unexpanded = name in text and not set(words).isdisjoint(_UNEXPANDED)
+            if is_unexpanded or any(_switched_off(words, facts)):
+                return True
+    return False
+
+
+def _switched_off(words: list[str], facts: Set[str]) -> Iterator[int]:
+    """Where the words have a `cfg` attribute that is off."""
+    for start, end in sorted(closers_of(words).items()):
+        if words[start : start + 2] == ["[", "cfg"] and _is_off(" ".join(words[start:end]), facts):
+            yield start
 
 
 def _is_off(attribute: str, facts: Set[str]) -> bool:

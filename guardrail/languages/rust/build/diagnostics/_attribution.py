@@ -124,7 +124,10 @@ def _for_a_name(error: Diagnostic, context: ErrorContext) -> str | None:
     if is_crate_missing and crates.get(root) == "project" and root not in fetched:
         return f"the library `{root}` is not shown"
     if is_crate_missing and crates.get(root) in ("registry", "ambiguous", "unknown"):
-        return None if root in fetched else f"`{root}` is not among the crates that were fetched"
+        is_refuted = root in context.inspection.suspects and context.is_whole
+        if root in fetched or (is_refuted and not context.block.is_elided):
+            return None
+        return f"`{root}` is not among the crates that were fetched"
     parent = parent_of(error).partition("::")[0] or (root if rest else "")
     if parent and parent not in ("crate", "super", "self") and not is_crate_missing:
         return NOT_SHOWN if _is_incomplete_module(parent, context) else None

@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 _SUMMARY = re.compile(r"aborting due to|could not compile")
+# Rustc gives it for any unknown root, and the crate of that name may be a stranger's.
+_ADVICE_TO_ADD = re.compile(r"^ *= help: if you wanted to use a crate named .*\n", re.MULTILINE)
 _LONGEST = 4000
 
 
@@ -58,7 +60,7 @@ def error_in(record: Mapping[str, Any]) -> Diagnostic | None:
         span.get("file_name", "").replace("\\", "/"),
         span.get("line_start", 1),
         span.get("column_start", 1),
-        (record.get("rendered") or "")[:_LONGEST],
+        _ADVICE_TO_ADD.sub("", record.get("rendered") or "")[:_LONGEST],
         "\n".join(filter(None, [*labels, *(child["message"] for child in children)]))[:_LONGEST],
         next((name for name in similar if name and name.isidentifier()), ""),
     )
