@@ -1,7 +1,8 @@
 """Reads users' files however they were saved, and makes foreign text safe to print."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from io import BufferedReader, TextIOWrapper
@@ -11,8 +12,6 @@ from typing import Any
 from guardrail._errors import GuardrailError
 from guardrail.files._syntax_errors import toml_fault
 
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_ENCODINGS = ("ascii", *_UNICODE, "cp1252")
 _known_encoding: ContextVar[str | None] = ContextVar("known_encoding", default=None)
 _BINARY = re.compile("[\x00-\x08]")
 _UNPRINTABLE = re.compile(
@@ -41,7 +40,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def decode(data: bytes, source: str) -> str:
     with suppress(UnicodeError):
-        text = data.decode(_known_encoding.get() or _detect(data, _ENCODINGS))
+        text = data.decode(_known_encoding.get() or _encoding_of(data))
         # Minified source holds a few control characters in its strings.
         if "\0" not in (head := text[:8192]) and len(_BINARY.findall(head)) <= len(head) // 200:
             return unix_lines(text)
@@ -50,7 +49,7 @@ def decode(data: bytes, source: str) -> str:
 
 def decoded_lines(stream: BufferedReader) -> Iterable[str]:
     """For a file too large to hold. Reading raises `UnicodeError` where it is not text."""
-    return TextIOWrapper(stream, _detect(stream.peek(512), _UNICODE))
+    return TextIOWrapper(stream, json.detect_encoding(stream.peek(4)))
 
 
 @contextmanager
@@ -78,11 +77,16 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def _detect(data: bytes, encodings: Sequence[str]) -> str:
+def _encoding_of(data: bytes) -> str:
     import chardet
 
+    # Left to choose the byte order of unmarked UTF-16, chardet can take code for Chinese.
+    unicode = json.detect_encoding(data)
     found = chardet.detect(
-        data, include_encodings=encodings, no_match_encoding="utf-8", max_bytes=len(data) + 1
+        data,
+        include_encodings=("ascii", unicode, "cp1252"),
+        no_match_encoding=unicode,
+        max_bytes=len(data) + 1,
     )
-    # It names none for text that opens like a binary format: "BM25 is…" passes for a bitmap.
-    return found["encoding"] or "utf-8"
+    # It takes a text that starts with "BM" for a bitmap.
+    return found["encoding"] or unicode
