@@ -12,6 +12,7 @@ _ESTABLISHED = timedelta(days=365)
 _FEW_DOWNLOADS = 10_000
 _FEW_RELEASES = 3
 # Among shorter names, nearly every one is an edit from another.
+_MOST_FEATURES = 40
 _SHORTEST_LOOK_ALIKE = 5
 
 
@@ -63,7 +64,7 @@ def unavailable(package: Package, question: Question, registry: Registry) -> lis
             if closest is None or len(lacking) < len(missing):
                 closest, missing = release, lacking
     if closest:
-        return [_bad_feature(package, closest, sorted(missing), registry.feature_noun)]
+        return [bad_feature(package.name, closest, sorted(missing), registry.feature_noun)]
     yanked = any(_matching(package, requirement, rules))
     lack = "only yanked versions that match" if yanked else "no version that matches"
     message = f"`{package.name}` has {lack} `{requirement}`; the latest is {latest.version}"
@@ -94,12 +95,14 @@ def _matching(package: Package, requirement: str | None, rules: VersionRules) ->
     return (release for release in package.versions if rules.matches(requirement, release.version))
 
 
-def _bad_feature(package: Package, release: Release, missing: Sequence[str], noun: str) -> Concern:
+def bad_feature(package: str, release: Release, missing: Sequence[str], noun: str) -> Concern:
     from difflib import get_close_matches
 
-    close = (
-        each for name in missing for each in get_close_matches(name, release.features or (), 2)
-    )
+    real = release.features or ()
+    close = (each for name in missing for each in get_close_matches(name, real, 2))
+    shown = [f"`{name}`" for name in real if not name.startswith("_")]
+    listed = ", ".join(shown[:_MOST_FEATURES]) + ", …" * (len(shown) > _MOST_FEATURES)
+    offer = f" (which has {listed})" if listed else ""
     names = " or ".join(f"`{name}`" for name in missing)
-    message = f"`{package.name}` {release.version} has no {noun} {names}"
+    message = f"`{package}` {release.version}{offer} has no {noun} {names}"
     return Concern("bad-feature", message, tuple(dict.fromkeys(close)))

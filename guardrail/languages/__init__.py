@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from guardrail.languages._language import Language
 
 __all__ = [
+    "API_TOOL",
     "DEFAULT",
     "SIGNS",
     "Signs",
@@ -30,6 +31,8 @@ __all__ = [
 SIGNS = {signs.name: signs for signs in (rust.SIGNS, javascript.SIGNS)}
 DEFAULT = rust.SIGNS.name
 """The language of whatever names none: a setting, or a record of the first release."""
+API_TOOL = "guardrail_api"
+"""What a model calls to read a package's API, in any language."""
 
 
 @cache

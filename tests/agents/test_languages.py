@@ -65,6 +65,7 @@ def test_each_language_has_its_tools_in_its_own_words():
         "guardrail_check_toy",
         "guardrail_lookup_toy_parcels",
         "guardrail_find_toy_parcels",
+        "guardrail_api",
     ]
     assert not {"Rust", "crates", "Cargo.toml"} & set(str(offered).split())
     answer = tools.run("guardrail_lookup_toy_parcels", {"names": ["serde", "zorblax"]})

@@ -242,7 +242,7 @@ def test_every_call_is_logged_under_the_conversation(tools):
 def test_the_definitions_are_valid_and_alike_in_every_format(tools):
     chat = [each["function"] for each in tools.definitions("openai")]
     schemas = [each["parameters"] for each in chat]
-    assert [each["name"] for each in chat] == [CHECK, LOOKUP, FIND]
+    assert [each["name"] for each in chat] == [CHECK, LOOKUP, FIND, "guardrail_api"]
     assert schemas == [each["parameters"] for each in tools.definitions("responses")]
     assert schemas == [each["input_schema"] for each in tools.definitions("anthropic")]
     for schema in schemas:

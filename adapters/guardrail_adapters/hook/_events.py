@@ -6,7 +6,7 @@ The classes are plain because `dataclasses` takes longer to import than Python d
 import json
 import os
 
-from guardrail.languages import SIGNS, tool_names
+from guardrail.languages import API_TOOL, SIGNS, tool_names
 
 AGENTS = ("claude", "codex", "gemini", "cursor")
 
@@ -31,7 +31,7 @@ _HARMLESS_TOOLS = frozenset(
     {"Read", "Grep", "Glob", "Task", "Agent", "TodoWrite", "ExitPlanMode", "AskUserQuestion"}
     | {"WebFetch", "WebSearch", "update_plan", "read_file", "grep_search", "write_todos"}
 )
-_OWN_TOOLS = tuple(tool for language in SIGNS for tool in tool_names(language))
+_OWN_TOOLS = (API_TOOL, *(tool for language in SIGNS for tool in tool_names(language)))
 _TELLTALE_WORDS = tuple(
     word.partition("*")[0] or word.partition("*")[2]
     for signs in SIGNS.values()

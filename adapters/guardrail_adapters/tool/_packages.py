@@ -28,8 +28,9 @@ _LONGEST_DESCRIPTION = 160
 
 
 class LookUpPackages(Tool):
-    """Look up {title} {noun}s by name before you depend on them: whether each exists, its current
-    version, its features, the name that code imports it by, and any warning.
+    """Look up {title} {noun}s by name before you depend on them: whether each exists, the
+    project's or else the current version, its features, the name that code imports it by, and any
+    warning.
     """
 
     names: Annotated[
@@ -42,7 +43,7 @@ class LookUpPackages(Tool):
         packages = _as_packages([_parsed(spec, scope) for spec in specs], scope)
         report = scope.engine.check([_adding(packages, scope)], scope.request, gates=False)
         crates = [
-            {"name": spec, **_entry(package.name, line, report, scope)}
+            {"name": spec, **_entry(package, line, report, scope)}
             for line, (spec, package) in enumerate(zip(specs, packages, strict=True), 1)
         ]
         return {"crates": crates, "next": _next_step(crates, scope.language)}
@@ -107,7 +108,8 @@ def _as_packages(specs: list[_Spec], scope: Scope) -> list[_Spec]:
     return packages
 
 
-def _entry(name: str, line: int, report: Report, scope: Scope) -> Answer:
+def _entry(spec: _Spec, line: int, report: Report, scope: Scope) -> Answer:
+    name = spec.name
     if language_named(scope.language).is_built_in(name):
         return {"status": "std"}
     key_of = scope.inventory.registry.key_of
@@ -115,15 +117,38 @@ def _entry(name: str, line: int, report: Report, scope: Scope) -> Answer:
     status = crate.status if crate else "unknown"
     findings = [each for each in report.findings if each.line == line]
     entry: Answer = {"status": status}
+    in_project = _in_project(name, scope)
     if status == "registry" and (info := scope.inventory.describe(name)):
-        entry |= _facts(info)
-        entry["features"] = list(info.features[:_MOST_FEATURES])
-        entry["more_features"] = len(info.features[_MOST_FEATURES:]) or None
+        entry |= _facts(info) | _of_release(info, spec.version or in_project, scope)
+    entry["in_project"] = in_project
     entry["errors"] = [each.message for each in findings if each.blocks]
     entry["warnings"] = [each.message for each in findings if not each.blocks]
     entry["suggestions"] = [choice for each in findings for choice in each.suggestions]
     entry["reason"] = crate and crate.reason
     return without_blanks(entry)
+
+
+def _in_project(name: str, scope: Scope) -> str | None:
+    api, project = scope.engine.api_of(scope.language), scope.project_of()
+    return api.dependency_version(name, project) if api and project else None
+
+
+def _of_release(package: Package, wanted: str | None, scope: Scope) -> Answer:
+    """`wanted` is a version, or a requirement."""
+    matches = scope.inventory.registry.versions.matches
+    exact = (each for each in package.versions if each.version == wanted)
+    fitting = (
+        e for e in package.versions if wanted and not e.yanked and matches(wanted, e.version)
+    )
+    latest = package.latest
+    release = next(exact, None) or next(fitting, None) or latest
+    features = (release and release.features) or ()
+    return {
+        "version": release and release.version,
+        "latest": latest.version if latest and latest != release else None,
+        "features": list(features[:_MOST_FEATURES]),
+        "more_features": len(features[_MOST_FEATURES:]) or None,
+    }
 
 
 def _facts(crate: Package) -> Answer:
@@ -144,7 +169,10 @@ def _next_step(crates: list[Answer], language: str) -> str:
         )
     if unknown := [each["name"] for each in crates if each["status"] in ("unknown", "ambiguous")]:
         steps.append(f"Ask the user before you add {', '.join(unknown)}, which was not confirmed.")
-    if any(each["status"] == "registry" and "errors" not in each for each in crates):
+    if held := [each["name"] for each in crates if "in_project" in each]:
+        steps.append(f"The project already depends on {', '.join(held)}: keep to its version.")
+    new = (each for each in crates if "errors" not in each and "in_project" not in each)
+    if any(each["status"] == "registry" for each in new):
         steps.append(
             worded(
                 "Add a {noun} with `{add_command} PACKAGE`, and import it by its `library` name.",

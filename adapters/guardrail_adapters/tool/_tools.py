@@ -11,7 +11,8 @@ from pydantic import ValidationError
 
 from guardrail import Guard, GuardrailError
 from guardrail.edge import LimitExceeded, Request, did_you_mean, engine_of
-from guardrail.languages import tool_names
+from guardrail.languages import API_TOOL, language_named, tool_names
+from guardrail_adapters.tool._api import ReadApi
 from guardrail_adapters.tool._check import CheckCode
 from guardrail_adapters.tool._packages import FindPackages, LookUpPackages
 from guardrail_adapters.tool._tool import Answer, Scope, Tool, shortened, worded
@@ -46,6 +47,9 @@ class Tools:
             for language in self._engine.settings.languages
             for name, tool in zip(tool_names(language), _KINDS, strict=True)
         }
+        for language in self._engine.settings.languages:
+            if language_named(language).api:
+                self._tools.setdefault(API_TOOL, (ReadApi, language))
 
     def definitions(
         self, style: Literal["openai", "responses", "anthropic", "litellm"] = "openai", /

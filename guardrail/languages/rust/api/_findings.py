@@ -3,13 +3,17 @@
 import logging
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from guardrail._report import Finding
-from guardrail.gates import Outcome, failure
+from guardrail.gates import Outcome, Undecided, failure
+from guardrail.inventory import Release
+from guardrail.inventory._concerns import bad_feature
 from guardrail.languages.rust.api._advice import Advice, Gap, advise, from_other_builds
 from guardrail.languages.rust.api._gaps import Reading
 from guardrail.languages.rust.api._index import Found
+from guardrail.languages.rust.api._library import Library
 from guardrail.languages.rust.api._migration import migration
 from guardrail.languages.rust.api._missing import missing_item
 from guardrail.languages.rust.api._sources import features_around, with_relatives
@@ -17,6 +21,7 @@ from guardrail.languages.rust.build._alternatives import Compilation
 from guardrail.languages.rust.build._job import Job
 from guardrail.languages.rust.build.diagnostics._attribution import crate_with_method, is_unresolved
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
+from guardrail.languages.rust.project._config import read_config
 
 _log = logging.getLogger("guardrail")
 # help: trait `Write` … is implemented but not in scope; perhaps you want to import it
@@ -34,7 +39,6 @@ _MOST_LINES = 8
 
 def advised(job: Job, compilations: Iterable[Compilation]) -> dict[int, Outcome]:
     """What takes the place of each failed outcome, by its `id`. Its status never changes."""
-    job = replace(job, budget=job.budget.within(job.budget.left / 2))
     failed = [each for each in compilations if each.cargo.status == "failed" and each.build]
     repeats: dict[object, list[Finding]] = {}
     for compilation in failed:
@@ -52,6 +56,22 @@ def advised(job: Job, compilations: Iterable[Compilation]) -> dict[int, Outcome]
         outcome = replace(compilation.cargo, reason=reason, findings=tuple(findings))
         outcomes[id(compilation.cargo)] = outcome
     return outcomes
+
+
+def with_real_features(job: Job, lockfile: Outcome) -> Outcome:
+    """Cargo lists the features of the last release that it tried, which is the oldest."""
+    wrong = [each for each in lockfile.findings if each.rule == "bad-feature"]
+    needs = [n for n in job.inspection.dependencies if n.package in {each.name for each in wrong}]
+    with suppress(Undecided, OSError):
+        for need in needs:
+            library = Library(job, read_config(job.inspection.subject.project))
+            crate = library.open(replace(need, features=()))
+            release = Release(crate.package.version, features=tuple(crate.source.features))
+            if missing := sorted(set(need.features) - {*crate.source.features, "default"}):
+                concern = bad_feature(need.package, release, missing, "feature")
+                told = {"message": concern.message, "suggestions": list(concern.suggestions)}
+                return failure([wrong[0].model_copy(update={**told, "detail": ""})])
+    return lockfile
 
 
 def _with_errors(compilation: Compilation) -> list[tuple[Finding, Diagnostic | None]]:
