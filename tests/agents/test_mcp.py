@@ -46,7 +46,8 @@ def test_a_client_lists_and_calls_every_tool(transport, mode, project, request):
     async def talk(server):
         async with Client(server, mode=mode) as client:
             listed = (await client.list_tools()).tools
-            check, look_up, find = (tool.name for tool in listed)
+            check, look_up, find, api = (tool.name for tool in listed)
+            assert api == "guardrail_api"
             assert all(tool.annotations.read_only_hint for tool in listed)
             return await asyncio.gather(
                 client.call_tool(check, {"files": ["src/main.rs"]}),
