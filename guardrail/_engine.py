@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 from guardrail import _limits
 from guardrail._artifacts import REPLY, Artifact, Inspection, Subject
-from guardrail._errors import GuardrailError, LimitExceeded, Overloaded, UnverifiedWarning
+from guardrail._errors import (
+    GuardrailError,
+    LimitExceeded,
+    Overloaded,
+    UnverifiedWarning,
+    warn_caller,
+)
 from guardrail._policy import Gated, combine, judge, skip_gates, weigh
 from guardrail._reply import Reply, Request
 from guardrail._report import GateResult, Judgement, Report
 from guardrail._settings import Settings
 from guardrail.audit import AuditLog, Run
+from guardrail.files import printable
 from guardrail.inventory import Inventory
 from guardrail.languages import DEFAULT, language_named
 from guardrail.replies import artifacts_in, other_languages
@@ -25,7 +31,6 @@ if TYPE_CHECKING:
     from guardrail.languages._language import Gates
 
 _log = logging.getLogger("guardrail")
-_MOST_WARNINGS = 1_000
 
 
 class Engine:
@@ -36,7 +41,6 @@ class Engine:
         self._inventories: dict[str, Inventory] = {}
         self.log = AuditLog(settings)
         self._on_progress = on_progress
-        self._warned: set[str] = set()
         self._no_code = Judgement(
             verdict="passed",
             gates=[
@@ -81,12 +85,13 @@ class Engine:
         self, reply: Reply, prompt: str = "", *, origin: str = REPLY, reads_files: bool = True
     ) -> Subject:
         project, languages = self.settings.project, self.settings.languages
+        whole = replace(reply, tool_calls=reply.parts, extras=()) if reply.extras else reply
         return Subject(
-            _read(reply, origin, project if reads_files else None, languages),
+            _read(whole, origin, project if reads_files else None, languages),
             project=project,
             prompt=prompt,
             unfinished=bool(reply.tool_calls) and not self.settings.gate_tool_calls,
-            other_languages=other_languages(reply, languages),
+            other_languages=other_languages(whole, languages),
             reply=reply.text,
         )
 
@@ -121,6 +126,7 @@ class Engine:
         return judgement.verdict == "blocked" or self.settings.on_unverified == "block"
 
     def progress(self, message: str) -> None:
+        message = printable(message)
         _log.info("%s", message)
         if self._on_progress:
             try:
@@ -129,13 +135,9 @@ class Engine:
                 _log.exception("on_progress raised an error")
 
     def warn_unverified(self, judgement: Judgement) -> None:
-        for cause in judgement.unchecked:
-            if cause not in self._warned:
-                if len(self._warned) >= _MOST_WARNINGS:
-                    self._warned.clear()
-                self._warned.add(cause)
-                message = f'unverified: {cause}. Set on_unverified="block" to reject such replies.'
-                warnings.warn(message, UnverifiedWarning, stacklevel=2)
+        causes = "; ".join(judgement.unchecked)
+        advice = 'Set on_unverified="block" to reject such replies.'
+        warn_caller(UnverifiedWarning(f"unverified: {causes}. {advice}"))
 
     def _judge(self, subject: Subject, gates: bool, cancel: threading.Event | None) -> Judgement:
         parts = [self._inspect(part) for part in subject.by_language()]
@@ -188,8 +190,7 @@ def _read(
 ) -> tuple[Artifact, ...]:
     """The reply's artifacts. Whatever stops us from reading it becomes an unreadable one."""
     try:
-        size = len(reply.text) + sum(len(call.arguments) for call in reply.tool_calls)
-        _limits.enforce("characters in the reply", size, _limits.REPLY_CHARACTERS)
+        _limits.enforce("characters in the reply", reply.size, _limits.REPLY_CHARACTERS)
         # What a broken stream did bring may end in the middle of a name.
         readable = replace(reply, finish="cut_off") if reply.finish == "unreadable" else reply
         artifacts = artifacts_in(readable, origin=origin, root=root, languages=languages)

@@ -2,14 +2,31 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from guardrail._report import Report
 
+# What runs between a caller's line and ours.
+_BETWEEN = frozenset(
+    {"guardrail", "guardrail_adapters", "asyncio", "contextlib", "httpx", "httpx2"}
+    | {"openai", "anthropic", "litellm", "ollama", "google", "botocore"}
+)
 
-class GuardrailError(Exception):
+
+class _Printable(Exception):
+    """Messages quote what a model wrote, and end up on terminals."""
+
+    def __init__(self, *args: object) -> None:
+        from guardrail.files import printable
+
+        super().__init__(*(printable(each) if isinstance(each, str) else each for each in args))
+
+
+class GuardrailError(_Printable):
     """Wrong use or unreadable input. The message names the cause and what to do next."""
 
 
@@ -35,12 +52,20 @@ class Overloaded(GuardrailError):
     """The queue for the gates is full, so the reply was neither checked nor released."""
 
 
-class UnverifiedWarning(UserWarning):
+class UnverifiedWarning(_Printable, UserWarning):
     """A reply was returned although part of it could not be checked."""
 
 
-class LimitExceeded(Exception):
+class LimitExceeded(_Printable):
     """The input is past one of the stated limits, so it is left unverified."""
+
+
+def warn_caller(warning: Warning) -> None:
+    """Warns at the line that made the guarded call, which is what Python's filters go by."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in _BETWEEN:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(warning, stacklevel=level)
 
 
 def missing_extra(extra: str, purpose: str) -> GuardrailError:

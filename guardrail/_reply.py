@@ -21,6 +21,18 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     finish: Finish = "complete"
     """`unreadable` is a broken-off stream or a response of unknown shape."""
+    extras: tuple[ToolCall, ...] = ()
+    """All else that the model wrote, such as commentary. It is read as a call is, and awaits no
+    result."""
+
+    @property
+    def parts(self) -> tuple[ToolCall, ...]:
+        """All that is read besides the text."""
+        return self.extras + self.tool_calls
+
+    @property
+    def size(self) -> int:
+        return len(self.text) + sum(len(part.arguments) for part in self.parts)
 
 
 @dataclass(frozen=True, slots=True)

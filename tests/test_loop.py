@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import warnings
 
 import pytest
 from hypothesis import given
@@ -121,11 +122,15 @@ def test_monitor_mode_reports_and_changes_nothing(ask):
     assert (response, report_of(response).verdict) == (using("zorblax"), "blocked")
 
 
-def test_an_unverified_reply_warns_once_for_each_cause():
+@pytest.mark.parametrize(("action", "count"), [("always", 2), ("default", 1)])
+def test_each_unverified_reply_warns_and_pythons_filters_thin_them(action, count):
     completion = Guard(gates=[]).wrap(lambda messages: using("zorblax"))
-    with pytest.warns(UnverifiedWarning, match="zorblax") as warned:
+    with warnings.catch_warnings(record=True, action=action) as warned:
         responses = [completion(messages=QUESTION) for _ in range(2)]
-    assert len(warned) == 1
+    assert [(each.category, each.filename) for each in warned] == [
+        (UnverifiedWarning, __file__)
+    ] * count
+    assert "zorblax" in str(warned[0].message)
     assert report_of(responses[1]).crates[0].status == "unknown"
 
 

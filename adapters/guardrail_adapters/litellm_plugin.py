@@ -8,8 +8,8 @@ from litellm.integrations.custom_guardrail import CustomGuardrail
 from litellm.types.guardrails import GuardrailEventHooks
 
 from guardrail import Blocked, Guard, GuardrailError
-from guardrail.edge import Runtime, converse, engine_of
-from guardrail_adapters.calls import WireExchange, WireRequest
+from guardrail.edge import Overloaded, Runtime, converse, engine_of
+from guardrail_adapters.calls import Refusals, WireExchange, WireRequest
 from guardrail_adapters.sdk._litellm import LiteLLMChannel
 from guardrail_adapters.wire import (
     CHAT,
@@ -37,15 +37,20 @@ class CrateGuardrail(CustomGuardrail):  # type: ignore[misc]
         if not self._event_hook_is_event_type(GuardrailEventHooks.post_call):
             raise GuardrailError("CrateGuardrail judges replies, so it needs `mode: post_call`")
         self._engine = engine_of(Guard(**(settings or {})))
+        self._refusals = Refusals()
 
     async def async_post_call_success_hook(
         self, data: Json, user_api_key_dict: Any, response: Any
     ) -> Any:
         wire = _format_of(data, user_api_key_dict)
+        if wire is None:
+            return response
+        key = _key_of(wire, data, user_api_key_dict)
         try:
-            return await self._guarded(wire, data, response) if wire else response
-        except Blocked as blocked:
-            raise HTTPException(422, _explained(blocked)) from None
+            return await self._guarded(wire, data, response, key)
+        except (Blocked, Overloaded) as error:
+            status, _, message = self._refused(error, key)
+            raise HTTPException(status, message) from None
 
     async def async_post_call_streaming_iterator_hook(
         self, user_api_key_dict: Any, response: Any, request_data: Json
@@ -54,21 +59,31 @@ class CrateGuardrail(CustomGuardrail):  # type: ignore[misc]
             async for chunk in response:
                 yield chunk
             return
-        async with await self._guarded(wire, request_data, response) as stream:
+        key = _key_of(wire, request_data, user_api_key_dict)
+        async with await self._guarded(wire, request_data, response, key) as stream:
             try:
                 async for chunk in stream:
                     yield chunk
-            except Blocked as blocked:
+            except (Blocked, Overloaded) as error:
                 # LiteLLM would turn an exception into events that some SDKs do not raise.
-                error = {"type": "guardrail_blocked", "code": "422", "message": _explained(blocked)}
-                yield error_event(wire, error)
+                status, name, message = self._refused(error, key)
+                yield error_event(wire, {"type": name, "code": str(status), "message": message})
 
-    async def _guarded(self, wire: Format, data: Json, response: Any) -> Any:
+    def _refused(self, error: Blocked | Overloaded, key: bytes) -> tuple[int, str, str]:
+        if isinstance(error, Overloaded):
+            return 503, "guardrail_overloaded", str(error)
+        if self._refusals.get(key) is None:
+            self._refusals.add(key, b"")
+        return 422, "guardrail_blocked", f"{error} (run {error.report.run_id})"
+
+    async def _guarded(self, wire: Format, data: Json, response: Any, key: bytes) -> Any:
         unread = [response]
 
         def call(changes: Json) -> Any:
             if unread:
                 return unread.pop()
+            if self._refusals.get(key) is not None:
+                raise GuardrailError("this request was just blocked, and is not sent back again")
             from litellm.proxy.proxy_server import llm_router
 
             return getattr(llm_router, _ROUTER_CALLS[wire])(**_for_another_call(data) | changes)
@@ -87,5 +102,6 @@ def _format_of(data: Json, caller: Any) -> Format | None:
     return format_at(caller.request_route or data["proxy_server_request"]["url"])
 
 
-def _explained(blocked: Blocked) -> str:
-    return f"{blocked} (run {blocked.report.run_id})"
+def _key_of(wire: Format, data: Json, caller: Any) -> bytes:
+    asked = data.get("model"), data.get("tools"), wire.bodies.conversation(data)
+    return Refusals.key(caller.api_key, data.get("user"), data.get("previous_response_id"), asked)

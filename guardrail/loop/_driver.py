@@ -151,7 +151,7 @@ class _Driver:
 
     async def _judge(self, step: Judge) -> Round:
         replies = step.completion.replies
-        if all(len(reply.text) < _BRIEF and not reply.tool_calls for reply in replies):
+        if all(len(reply.text) < _BRIEF and not reply.parts for reply in replies):
             subjects = self._subjects(replies)
         else:
             subjects = await self.runtime.work(partial(self._subjects, replies))

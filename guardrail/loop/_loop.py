@@ -75,7 +75,7 @@ def _why_final(latest: Round, rejected: list[Round], settings: Settings) -> str:
 def _same(one: Round, other: Round) -> bool:
     """Whether two replies say the same, whatever ids their tool calls were given."""
     first, second = (
-        (each.reply.text.split(), [(call.name, call.arguments) for call in each.reply.tool_calls])
+        (each.reply.text.split(), [(call.name, call.arguments) for call in each.reply.parts])
         for each in (one, other)
     )
     return first == second

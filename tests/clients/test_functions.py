@@ -335,3 +335,23 @@ def test_a_router_is_guarded_in_the_other_formats_too(call, stream, litellm, gua
 
     said, report = run(main())
     assert ("zorb" in said, report.verdict, report.model_calls) == (False, "passed", 2)
+
+
+BATCHES = {
+    "schedule_acompletion": ("m", [ASKED], 0),
+    "abatch_completion": (["m"], [ASKED]),
+    "abatch_completion_fastest_response": ("m", [ASKED]),
+    "abatch_completion_one_model_multiple_requests": ("m", [[ASKED]]),
+}
+
+
+@pytest.mark.parametrize("as_method", [False, True])
+@pytest.mark.parametrize("call", BATCHES)
+def test_a_routers_other_calls_are_guarded(call, as_method, litellm, guard, model):
+    model.add(using("zorblax"), CLEAN)
+    target = {"model": "openai/m", "api_base": model.openai_url, "api_key": "key"}
+    router = litellm.Router(model_list=[{"model_name": "m", "litellm_params": target}])
+    twin = guard().wrap(getattr(router, call)) if as_method else getattr(guard().wrap(router), call)
+    answer = run(twin(*BATCHES[call]))
+    [response] = answer if isinstance(answer, list) else [answer]
+    assert (response.choices[0].message.content, report_of(response).model_calls) == (CLEAN, 2)

@@ -4,14 +4,17 @@ import json
 import signal
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from types import SimpleNamespace
 
 import httpx
 import openai
 import pytest
 
-from guardrail.edge import limits
+from guardrail.edge import Overloaded, engine_of, limits
+from guardrail_adapters.calls import Refusals
 from guardrail_adapters.proxy import Upstream
 from guardrail_adapters.testing import Fail, Raw, Say, ScriptedModel
 from tests.clients.callers import Refused, Way, ask_unguarded, openai_client
@@ -293,3 +296,70 @@ def test_events_that_are_labelled_as_json_are_guarded_as_a_stream(url, model):
     response = http().post(url + ROUTE, json=STREAM)
     assert "zorblax" not in response.text
     assert "verdict=passed" in response.text
+
+
+@pytest.mark.parametrize("keep_alive", [30, 0.001], ids=["as a status", "in the stream"])
+def test_a_blocked_request_that_comes_again_costs_no_model_call(keep_alive, guard, model):
+    model.add(Say(using("zorblax"), delay=0.005), CLEAN, CLEAN, CLEAN)
+    mine = {"authorization": "Bearer mine"}
+    with proxy_in_thread(guard(max_regenerations=0), model.url, keep_alive=keep_alive) as url:
+
+        def post(headers, **changes):
+            return http().post(url + ROUTE, json=STREAM | changes, headers=headers)
+
+        first, again = post(mine), post(mine | {"x-stainless-retry-count": "1"})
+        assert (again.status_code, len(model.requests)) == (422, 1)
+        assert again.headers["x-guardrail-run-id"] in first.text
+        others = [
+            post({"authorization": "Bearer yours"}),
+            post(mine, model="another"),
+            post(mine | {"cache-control": "no-cache"}),
+        ]
+    assert ["verdict=passed" in each.text for each in others] == [True] * 3
+
+
+def test_refusals_are_forgotten_when_they_are_old_or_many(monkeypatch):
+    refusals = Refusals()
+    for number in range(100):
+        refusals.add(Refusals.key(number), b"x" * 1_000_000)
+    kept = [number for number in range(100) if refusals.get(Refusals.key(number))]
+    assert kept == list(range(93, 100))
+    later = time.monotonic() + 31
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    assert refusals.get(Refusals.key(99)) is None
+
+
+@pytest.mark.parametrize("body", [CHAT, STREAM])
+def test_a_full_queue_is_a_503_that_may_be_tried_again(body, guard, model):
+    def full(inspection, **how):
+        raise Overloaded("the queue is full")
+
+    model.add(CLEAN, PROSE)
+    gated = guard(gates=["cargo"])
+    engine_of(gated).gates_of = lambda language: SimpleNamespace(run=full)
+    with proxy_in_thread(gated, model.url) as url:
+        refused, again = (http().post(url + ROUTE, json=body) for _ in range(2))
+    assert (refused.status_code, refused.json()["error"]["code"]) == (503, "guardrail_overloaded")
+    assert (refused.headers["retry-after"], again.status_code) == ("5", 200)
+
+
+def test_a_reply_with_no_code_never_waits_behind_builds(guard, model, tmp_path):
+    building, may_end, callers = [], threading.Event(), limits.QUEUED_CHECKS + 8
+
+    def build(inspection, **how):
+        building.append(inspection)
+        may_end.wait(60)
+        raise Overloaded("enough")
+
+    model.add(*[CLEAN] * callers, PROSE + LONG_TAIL, Say(tool_calls=[("read", {"path": "a"})]))
+    gated = guard(gates=["cargo"], audit=tmp_path / "log.db")
+    engine_of(gated).gates_of = lambda language: SimpleNamespace(run=build)
+    with proxy_in_thread(gated, model.url) as url, ThreadPoolExecutor(callers) as pool:
+        try:
+            waiting = [pool.submit(http().post, url + ROUTE, json=CHAT) for _ in range(callers)]
+            eventually(lambda: len(building) == callers)
+            for body in (CHAT, STREAM):
+                assert http().post(url + ROUTE, json=body).status_code == 200
+            assert not any(each.done() for each in waiting)
+        finally:
+            may_end.set()

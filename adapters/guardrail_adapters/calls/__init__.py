@@ -6,9 +6,11 @@ from guardrail_adapters.calls._channel import (
     headers_for_new_request,
 )
 from guardrail_adapters.calls._exchange import WireExchange
+from guardrail_adapters.calls._refusals import Refusals
 from guardrail_adapters.calls._request import WireRequest
 
 __all__ = [
+    "Refusals",
     "WholeResponse",
     "WireExchange",
     "WireRequest",

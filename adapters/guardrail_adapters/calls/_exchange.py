@@ -124,10 +124,7 @@ class WireExchange:
 
     def _estimated(self, completion: Completion, counted: Usage) -> Usage:
         """Many streams bring no count, and a cap on tokens must hold for them too."""
-        written = sum(
-            len(reply.text) + sum(len(call.arguments) for call in reply.tool_calls)
-            for reply in completion.replies
-        )
+        written = sum(reply.size for reply in completion.replies)
         read = counted.input_tokens or len(self.request.prompt) // _CHARACTERS_PER_TOKEN
         return Usage(read, max(counted.output_tokens, written // _CHARACTERS_PER_TOKEN))
 

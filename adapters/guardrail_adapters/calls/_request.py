@@ -60,7 +60,8 @@ class WireRequest:
         body, answered_in = self.body | changes, turns[-1].format
         ours, theirs = self.format.conversation_key, answered_in.conversation_key
         continued = answered_in.bodies.continued({**body, theirs: body.get(ours)}, turns)
-        return {**changes, ours: continued[theirs]}
+        conversation = continued.pop(theirs)
+        return {**changes, **continued, ours: conversation}
 
     def _guided(self, guidance: str) -> Json:
         first, *rest = CHAT.bodies.conversation(self.body) or [None]

@@ -1,6 +1,8 @@
 """The proxy's routes: guarded completions, its own two endpoints, and everything else."""
 
 import asyncio
+import hashlib
+import json
 import logging
 import time
 from collections.abc import Coroutine
@@ -13,11 +15,11 @@ from starlette.types import Receive, Scope, Send
 
 from guardrail import Blocked, Report, __version__, report_of
 from guardrail.edge import Engine, Runtime, converse, printable
-from guardrail_adapters.calls import WireExchange, WireRequest
+from guardrail_adapters.calls import Refusals, WireExchange, WireRequest
 from guardrail_adapters.proxy._access import Access, body_of
 from guardrail_adapters.proxy._failures import Failure, failure_for
 from guardrail_adapters.proxy._metrics import Metrics
-from guardrail_adapters.proxy._streaming import Relay
+from guardrail_adapters.proxy._streaming import Failed, Relay
 from guardrail_adapters.proxy._upstream import (
     ProxyChannel,
     Streamed,
@@ -29,6 +31,11 @@ from guardrail_adapters.proxy._upstream import (
 from guardrail_adapters.wire import Format, format_at, json_in
 
 _log = logging.getLogger("guardrail.proxy")
+# Clients change these from one try to the next. Any other header may say who is calling.
+_OF_ONE_TRY = frozenset(
+    {"traceparent", "tracestate", "sentry-trace", "x-amzn-trace-id", "x-request-id"}
+    | {"x-stainless-retry-count", "cache-control"}
+)
 
 
 class _Ended(NamedTuple):
@@ -40,7 +47,7 @@ _DISCONNECTED = _Ended("disconnected")
 
 
 class Proxy:
-    """An ASGI application. It keeps nothing between requests but counts."""
+    """An ASGI application. Between requests it keeps only counts and its latest refusals."""
 
     def __init__(
         self, engine: Engine, upstream: Upstream, access: Access, *, keep_alive: float
@@ -48,6 +55,7 @@ class Proxy:
         self.upstream = upstream
         self._engine, self._access, self._keep_alive = engine, access, keep_alive
         self._metrics = Metrics()
+        self._refusals = Refusals()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if (scope["method"], scope["path"]) == ("GET", "/health"):
@@ -79,11 +87,35 @@ class Proxy:
     async def _serve(self, request: Request, path: str, body: bytes, send: Send) -> _Ended:
         url = self.upstream.address_of(path, request.scope["query_string"].decode("latin-1"))
         if request.method == "POST" and (wire := format_at(unquote(path))):
-            return await self._guard(wire, request, url, body, send)
+            return await self._guard_once(wire, request, url, body, send)
         return await self._pass_through(request, url, body, send)
 
-    async def _guard(
+    async def _guard_once(
         self, wire: Format, request: Request, url: str, content: bytes, send: Send
+    ) -> _Ended:
+        """A request that was just blocked gets the same answer, and costs no model call."""
+        headers = sorted(each for each in request.headers.items() if each[0] not in _OF_ONE_TRY)
+        caller = request.client and request.client.host
+        key = Refusals.key(caller, url, headers, hashlib.sha256(content).digest())
+        is_deliberate = "no-cache" in request.headers.get("cache-control", "")
+        if not is_deliberate and (refusal := self._refusals.get(key)):
+            await Failure(**json.loads(refusal)).response()(request.scope, request.receive, send)
+            return _Ended("repeated")
+
+        def failed(error: Exception) -> Failure:
+            failure = failure_for(error)
+            if isinstance(error, Blocked):
+                self._refusals.add(key, failure.packed())
+            return failure
+
+        try:
+            return await self._guard(wire, request, url, content, send, failed)
+        except Blocked as blocked:
+            failed(blocked)
+            raise
+
+    async def _guard(
+        self, wire: Format, request: Request, url: str, content: bytes, send: Send, failed: Failed
     ) -> _Ended:
         body = json_in(content)
         if not isinstance(body, dict):
@@ -92,7 +124,7 @@ class Proxy:
         exchange = WireExchange(self._engine, WireRequest(wire, body, {}, remote=True), channel)
         answer = await converse(self._engine, exchange, Runtime(asynchronous=True))
         if isinstance(answer, Streamed):
-            failure = await Relay(answer, wire, send, self._keep_alive).run()
+            failure = await Relay(answer, wire, send, self._keep_alive).run(failed)
             report = answer.events.report()
         else:
             await answer(request.scope, request.receive, send)

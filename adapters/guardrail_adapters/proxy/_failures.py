@@ -9,6 +9,7 @@ import httpx
 from starlette.responses import Response
 
 from guardrail import AuditError, Blocked, GuardrailError, Report
+from guardrail.edge import Overloaded
 from guardrail_adapters.wire import Json
 
 _log = logging.getLogger("guardrail.proxy")
@@ -31,6 +32,9 @@ class Failure(Exception):
         name = f"guardrail_{self.code}"
         return {"type": name, "code": name, "message": self.message, **self.details}
 
+    def packed(self) -> bytes:
+        return json.dumps(vars(self)).encode()
+
     def response(self) -> Response:
         body = json.dumps({"type": "error", "error": self.error()})
         return Response(body, self.status_code, self.headers, "application/json")
@@ -50,6 +54,8 @@ def failure_for(error: Exception) -> Failure:
             # Only its kind is given, since its text can hold a key from the address or a header.
             message = f"the upstream could not be reached, or broke off ({type(error).__name__})"
             return Failure(502, "upstream_unreachable", message)
+        case Overloaded():
+            return Failure(503, "overloaded", str(error), headers={"retry-after": "5"})
         case AuditError():
             _log.error("%s", error)
             return Failure(503, "audit_failed", "the decision could not be written to the log")

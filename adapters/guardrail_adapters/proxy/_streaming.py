@@ -1,16 +1,18 @@
 """Sends a guarded stream to the caller, with signs of life while it is held back."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 
 from starlette.types import Send
 
 from guardrail_adapters.calls import headers_for_new_body
-from guardrail_adapters.proxy._failures import Failure, failure_for, verdict_headers
+from guardrail_adapters.proxy._failures import Failure, verdict_headers
 from guardrail_adapters.proxy._upstream import Streamed, passed_on
 from guardrail_adapters.wire import Format
 from guardrail_adapters.wire.streams import Event, encoded, error_event
 
+Failed = Callable[[Exception], Failure]
 _KEEP_ALIVE = b": keep-alive\n\n"
 
 
@@ -21,7 +23,7 @@ class Relay:
         self._stream, self._wire, self._send, self._keep_alive = stream, wire, send, keep_alive
         self._has_begun = False
 
-    async def run(self) -> Failure | None:
+    async def run(self, failed: Failed) -> Failure | None:
         """Gives the failure that it reported in the stream, and raises one that came sooner."""
         failure = None
         try:
@@ -30,7 +32,7 @@ class Relay:
         except Exception as error:
             if not self._has_begun:
                 raise
-            failure = failure_for(error)
+            failure = failed(error)
             await self._write(error_event(self._wire, failure.error()))
         finally:
             await self._stream.events.close()

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _ROUTER_CALLS = {
     "completion": ("model", "messages"),
     "acompletion": ("model", "messages", "stream"),
+    "schedule_acompletion": ("model", "messages", "priority", "stream"),
+    "abatch_completion_fastest_response": ("model", "messages", "stream"),
     "responses": ("input", "model"),
     "aresponses": ("input", "model"),
     "anthropic_messages": (),
@@ -34,6 +36,9 @@ def wrap(engine: Engine, target: Any, tags: Mapping[str, str]) -> Any:
     if isinstance(target, litellm.Router):
         return _GuardedRouter(engine, target, tags)
     if isinstance(getattr(target, "__self__", None), litellm.Router):
+        twin = _GuardedRouter(engine, target.__self__, tags)
+        if target.__name__ in vars(_GuardedRouter):
+            return getattr(twin, target.__name__)
         return _router_call(engine, target, target.__name__, tags)
     function = target.func if isinstance(target, partial) else target
     is_litellms = str(getattr(function, "__module__", "")).partition(".")[0] == "litellm"
@@ -86,6 +91,24 @@ class _GuardedRouter:
         for name in _ROUTER_CALLS:
             if method := getattr(router, name, None):
                 vars(self)[name] = _router_call(engine, method, name, tags)
+
+    async def abatch_completion(self, models: list[str], messages: list[Any], **given: Any) -> Any:
+        """As the Router's own, it gives each call's response or error, `Blocked` included."""
+        import asyncio
+
+        if all(isinstance(each, list) for each in messages) and messages:
+            rows = (self.abatch_completion(models, each, **given) for each in messages)
+            return await asyncio.gather(*rows)
+        calls = (self.acompletion(model=each, messages=messages, **given) for each in models)
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    async def abatch_completion_one_model_multiple_requests(
+        self, model: str, messages: list[Any], **given: Any
+    ) -> Any:
+        import asyncio
+
+        calls = (self.acompletion(model=model, messages=each, **given) for each in messages)
+        return await asyncio.gather(*calls, return_exceptions=True)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

@@ -9,6 +9,8 @@ from guardrail_adapters.wire._content import (
     arguments_text,
     count,
     extended,
+    extra,
+    extras_in,
     field,
     leaves_fence_open,
     listed,
@@ -20,13 +22,27 @@ from guardrail_adapters.wire._content import (
 )
 from guardrail_adapters.wire._format import Json, WireTurn
 
+_STOPPED_SHORT = (
+    "length",
+    "max_tokens",
+    "model_length",
+    "abort",
+    "server_timeout",
+    "insufficient_system_resource",
+)
 _FINISHES: dict[str | None, Finish] = {
-    "length": "cut_off",
+    **dict.fromkeys(_STOPPED_SHORT, "cut_off"),
     "content_filter": "refusal",
     "error": "unreadable",
 }
 # Providers that send these beside tool calls demand them back.
 _REASONING = ("reasoning_content", "reasoning_details")
+# A message's labels, thoughts, sources and pictures. LiteLLM copies them into the last of these.
+NO_ANSWER = frozenset(
+    {"role", "name", "channel", "reasoning", *_REASONING, "reasoning_items", "thinking_blocks"}
+    | {"annotations", "context", "images", "extra_content", "provider_specific_fields"}
+)
+_KNOWN = NO_ANSWER | {"content", "parsed", "tool_calls", "audio"}
 
 
 def conversation(body: Json) -> list[Any]:
@@ -67,7 +83,7 @@ def continued(body: Json, turns: Sequence[WireTurn]) -> Json:
 
 
 def _said(turn: WireTurn) -> Iterator[Json]:
-    text, calls = turn.reply.text, turn.reply.tool_calls
+    text, calls = turn.text, turn.reply.tool_calls
     if not calls:
         yield {"role": "assistant", "content": text}
         yield {"role": "user", "content": turn.answer}
@@ -103,14 +119,25 @@ def replies(document: Json) -> tuple[Reply, ...]:
 def _reply(choice: Json) -> Reply:
     message = choice["message"]
     calls = [_call(each, number) for number, each in enumerate(message.get("tool_calls") or ())]
-    if not calls and message.get("function_call"):
+    if is_legacy := not calls and message.get("function_call"):
         calls.append(_call({"function": message["function_call"]}, 0))
     # LiteLLM moves the fields that it does not know.
     refused = message.get("refusal") or field(message.get("provider_specific_fields"), "refusal")
     finish = "refusal" if refused else _FINISHES.get(choice.get("finish_reason"), "complete")
     if not (calls or refused or "content" in message or "role" in message):
         finish = "unreadable"
-    return Reply(content_text(message.get("content")), tuple(calls), finish)
+    extras = extras_in(message, besides=_KNOWN | {"function_call"} if is_legacy else _KNOWN)
+    if transcript := field(message.get("audio"), "transcript"):
+        extras.append(extra("audio", transcript))
+    extras += (extra(part.get("type"), part) for part in other_parts(message.get("content")))
+    return Reply(content_text(message.get("content")), tuple(calls), finish, tuple(extras))
+
+
+def other_parts(content: Any) -> list[Json]:
+    known = ("text", "output_text", "thinking", "image_url")
+    return [
+        each for each in listed(content) if each.get("type") not in known and "text" not in each
+    ]
 
 
 def content_text(content: Any) -> str:

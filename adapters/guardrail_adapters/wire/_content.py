@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from guardrail.edge import ToolCall
 from guardrail_adapters.wire._format import Json
 
 _FENCE = "```"
 _OPENING_FENCE = re.compile(r"[^`]*+(?:`{1,2}+[^`]++)*+```\w")
+# An SDK's objects may hold bytes and dates.
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=lambda value: None)
 _NOT_RUN = "Rejected, and not run."
 
 
@@ -83,7 +86,33 @@ def after_prefill(prefill: str, text: str) -> str:
 
 
 def arguments_text(arguments: Any) -> str:
-    return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    return arguments if isinstance(arguments, str) else _ENCODER.encode(arguments)
+
+
+def extra(name: Any, content: Any) -> ToolCall:
+    """A part of a response that no re-prompt answers, in the form in which it is read."""
+    return ToolCall("", str(name), arguments_text(content))
+
+
+def extras_in(item: Json, *, besides: Collection[str]) -> list[ToolCall]:
+    """Whatever text stands in the other fields."""
+    return [
+        extra(key, value)
+        for key, value in item.items()
+        if key not in besides and value and isinstance(value, str | list | dict)
+    ]
+
+
+def merged(pieces: Sequence[Any]) -> Any:
+    """The value that a stream has brought in these pieces."""
+    if all(isinstance(piece, str) for piece in pieces):
+        return "".join(pieces)
+    if all(isinstance(piece, dict) for piece in pieces):
+        keys = dict.fromkeys(key for piece in pieces for key in piece)
+        return {key: merged([each[key] for each in pieces if each.get(key)]) for key in keys}
+    if all(isinstance(piece, list) for piece in pieces):
+        return [item for piece in pieces for item in piece]
+    return pieces[0] if len(pieces) == 1 else list(pieces)
 
 
 def json_in(content: str | bytes) -> Any:

@@ -22,6 +22,13 @@ class WireTurn:
     signed: bool
     """Its thinking was signed for the conversation that it is now appended to."""
 
+    @property
+    def text(self) -> str:
+        """Providers refuse an empty turn, so what cannot be repeated in kind is quoted."""
+        if self.reply.text.strip() or any(call.id for call in self.reply.tool_calls):
+            return self.reply.text
+        return "\n\n".join(each.arguments for each in self.reply.parts)
+
 
 class Bodies(Protocol):
     """Requests, and whole responses. A request is amended by giving the fields that change."""

@@ -12,6 +12,7 @@ from guardrail_adapters.wire._content import (
     arguments_text,
     count,
     extended,
+    extra,
     field,
     joined,
     listed,
@@ -22,11 +23,14 @@ from guardrail_adapters.wire._content import (
 from guardrail_adapters.wire._format import Json, WireTurn
 
 THINKING = ("thinking", "redacted_thinking")
+# Any other reason, such as `max_tokens` or `server_timeout`, leaves the reply unfinished.
 _FINISHES: dict[str | None, Finish] = {
-    "max_tokens": "cut_off",
-    "model_context_window_exceeded": "cut_off",
+    **dict.fromkeys((None, "end_turn", "stop_sequence", "tool_use"), "complete"),
     "refusal": "refusal",
 }
+_TOOLSET = "toolset_name"
+_TEXT = ("text", "incomplete_text")
+_NO_ANSWER = (*THINKING, "incomplete_thinking", "compaction", "fallback", "mcp_tool_listing")
 
 
 def conversation(body: Json) -> list[Any]:
@@ -55,37 +59,70 @@ def guided(body: Json, guidance: str) -> Json:
 def continued(body: Json, turns: Sequence[WireTurn]) -> Json:
     messages = _chat.conversation(body)
     closing = [messages.pop()] if prefill(body) else []
-    return {"messages": [*messages, *(each for turn in turns for each in _said(turn)), *closing]}
+    added = (each for turn in turns for each in _said(turn))
+    changes: Json = {"messages": [*messages, *added, *closing]}
+    if field(body.get("resumption"), "token"):
+        # The token fits only the conversation that it was given for.
+        changes["resumption"] = present(body["resumption"], without=("token",))
+    if _callers(turns[-1].document) and (container := turns[-1].document.get("container")):
+        given = body.get("container")
+        is_table = isinstance(given, dict)
+        changes["container"] = {**given, "id": container["id"]} if is_table else container["id"]
+    return changes
 
 
 def _said(turn: WireTurn) -> Iterator[Json]:
-    text, calls = turn.reply.text, turn.reply.tool_calls
-    thinking = takewhile(_is_thinking, turn.document["content"] if turn.signed else ())
-    blocks = [present(block) for block in thinking]
-    if text.strip():
-        blocks.append({"type": "text", "text": text})
-    for call in calls:
-        arguments = arguments_object(call.arguments) or {}
-        blocks.append({"type": "tool_use", "id": call.id, "name": call.name, "input": arguments})
-    results = [
-        {"type": "tool_result", "tool_use_id": call.id, "content": answer, "is_error": True}
-        for call, answer in zip(calls, answers(calls, turn.answer), strict=True)
-    ]
+    content, calls = turn.document["content"], turn.reply.tool_calls
+    blocks = [present(block) for block in takewhile(_is_thinking, content if turn.signed else ())]
+    if turn.text.strip():
+        blocks.append({"type": "text", "text": turn.text})
+    callers = _callers(turn.document)
+    blocks += (present(block) for block in content if block.get("id") in callers)
+    results = []
+    for block, call, answer in zip(
+        _calls(content), calls, answers(calls, turn.answer), strict=False
+    ):
+        blocks.append({**present(block), "input": arguments_object(call.arguments) or {}})
+        result = {"type": "tool_result", "tool_use_id": call.id, "content": answer}
+        results.append(present({**result, "is_error": True, _TOOLSET: block.get(_TOOLSET)}))
     yield {"role": "assistant", "content": blocks}
     yield {"role": "user", "content": results or turn.answer}
 
 
+def _calls(blocks: list[Json]) -> list[Json]:
+    return [block for block in blocks if block["type"] == "tool_use"]
+
+
+def _callers(document: Json) -> set[str]:
+    """The ids of the provider's own programs that wait for these tool calls."""
+    callers = (field(block.get("caller"), "tool_id") for block in _calls(document["content"]))
+    return set(filter(None, callers))
+
+
 def replies(document: Json) -> tuple[Reply, ...]:
-    blocks = document["content"]
-    if not isinstance(blocks, list):
+    if not isinstance(document["content"], list):
         raise TypeError("`content` is a list of blocks")
-    text = joined(block["text"] for block in blocks if block["type"] == "text")
+    incomplete = document.get("incomplete_content") or []
+    blocks = document["content"] + incomplete
+    text = joined(block["text"] for block in blocks if block["type"] in _TEXT)
     calls = tuple(
         ToolCall(string(block["id"]), string(block["name"]), arguments_text(block["input"]))
-        for block in blocks
-        if block["type"] == "tool_use"
+        for block in _calls(blocks)
     )
-    return (Reply(text, calls, _FINISHES.get(document.get("stop_reason"), "complete")),)
+    extras = tuple(
+        extra(block.get("name") or block["type"], block.get("partial_json") or block)
+        for block in blocks
+        if is_answer(block) and block["type"] not in (*_TEXT, "tool_use")
+    )
+    finish = _FINISHES.get(document.get("stop_reason"), "cut_off")
+    return (
+        Reply(text, calls, "cut_off" if incomplete and finish != "refusal" else finish, extras),
+    )
+
+
+def is_answer(block: Json) -> bool:
+    """False for the model's thoughts, and for what the provider's own tools have found."""
+    return block["type"] not in _NO_ANSWER and not block["type"].endswith("_tool_result")
 
 
 def tokens(usage: Json) -> Usage:
@@ -95,7 +132,7 @@ def tokens(usage: Json) -> Usage:
 
 def with_text(document: Json, choice: int, text: str) -> Json | None:
     blocks = document["content"]
-    if sum(block["type"] == "text" for block in blocks) != 1:
+    if sum(block["type"] == "text" for block in blocks) != 1 or document.get("incomplete_content"):
         return None
     content = [{**block, "text": text} if block["type"] == "text" else block for block in blocks]
     return {**document, "content": content}

@@ -9,6 +9,7 @@ from guardrail_adapters.wire._content import (
     arguments_text,
     count,
     extended,
+    extra,
     field,
     listed,
     present,
@@ -19,14 +20,27 @@ from guardrail_adapters.wire._content import (
 )
 from guardrail_adapters.wire._format import Json, WireTurn
 
-# The calls that the caller runs and that may hold code, each with the field that has it.
-ARGUMENTS = {
+_APPROVAL = "mcp_approval_request"
+# The calls that we can answer in kind, each with the field that holds its arguments.
+_ANSWERED = {
     "function_call": "arguments",
     "custom_tool_call": "input",
     "apply_patch_call": "operation",
     "shell_call": "action",
     "local_shell_call": "action",
+    _APPROVAL: "arguments",
 }
+# The provider runs the others, and puts what they gave beside what the model wrote.
+ARGUMENTS = _ANSWERED | {
+    "mcp_call": "arguments",
+    "code_interpreter_call": "code",
+    "program": "code",
+}
+_NO_ANSWER = frozenset(
+    {"reasoning", "reasoning_deadline", "compaction", "current_time_reminder"}
+    | {"file_search_call", "web_search_call", "image_generation_call"}
+    | {"mcp_list_tools", "additional_tools", "configuration_update"}
+)
 
 
 def conversation(body: Json) -> list[Any]:
@@ -65,10 +79,19 @@ def continued(body: Json, turns: Sequence[WireTurn]) -> Json:
 
 def _said(turn: WireTurn) -> Iterator[Json]:
     """Without their ids, items need neither the provider's store nor their reasoning."""
-    if turn.reply.text:
-        yield {"role": "assistant", "content": turn.reply.text}
-    for item, call in zip(_calls(turn.document), turn.reply.tool_calls, strict=False):
-        if item["type"] == "local_shell_call":
+    comments, messages = _messages(turn.document)
+    for item in comments:
+        yield {"role": "assistant", "content": _text_in([item]), "phase": item["phase"]}
+    if turn.text:
+        phase = messages[-1].get("phase") if messages else None
+        yield present({"role": "assistant", "content": turn.text, "phase": phase})
+    calls = _answerable(turn)
+    callers = {field(item.get("caller"), "caller_id") for item, _ in calls}
+    for item in turn.document["output"]:
+        if item["type"] == "program" and item["call_id"] in callers:
+            yield present(item)
+    for item, call in calls:
+        if item["type"] in ("local_shell_call", _APPROVAL):
             yield present(item)
         elif item["type"] == "function_call":
             bare = present(item, without=("id", "status", "parsed_arguments"))
@@ -78,33 +101,85 @@ def _said(turn: WireTurn) -> Iterator[Json]:
 
 
 def _answers(turn: WireTurn) -> Iterator[Json]:
-    calls = turn.reply.tool_calls
+    calls = _answerable(turn)
     if not calls:
         yield {"role": "user", "content": turn.answer}
-    for item, answer in zip(_calls(turn.document), answers(calls, turn.answer), strict=False):
-        result = {"type": f"{item['type']}_output", "call_id": item["call_id"], "output": answer}
-        if item["type"] == "apply_patch_call":
-            result["status"] = "failed"
-        elif item["type"] == "shell_call":
-            failed = {"type": "exit", "exit_code": 1}
-            result["output"] = [{"stdout": "", "stderr": answer, "outcome": failed}]
-        yield result
+    for (item, call), answer in zip(calls, answers(calls, turn.answer), strict=True):
+        result = {"type": f"{item['type']}_output", "call_id": call.id, "output": answer}
+        if item["type"] == _APPROVAL:
+            refusal = {"approval_request_id": call.id, "approve": False, "reason": answer}
+            yield {"type": "mcp_approval_response", **refusal}
+            continue
+        failed = {"stdout": "", "stderr": answer, "outcome": {"type": "exit", "exit_code": 1}}
+        in_kind: dict[str, Json] = {
+            "apply_patch_call": {"status": "failed"},
+            "shell_call": {"output": [failed]},
+            "local_shell_call": {"id": call.id},
+        }
+        yield present({**result, **in_kind.get(item["type"], {}), "caller": item.get("caller")})
+
+
+def _answerable(turn: WireTurn) -> list[tuple[Json, ToolCall]]:
+    """A call that we cannot answer is not repeated, since the provider would demand an answer."""
+    calls = zip(_others(turn.document)[0], turn.reply.tool_calls, strict=False)
+    return [(item, call) for item, call in calls if call.id]
 
 
 def replies(document: Json) -> tuple[Reply, ...]:
     if not isinstance(document["output"], list):
         raise TypeError("`output` is a list of items")
-    parts = _parts(document)
-    calls = tuple(
-        ToolCall(
-            string(item["call_id"]),
-            string(item.get("name")) or item["type"].removesuffix("_call"),
-            arguments_text(item.get(ARGUMENTS[item["type"]]) or ""),
-        )
-        for item in _calls(document)
+    (comments, messages), (calls, rest) = _messages(document), _others(document)
+    parts = [part for item in (*comments, *messages) for part in item["content"]]
+    extras = (
+        *(extra("commentary", _text_in([item])) for item in comments),
+        *(extra(part["type"], part) for part in parts if "text" not in part),
+        *(extra(_name(item), _arguments(item)) for item in rest),
     )
-    text = text_in_parts(parts) or string(document.get("output_text"))
-    return (Reply(text, calls, _finish(document, parts)),)
+    text = _text_in(messages) or string(document.get("output_text"))
+    return (Reply(text, tuple(map(_call, calls)), _finish(document, parts), extras),)
+
+
+def is_answer(item: Json) -> bool:
+    """False for the model's thoughts, and for what the provider's own tools have found."""
+    return item["type"] not in _NO_ANSWER and not item["type"].endswith("_output")
+
+
+def _messages(document: Json) -> tuple[list[Json], list[Json]]:
+    """The commentary, and the answer that the SDK parses apart from it."""
+    messages = [item for item in document["output"] if item["type"] == "message"]
+    comments = [item for item in messages if item.get("phase") not in (None, "final_answer")]
+    answer = [item for item in messages if item not in comments]
+    return (comments, answer) if answer else ([], comments)
+
+
+def _text_in(messages: list[Json]) -> str:
+    return text_in_parts(part for item in messages for part in item["content"])
+
+
+def _others(document: Json) -> tuple[list[Json], list[Json]]:
+    """The calls that wait for the caller, and all else that the model wrote."""
+    output = document["output"]
+    done = {None, *(item.get("call_id") for item in output if item["type"].endswith("_output"))}
+    calls: list[Json] = []
+    rest: list[Json] = []
+    for item in output:
+        if item["type"] != "message" and is_answer(item):
+            waits = item["type"] == _APPROVAL or item.get("call_id") not in done
+            (calls if waits else rest).append(item)
+    return calls, rest
+
+
+def _call(item: Json) -> ToolCall:
+    call_id = string(item.get("call_id") or item["id"]) if item["type"] in _ANSWERED else ""
+    return ToolCall(call_id, _name(item), arguments_text(_arguments(item)))
+
+
+def _name(item: Json) -> str:
+    return string(item.get("name")) or item["type"].removesuffix("_call")
+
+
+def _arguments(item: Json) -> Any:
+    return item.get(ARGUMENTS[item["type"]]) or "" if item["type"] in ARGUMENTS else item
 
 
 def _finish(document: Json, parts: list[Json]) -> Finish:
@@ -121,12 +196,13 @@ def tokens(usage: Json) -> Usage:
 
 
 def with_text(document: Json, choice: int, text: str) -> Json | None:
-    parts = _parts(document)
+    messages = _messages(document)[1]
+    parts = [part for item in messages for part in item["content"]]
     if len(parts) != 1:
         return None
     content = [{**parts[0], "text": text}]
     output = [
-        {**item, "content": content} if item["type"] == "message" and item["content"] else item
+        {**item, "content": content} if item in messages and item["content"] else item
         for item in document["output"]
     ]
     copy = {"output_text": text} if "output_text" in document else {}
@@ -136,12 +212,3 @@ def with_text(document: Json, choice: int, text: str) -> Json | None:
 def without_signed_thinking(document: Json) -> Json:
     """A reasoning item is bound to the items after it, not to the conversation, so it stays."""
     return document
-
-
-def _parts(document: Json) -> list[Json]:
-    messages = (item for item in document["output"] if item["type"] == "message")
-    return [part for message in messages for part in message["content"]]
-
-
-def _calls(document: Json) -> list[Json]:
-    return [item for item in document["output"] if item["type"] in ARGUMENTS]

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from guardrail_adapters.wire._chat import content_text, unsigned
-from guardrail_adapters.wire._content import arguments_text, present, string
+from guardrail_adapters.wire._chat import NO_ANSWER, content_text, other_parts, unsigned
+from guardrail_adapters.wire._content import arguments_text, merged, present, string
 from guardrail_adapters.wire._format import Json
 from guardrail_adapters.wire.streams._events import Assembler, Event, Kind
 
 _DONE = "[DONE]"
+_KNOWN = NO_ANSWER | {"content", "refusal", "tool_calls", "function_call"}
 _FRAME = frozenset({"id", "object", "created", "model", "system_fingerprint", "usage", "choices"})
 
 
@@ -31,6 +32,7 @@ class _Choice:
     texts: dict[str, list[str]] = field(default_factory=dict)
     calls: list[_ToolCallPieces] = field(default_factory=list)
     by_index: dict[Any, _ToolCallPieces] = field(default_factory=dict)
+    others: list[Json] = field(default_factory=list)
     is_legacy: bool = False
     finish_reason: str | None = None
 
@@ -43,6 +45,16 @@ class _Choice:
         if text := content_text(delta.get("content")):
             self.texts.setdefault("content", []).append(text)
             kind, said = Kind.TEXT, text
+        other = {
+            key: value
+            for key, value in delta.items()
+            if key not in _KNOWN and value and not isinstance(value, int | float)
+        }
+        if parts := other_parts(delta.get("content")):
+            other["other_content"] = parts
+        if other:
+            self.others.append(other)
+            kind = Kind.CALL
         if delta.get("function_call"):
             self.is_legacy = True
             return Kind.CALL, self._add_call({"function": delta["function_call"]})
@@ -66,6 +78,7 @@ class _Choice:
     def message(self) -> Json:
         message: Json = {"role": "assistant", "content": None}
         message |= {key: "".join(pieces) for key, pieces in self.texts.items()}
+        message |= merged(self.others) or {}
         if self.is_legacy and len(self.calls) == 1:
             message["function_call"] = self.calls[0].tool()
         elif self.calls:

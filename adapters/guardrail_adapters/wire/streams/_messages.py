@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
-from guardrail_adapters.wire._content import arguments_object, present, string
+from guardrail_adapters.wire._content import arguments_object, merged, present, string
 from guardrail_adapters.wire._format import Json
-from guardrail_adapters.wire._messages import THINKING
+from guardrail_adapters.wire._messages import THINKING, is_answer
 from guardrail_adapters.wire.streams._events import Assembler, Event, Kind
 
 # For each delta: its field, which is also the block's, and what it is to a reader.
@@ -24,6 +24,9 @@ class _Assembler:
         self._message: Json = {}
         self._blocks: dict[int, Json] = {}
         self._pieces: defaultdict[int, dict[str, list[str]]] = defaultdict(dict)
+        self._unknown: defaultdict[int, list[Json]] = defaultdict(list)
+        self._incomplete: list[Json] = []
+        self._other_events: list[Json] = []
 
     def add(self, data: Any) -> tuple[Kind, str]:
         match data["type"]:
@@ -31,8 +34,10 @@ class _Assembler:
                 return self._add_delta(data["index"], data["delta"])
             case "content_block_start":
                 block = self._blocks[int(data["index"])] = {**data["content_block"]}
-                is_whole = block["type"] == "tool_use" or block.get("text")
-                return Kind.CALL if is_whole else Kind.FRAME, ""
+                is_held = block.get("text") if block["type"] == "text" else is_answer(block)
+                return Kind.CALL if is_held else Kind.FRAME, ""
+            case "content_block_stop" if data.get("incomplete"):
+                self._set_aside(data["index"])
             case "content_block_stop" if self._blocks[data["index"]]["type"] != "text":
                 return Kind.THOUGHT, ""
             case "message_start":
@@ -47,23 +52,38 @@ class _Assembler:
                 return Kind.END, ""
             case "error":
                 return Kind.ERROR, ""
+            case name if name not in (_STOP, "ping"):
+                self._other_events.append(data)
+                return Kind.CALL, ""
         return Kind.FRAME, ""
+
+    def _set_aside(self, index: int) -> None:
+        """Another block may take this one's index."""
+        block = self._block(index)
+        self._incomplete.append({**block, "type": f"incomplete_{block['type']}"})
+        for table in (self._blocks, self._pieces, self._unknown):
+            table.pop(index, None)
 
     def _add_delta(self, index: int, delta: Json) -> tuple[Kind, str]:
         block = self._blocks[index]
-        if delta["type"] not in _DELTAS:
+        if delta["type"] == "citations_delta" or (
+            delta["type"] not in _DELTAS and not is_answer(block)
+        ):
             return Kind.FRAME, ""
+        if delta["type"] not in _DELTAS:
+            self._unknown[index].append(present(delta, without=("type",)))
+            return Kind.CALL, ""
         key, kind = _DELTAS[delta["type"]]
         if kind is Kind.TEXT and block["type"] != "text":
             raise ValueError("text belongs in a text block")
         self._pieces[index].setdefault(key, []).append(string(delta[key]))
-        # The provider runs its own tools itself, so their input is no call for us to hold.
-        if kind is Kind.CALL and block["type"] != "tool_use":
-            return Kind.FRAME, ""
         return kind, "" if kind is Kind.THOUGHT else string(delta[key])
 
     def document(self) -> Json:
-        return {**self._message, "content": [self._block(index) for index in sorted(self._blocks)]}
+        blocks = [self._block(index) for index in sorted(self._blocks)]
+        blocks += ({"type": "delta", **merged(each)} for each in self._unknown.values())
+        incomplete = {"incomplete_content": self._incomplete} if self._incomplete else {}
+        return {**self._message, "content": [*blocks, *self._other_events], **incomplete}
 
     def _block(self, index: int) -> Json:
         block = {**self._blocks[index]}

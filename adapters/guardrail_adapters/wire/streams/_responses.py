@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from guardrail_adapters.wire._content import string
+from guardrail_adapters.wire._content import merged, string
 from guardrail_adapters.wire._format import Json
-from guardrail_adapters.wire._responses import ARGUMENTS
+from guardrail_adapters.wire._responses import ARGUMENTS, is_answer
 from guardrail_adapters.wire.streams._events import Assembler, Event, Kind
 
 _OPENINGS = ("response.created", "response.queued", "response.in_progress")
@@ -13,6 +13,13 @@ _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 _ARGUMENT_DELTAS = (
     "response.function_call_arguments.delta",
     "response.custom_tool_call_input.delta",
+)
+_WORDLESS = (
+    "keepalive",
+    "response.audio.delta",
+    "response.content_part.added",
+    "response.content_part.done",
+    "response.output_text.done",
 )
 _TEXT_DELTA = "response.output_text.delta"
 _ADDED, _DONE = "response.output_item.added", "response.output_item.done"
@@ -25,6 +32,7 @@ class _Assembler:
         self._items: dict[int, Json] = {}
         self._pieces: dict[int, list[str]] = {}
         self._done: set[int] = set()
+        self._other_events: dict[str, list[Json]] = {}
 
     def add(self, data: Any) -> tuple[Kind, str]:
         name = data["type"]
@@ -35,38 +43,52 @@ class _Assembler:
             self._pieces.setdefault(index, []).append(string(data["delta"]))
             return Kind.TEXT if name == _TEXT_DELTA else Kind.CALL, string(data["delta"])
         if name in (_ADDED, _DONE):
-            return self._add_item(int(data["output_index"]), data["item"], name == _DONE), ""
+            index = int(data.get("output_index", len(self._done)))
+            return self._add_item(index, data["item"], name == _DONE), ""
         if name in _OPENINGS or name in _ENDINGS:
             self._response = {**data["response"]}
             self.finished = name in _ENDINGS
             return Kind.END if self.finished else Kind.FRAME, ""
         if name == "error":
             return Kind.ERROR, ""
-        return Kind.THOUGHT if name.startswith("response.reasoning") else Kind.FRAME, ""
+        if name.startswith("response.reasoning"):
+            return Kind.THOUGHT, ""
+        # An event that is part of an item says nothing that the whole item will not.
+        if name in _WORDLESS or data.get("output_index") in self._items:
+            return Kind.FRAME, ""
+        self._other_events.setdefault(name, []).append(data)
+        return Kind.CALL, ""
 
     def _add_item(self, index: int, item: Json, is_done: bool) -> Kind:
         self._items[index] = item
         if is_done:
             self._done.add(index)
         came_whole = item["type"] == "message" and item.get("content") and index not in self._pieces
-        if came_whole or item.get("call_id"):
+        if came_whole or (item["type"] != "message" and is_answer(item)):
             return Kind.CALL
         return Kind.THOUGHT if is_done and item["type"] != "message" else Kind.FRAME
 
     def document(self) -> Json:
-        # Some providers leave the closing event's output empty.
-        if self.finished and self._response.get("output"):
-            return self._response
-        indexes = sorted({*self._items, *self._pieces})
-        return {**self._response, "output": [self.item(index) for index in indexes]}
+        # Some providers leave items out of the closing event, and clients act on those too.
+        closing = self._response.get("output") or [] if self.finished else []
+        names = {item.get(key) for item in closing for key in ("id", "call_id")} - {None}
+        streamed = map(self.item, sorted({*self._items, *self._pieces}))
+        missing = [
+            item
+            for item in streamed
+            if not (item in closing or names & {item.get("id"), item.get("call_id")})
+            and not (closing and item["type"] == "message" and not item.get("id"))
+        ]
+        others = ({**merged(each), "type": name} for name, each in self._other_events.items())
+        return {**self._response, "output": [*closing, *missing, *others]}
 
     def item(self, index: int) -> Json:
         item = self._items.get(index, {"type": "message"})
         if index in self._done or index not in self._pieces:
             return item
         text = "".join(self._pieces[index])
-        if item["type"] in ARGUMENTS:
-            return {**item, ARGUMENTS[item["type"]]: text}
+        if item["type"] != "message":
+            return {**item, ARGUMENTS.get(item["type"], "delta"): text}
         return {**item, "content": [{"type": "output_text", "text": text, "annotations": []}]}
 
     def left_open(self) -> list[int]:
