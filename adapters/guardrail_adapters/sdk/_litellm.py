@@ -35,13 +35,14 @@ def wrap(engine: Engine, target: Any, tags: Mapping[str, str]) -> Any:
         return None
     if isinstance(target, litellm.Router):
         return _GuardedRouter(engine, target, tags)
-    if isinstance(getattr(target, "__self__", None), litellm.Router):
-        twin = _GuardedRouter(engine, target.__self__, tags)
-        if target.__name__ in vars(_GuardedRouter):
-            return getattr(twin, target.__name__)
-        return _router_call(engine, target, target.__name__, tags)
     function = target.func if isinstance(target, partial) else target
     is_litellms = str(getattr(function, "__module__", "")).partition(".")[0] == "litellm"
+    owner = getattr(target, "__self__", None)
+    # A Router hands out the methods of its core as its own.
+    if isinstance(owner, litellm.Router) or (is_litellms and hasattr(owner, "abatch_completion")):
+        if target.__name__ in vars(_GuardedRouter):
+            return getattr(_GuardedRouter(engine, owner, tags), target.__name__)
+        return _router_call(engine, target, target.__name__, tags)
     if is_litellms and callable(target) and not isinstance(target, type):
         return guarded_function(engine, target, tags, _function_channel)
     return None
