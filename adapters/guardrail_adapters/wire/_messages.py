@@ -66,8 +66,8 @@ def continued(body: Json, turns: Sequence[WireTurn]) -> Json:
         changes["resumption"] = present(body["resumption"], without=("token",))
     if _callers(turns[-1].document) and (container := turns[-1].document.get("container")):
         given = body.get("container")
-        is_table = isinstance(given, dict)
-        changes["container"] = {**given, "id": container["id"]} if is_table else container["id"]
+        box = container["id"]
+        changes["container"] = {**given, "id": box} if isinstance(given, dict) else box
     return changes
 
 
