@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from guardrail._answers import Answer
-from guardrail._report import Crate, Finding
+from guardrail._report import Crate, Finding, Overruled
 from guardrail.languages import DEFAULT
 
 REPLY = "<reply>"
@@ -39,6 +39,8 @@ class Artifact:
     said_to_fail: bool = False
     """The words above it say so. Unlike a fence's mark, that excuses only the compiler's errors."""
     language: str = DEFAULT
+    changed: bool = False
+    """It is on disk, but is checked because somebody has just changed or added it."""
 
     def position(self, line: int, column: int) -> tuple[int, int]:
         """Maps a 1-based position in `text` to the one in `origin`."""
@@ -59,6 +61,8 @@ class Subject:
     """One step of an agent's work: a module may be yet to come, and gates are skipped."""
     other_languages: tuple[str, ...] = ()
     """Those that it holds and that are off."""
+    excluded: tuple[str, ...] = ()
+    """The files and folders that the `exclude` setting kept out of it."""
     reply: str = field(default="", compare=False, repr=False)
     """The text that held the artifacts, whose words may present a module as the user's own."""
 
@@ -105,5 +109,6 @@ class Inspection:
     unchecked: tuple[str, ...] = ()
     project_model: object = field(default=None, compare=False, repr=False)
     """What the language read of the manifests and the project, for its own gates to go on with."""
+    overruled: tuple[Overruled, ...] = ()
     suspects: frozenset[str] = frozenset()
     """The `ambiguous` names that are mistakes unless the compiler resolves them."""

@@ -11,15 +11,26 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from guardrail._errors import GuardrailError, did_you_mean
-from guardrail._settings import FORMAT_VERSION, Listed, Settings
+from guardrail._settings import FORMAT_VERSION, Ignored, Listed, Settings
 from guardrail.files import read_toml
 from guardrail.files._records import cause_of, explain, problem_of
 from guardrail.languages import DEFAULT
 
 FILE_NAME = "guardrail.toml"
 _PREFIX = "GUARDRAIL_"
-_PATHS = ("home", "project", "inventory", "advisories", "tests")
-_LISTS = ("languages", "gates", "defences", "private_prefixes", "allow", "deny")
+_PATHS = ("home", "project", "inventory", "advisories", "tests", "baseline")
+# The first is made when it is needed, and the second by a command that reads the settings.
+_MAY_BE_ABSENT = ("home", "baseline")
+_LISTS = (
+    "languages",
+    "gates",
+    "defences",
+    "private_prefixes",
+    "allow",
+    "deny",
+    "ignore",
+    "exclude",
+)
 _TABLES = ("rules", "tags")
 _BY_LANGUAGE = ("inventory", "index_url")
 _LANGUAGE_AND_VALUE = re.compile(r"([a-z]+)=(.*)")
@@ -30,19 +41,16 @@ class _Given(NamedTuple):
     name: str
     value: Any
     source: str
-    folder: Path
-    """What a relative path starts from."""
+    folder: Path | None = None
+    """That of the file which gave it."""
 
 
 def load_settings(start: Path | None = None, /, **keywords: Any) -> Settings:
     """The settings that apply in the folder `start`. A keyword of None is not given."""
-    here = Path.cwd()
     given = [
-        _Given(name, value, f"`{name}`", here)
-        for name, value in keywords.items()
-        if value is not None
+        _Given(name, value, f"`{name}`") for name, value in keywords.items() if value is not None
     ]
-    return _settings_from([*_from_file(start or here), *_from_variables(), *given])
+    return _settings_from([*_from_file(start or Path.cwd()), *_from_variables(), *given])
 
 
 def salvage_settings(start: Path) -> Settings:
@@ -74,20 +82,43 @@ def misspelt_variables() -> list[str]:
 def _settings_from(given: Iterable[_Given]) -> Settings:
     values: dict[str, Any] = {}
     sources: dict[str, str] = {}
+    folders: dict[str, Path | None] = {}
     for name, written, source, folder in given:
         if name not in Settings.model_fields:
             hint = did_you_mean(name, Settings.model_fields)
             raise GuardrailError(f"{source} is not a setting{hint}")
-        value = _anchored(name, _from_text(name, written, source), folder)
+        value = _anchored(name, _from_text(name, written, source), folder or Path.cwd())
         if isinstance(value, Mapping) and isinstance(values.get(name), Mapping):
             value = {**values[name], **value}
-        values[name], sources[name] = value, source
+        values[name], sources[name], folders[name] = value, source, folder
     try:
         settings = Settings(**values)
     except ValidationError as error:
         raise GuardrailError(_explain(error, sources)) from None
     _require_paths(settings, sources)
-    return settings
+    return _with_anchored_patterns(settings, folders)
+
+
+def _with_anchored_patterns(settings: Settings, folders: Mapping[str, Path | None]) -> Settings:
+    """A pattern starts from the file that gave it, or else from the project."""
+    if not (settings.exclude or settings.ignore):
+        return settings
+
+    def anchored(pattern: str, name: str) -> str:
+        sign = "!" * pattern.startswith("!")
+        pattern = pattern.removeprefix("!").removeprefix("./")
+        # As in .gitignore, a pattern with no slash before its end matches at any depth.
+        within = pattern.lstrip("/") if "/" in pattern.rstrip("/") else f"**/{pattern}"
+        folder = Path(os.path.normpath(folders[name] or settings.project or Path.cwd()))
+        literal = re.sub(r"[][*?\\]", r"\\\g<0>", folder.as_posix().strip("/"))
+        return f"{sign}/{literal}/{within}".replace("//", "/")
+
+    ignore = tuple(
+        entry.model_copy(update={"path": anchored(entry.path, "ignore")}) if entry.path else entry
+        for entry in settings.ignore
+    )
+    exclude = tuple(anchored(pattern, "exclude") for pattern in settings.exclude)
+    return settings.model_copy(update={"ignore": ignore, "exclude": exclude})
 
 
 def _from_file(start: Path) -> list[_Given]:
@@ -103,9 +134,8 @@ def _from_file(start: Path) -> list[_Given]:
 
 
 def _from_variables() -> list[_Given]:
-    here = Path.cwd()
     return [
-        _Given(name, text, variable, here)
+        _Given(name, text, variable)
         for name in Settings.model_fields
         if (text := os.environ.get(variable := _PREFIX + name.upper(), "").strip())
     ]
@@ -165,7 +195,7 @@ def _require_paths(settings: Settings, sources: Mapping[str, str]) -> None:
     for name in _PATHS:
         value = getattr(settings, name)
         for path in value.values() if isinstance(value, dict) else [value]:
-            if name != "home" and path is not None and not path.exists():
+            if name not in _MAY_BE_ABSENT and path is not None and not path.exists():
                 raise GuardrailError(f"{sources[name]} names {path}, which does not exist")
     if settings.project and not settings.project.is_dir():
         folder = "give the folder that holds its manifest"
@@ -176,7 +206,7 @@ def _explain(error: ValidationError, sources: Mapping[str, str]) -> str:
     cause = cause_of(error)
     source = sources[str(cause["loc"][0])]
     if cause["type"] in ("extra_forbidden", "missing"):
-        return explain(error, Listed.model_fields, source)
+        return explain(error, (*Listed.model_fields, *Ignored.model_fields), source)
     if cause["type"] == "value_error":
         return f"{source}: {problem_of(cause)}"
     return f"{source} cannot be {cause['input']!r}: {problem_of(cause)}"

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from guardrail import _limits
 from guardrail._artifacts import REPLY, Artifact, Inspection, Subject
@@ -16,6 +16,7 @@ from guardrail._errors import (
     UnverifiedWarning,
     warn_caller,
 )
+from guardrail._overruling import Overrules
 from guardrail._policy import Gated, combine, judge, skip_gates, weigh
 from guardrail._reply import Reply, Request
 from guardrail._report import GateResult, Judgement, Report
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from guardrail.languages._api import Api
     from guardrail.languages._language import Gates
 
+_Found = TypeVar("_Found", Inspection, Gated)
 _log = logging.getLogger("guardrail")
 
 
@@ -40,6 +42,7 @@ class Engine:
         self.settings = settings
         self._inventories: dict[str, Inventory] = {}
         self.log = AuditLog(settings)
+        self.overrules = Overrules(settings)
         self._on_progress = on_progress
         self._no_code = Judgement(
             verdict="passed",
@@ -65,7 +68,8 @@ class Engine:
         return self.inventory_of(DEFAULT)
 
     def prepare(self) -> None:
-        """Reads the inventory files and the advisories now, so that a fault in them shows now."""
+        """Reads the files that the settings name now, so that a fault in them shows now."""
+        self.overrules.prepare()
         for inventory in self.inventories:
             inventory.prepare()
 
@@ -99,10 +103,15 @@ class Engine:
         self, subject: Subject, *, gates: bool = True, cancel: threading.Event | None = None
     ) -> Judgement:
         """Checks the names, then runs the gates on code that survives. Nothing is logged."""
+        subject, excluded = self.overrules.without_excluded(subject)
         judgement = self._judge(subject, gates, cancel) if subject.artifacts else self._no_code
-        if subject.other_languages:
-            return judgement.model_copy(update={"other_languages": list(subject.other_languages)})
-        return judgement
+        if not (excluded or subject.other_languages):
+            return judgement
+        notes = {
+            "overruled": [*excluded, *judgement.overruled],
+            "other_languages": list(subject.other_languages),
+        }
+        return judgement.model_copy(update=notes)
 
     def check(self, subjects: Sequence[Subject], request: Request, *, gates: bool = True) -> Report:
         """Judges code that no model call is waiting on, and logs the decision."""
@@ -153,11 +162,18 @@ class Engine:
         """With what stands for the gates' result, if the names could not be checked."""
         ask = self.inventory_of(part.language).ask
         try:
-            return language_named(part.language).inspect(part, ask), None
+            inspection = language_named(part.language).inspect(part, ask)
+            return self._overruled(inspection, part), None
         except GuardrailError:
             raise
         except Exception as error:
             return Inspection(part), Gated(unchecked=(_describe(error),))
+
+    def _overruled(self, found: _Found, subject: Subject) -> _Found:
+        if not found.findings:
+            return found
+        findings, overruled = self.overrules.apply(found.findings, subject)
+        return replace(found, findings=findings, overruled=overruled)
 
     def _why_no_gates(self, subject: Subject, parts: Sequence[Inspection], asked: bool) -> str:
         if subject.unfinished:
@@ -174,7 +190,8 @@ class Engine:
         if why_not or not self.settings.gates_of(language):
             return skip_gates(why_not, self.settings, language)
         try:
-            return self.gates_of(language).run(inspection, cancel=cancel, progress=self.progress)
+            gated = self.gates_of(language).run(inspection, cancel=cancel, progress=self.progress)
+            return self._overruled(gated, inspection.subject)
         except Overloaded as error:
             if not self.settings.monitor:
                 raise

@@ -29,6 +29,9 @@ class _Keywords(TypedDict, total=False):
     monitor: bool
     on_blocked: Literal["raise", "return"]
     on_unverified: Literal["warn", "block"]
+    ignore: Sequence[str | Mapping[str, str]]
+    exclude: Sequence[str]
+    baseline: _Path | None
     max_regenerations: int
     max_total_tokens: int | None
     max_total_seconds: float | None

@@ -13,6 +13,7 @@ from guardrail._report import (
     Finding,
     GateResult,
     Judgement,
+    Overruled,
     Unchecked,
     Verdict,
 )
@@ -34,6 +35,7 @@ class Gated:
     settled: frozenset[str] = frozenset()
     """The names in source that a compiler resolved without any package being added for them."""
     unchecked: tuple[str, ...] = ()
+    overruled: tuple[Overruled, ...] = ()
 
 
 def skip_gates(reason: str, settings: Settings, language: str = DEFAULT) -> Gated:
@@ -63,7 +65,9 @@ def judge(inspection: Inspection, gated: Gated, settings: Settings) -> Judgement
     inspection = _after_the_compiler(inspection, gated.settled)
     findings = weigh((*inspection.findings, *gated.findings), settings)
     has_failed = any(result.status == "failed" for result in gated.results)
-    is_blocked = any(finding.blocks for finding in findings) or (has_failed and not gated.findings)
+    is_blocked = any(finding.blocks for finding in findings) or (
+        has_failed and not (gated.findings or gated.overruled)
+    )
     causes = list(dict.fromkeys(_unchecked(inspection, gated, is_blocked)))
     return Judgement(
         verdict="blocked" if is_blocked else "unverified" if causes else "passed",
@@ -72,6 +76,7 @@ def judge(inspection: Inspection, gated: Gated, settings: Settings) -> Judgement
         gates=_marked(gated.results, language),
         unchecked=_sentences(causes),
         unchecked_causes=_marked(causes, language),
+        overruled=[*inspection.overruled, *gated.overruled],
         has_code=bool(inspection.subject.artifacts),
         answers=list(inspection.answers),
     )
@@ -96,6 +101,7 @@ def combine(judgements: Sequence[Judgement]) -> Judgement:
         gates=_worst_of_each(gates, "gate", GATE_WORST_FIRST),
         unchecked=_sentences(causes),
         unchecked_causes=causes,
+        overruled=[use for each in judgements for use in each.overruled],
         has_code=any(each.has_code for each in judgements),
         other_languages=sorted({name for each in judgements for name in each.other_languages}),
         answers=list(dict.fromkeys(answer for each in judgements for answer in each.answers)),
@@ -136,8 +142,9 @@ def _unchecked(inspection: Inspection, gated: Gated, is_blocked: bool) -> Iterat
     yield from (Unchecked(kind="unreadable", reason=reason) for reason in inspection.unchecked)
     yield from (Unchecked(kind="error", reason=reason) for reason in gated.unchecked)
     yield from (Unchecked(kind="unreadable", reason=reason) for reason in unreadable)
+    accepted = {use.name for use in inspection.overruled} - {f.name for f in inspection.findings}
     for crate in inspection.crates:
-        if _is_undecided(crate, gated):
+        if _is_undecided(crate, gated) and crate.name not in accepted:
             yield Unchecked(kind="name", name=crate.name, status=crate.status, reason=crate.reason)
     for gate in gated.results:
         if gate.status in ("inconclusive", "unavailable"):

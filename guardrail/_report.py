@@ -1,6 +1,6 @@
 """What a check found: the report that callers get, and its parts."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -30,6 +30,13 @@ class Insertion(Frozen):
     text: str
 
 
+class Place(NamedTuple):
+    file: str
+    line: int
+    column: int
+    source_line: str
+
+
 class Finding(Frozen):
     """One mistake. `line` and `column` count characters from 1 in the user's file or reply."""
 
@@ -52,6 +59,8 @@ class Finding(Frozen):
     source_only: bool = Field(default=False, exclude=True)
     """No manifest or command is at fault for the name, so nothing would be fetched for it."""
     language: str = DEFAULT
+    other_files: list[Place] = Field(default=[], exclude=True)
+    """The name's first use in each other file."""
 
     @property
     def blocks(self) -> bool:
@@ -103,6 +112,18 @@ class Unchecked(Frozen):
         return f"the {self.name} gate is {self.status}: {self.reason}"
 
 
+class Overruled(Frozen):
+    """A finding that the user accepted, or with no `rule`, a path that they left out."""
+
+    by: Literal["comment", "ignore", "exclude", "baseline", "rules"]
+    reason: str = ""
+    rule: str = ""
+    name: str = ""
+    file: str
+    line: int = 1
+    language: str = DEFAULT
+
+
 class Judgement(Frozen):
     """The outcome for one reply, or for one set of files."""
 
@@ -114,6 +135,7 @@ class Judgement(Frozen):
     """Each reason why something could not be checked."""
     unchecked_causes: list[Unchecked] = []
     """The same, as data."""
+    overruled: list[Overruled] = []
     has_code: bool = False
     other_languages: list[str] = []
     """Those that the reply holds and that are off. They do not change the verdict."""

@@ -59,6 +59,25 @@ class Listed(_Strict):
         return name.strip()
 
 
+class Ignored(_Strict):
+    """A name whose findings the user accepts."""
+
+    name: str
+    path: str | None = None
+    """Only in the files that match this."""
+    reason: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    @field_validator("name")
+    @classmethod
+    def _of_a_known_language(cls, name: str) -> str:
+        return join_language(*split_language(name.strip()))
+
+
 class RegistrySettings(NamedTuple):
     """What the settings say of one language's packages. No name has a `language:` prefix."""
 
@@ -71,8 +90,9 @@ class RegistrySettings(NamedTuple):
 
 def split_language(name: str) -> tuple[str, str]:
     """Parts `python:our-sdk` into its language and its name."""
-    language, colon, bare = name.partition(":")
-    return (_known("language", language, SIGNS), bare.strip()) if colon else (DEFAULT, name)
+    if not (prefixed := re.fullmatch(r"(\w+):(?!:)\s*(.*)", name)):
+        return DEFAULT, name
+    return _known("language", prefixed[1], SIGNS), prefixed[2]
 
 
 def join_language(language: str, name: str) -> str:
@@ -113,6 +133,10 @@ class Settings(_Strict):
     monitor: bool = False
     on_blocked: Literal["raise", "return"] = "raise"
     on_unverified: Literal["warn", "block"] = "warn"
+
+    ignore: tuple[Ignored, ...] = ()
+    exclude: tuple[str, ...] = ()
+    baseline: Path | None = None
 
     max_regenerations: NonNegativeInt = 3
     max_total_tokens: PositiveInt | None = None

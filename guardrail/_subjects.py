@@ -3,7 +3,7 @@
 # ruff: noqa: PTH100, PTH112, PTH113
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -21,12 +21,23 @@ _Groups = dict[tuple[Path | None, Path | None], dict[Path, Artifact]]
 
 
 def subjects_at(
-    paths: Sequence[Path], project: Path | None, languages: Sequence[str] = (DEFAULT,)
+    paths: Sequence[Path],
+    project: Path | None,
+    languages: Sequence[str] = (DEFAULT,),
+    excludes: Callable[[str], bool] = lambda _: False,
 ) -> list[Subject]:
     """One subject for each package's files, one for each loose folder, and one for each reply."""
     project = Path(os.path.abspath(project)) if project else None
+    excluded: list[str] = []
+
+    def is_excluded(place: str) -> bool:
+        if is_out := excludes(place):
+            excluded.append(place)
+        return is_out
+
     try:
-        files = dict.fromkeys(file for path in paths for file in _files_at(path, languages))
+        found = (file for path in paths for file in _files_at(path, languages, is_excluded))
+        files = dict.fromkeys(found)
         _limits.enforce("files", len(files), _limits.FILES)
     except LimitExceeded as error:
         return [Subject((Artifact("unreadable", str(error), str(paths[0])),))]
@@ -45,6 +56,7 @@ def subjects_at(
             home = project
         group = groups[language].setdefault((home, None if home else whole.parent), {})
         group[whole] = _artifact(file, whole, language)
+    replies += [Subject((), excluded=tuple(excluded))] if excluded else []
     return [*(each for name in groups for each in _by_workspace(groups[name], name)), *replies]
 
 
@@ -73,22 +85,47 @@ def _by_workspace(groups: _Groups, language: str) -> list[Subject]:
     return [Subject(tuple(group.values()), home) for (home, _), group in joined.items()]
 
 
-def _files_at(path: Path, languages: Sequence[str]) -> Iterator[tuple[Path, bool]]:
+def _files_at(
+    path: Path, languages: Sequence[str], is_excluded: Callable[[str], bool]
+) -> Iterator[tuple[Path, bool]]:
     """Each file, and whether the user named it."""
     if not os.path.isdir(path):
-        yield path, True
+        yield from [] if is_excluded(os.path.abspath(path)) else [(path, True)]
         return
     count, signs = 0, [SIGNS[name] for name in languages]
-    for folder, name in own_files(str(path), signs, _refuse):
+    ignored, any_excluded = _ignored_by_git(path), False
+
+    def skips(place: str) -> bool:
+        nonlocal any_excluded
+        whole = os.path.abspath(place)
+        if whole in ignored:
+            return True
+        is_out = is_excluded(f"{whole}/" if os.path.isdir(place) else whole)
+        any_excluded |= is_out
+        return is_out
+
+    for folder, name in own_files(str(path), signs, _refuse, skips):
         # A project's Markdown is its documentation, and no model's reply.
         is_reply = name.endswith(_MARKDOWN) and not nearest_project(Path(folder), languages)
         if (is_reply or language_of(name, languages)) and os.path.isfile(Path(folder, name)):
             count += 1
             _limits.enforce("files", count, _limits.FILES)
             yield Path(folder, name), False
-    if not count:
+    if not (count or any_excluded):
         wanted = ", ".join(f"{each.title} file, {each.manifest}" for each in signs)
         raise GuardrailError(f"{path} holds no {wanted} or Markdown reply to check")
+
+
+def _ignored_by_git(folder: Path) -> set[str]:
+    """Git itself reads .gitignore. Without git, or outside a repository, nothing is ignored."""
+    import subprocess
+
+    command = "git -c core.fsmonitor=false ls-files -z --others --ignored --exclude-standard"
+    try:
+        done = subprocess.run([*command.split(), "--directory"], cwd=folder, capture_output=True)
+    except OSError:
+        return set()
+    return {os.path.abspath(folder / name) for name in os.fsdecode(done.stdout).split("\0")[:-1]}
 
 
 def _refuse(error: OSError) -> None:

@@ -7,6 +7,7 @@ from guardrail._config import load_settings, misspelt_variables, salvage_setting
 from guardrail._engine import Engine
 from guardrail._errors import LimitExceeded, Overloaded, did_you_mean, missing_extra
 from guardrail._guard import engine_of
+from guardrail._overruling import how_to_overrule, write_baseline
 from guardrail._reply import Completion, Finish, Reply, Request, ToolCall, Usage
 from guardrail._report import Attempt, Crate, GateResult, Judgement, Unchecked
 from guardrail._report_of import attach
@@ -54,6 +55,7 @@ __all__ = [
     "decode",
     "did_you_mean",
     "engine_of",
+    "how_to_overrule",
     "inside_guard",
     "limits",
     "load_settings",
@@ -66,4 +68,5 @@ __all__ = [
     "salvage_settings",
     "start",
     "subjects_at",
+    "write_baseline",
 ]

@@ -24,6 +24,7 @@ from guardrail.languages import language_named
 _JUDGEMENT_FIELDS = {
     "verdict",
     "has_code",
+    "overruled",
     "crates",
     "findings",
     "gates",
@@ -229,6 +230,7 @@ class _Describer:
             "prompt": [self._name(piece) for piece in self._histories.of_prompt(subject.prompt)],
             "unfinished": subject.unfinished,
             "other_languages": list(subject.other_languages),
+            "excluded": list(subject.excluded),
         }
 
     def _store(self, value: str | dict[str, Any] | None) -> str | None:

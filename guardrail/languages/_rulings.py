@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from guardrail._answers import Answer
 from guardrail._artifacts import Artifact, Subject
-from guardrail._report import CRATE_WORST_FIRST, Crate, CrateStatus, Finding, Insertion
+from guardrail._report import CRATE_WORST_FIRST, Crate, CrateStatus, Finding, Insertion, Place
 
 _STATUSES: dict[str, CrateStatus] = {
     "exists": "registry",
@@ -124,31 +124,37 @@ class Results:
     ) -> None:
         """Makes the ruling's finding, if it has one, at an offset into the artifact's text.
 
-        `uses` are the places that the ruling's prefix mends.
+        `uses` are all the places that name it, which the ruling's prefix mends.
         """
         if ruling.rule is None:
             return
         key, is_source = self._key_of(name), artifact.kind == "source"
-        if earlier := self._findings.get(key):
-            if not is_source:
-                self._findings[key] = earlier.model_copy(update={"source_only": False})
+        uses = list(uses)
+        earlier = self._findings.get(key)
+        # The first use in each file, for the user who overrules the finding in only some.
+        by_file = {
+            each.origin: (each, offset) for each, offset in reversed([(artifact, at), *uses])
+        }
+        by_file.pop(earlier.file if earlier else artifact.origin, None)
+        others = [self._quoted(*use) for use in reversed(by_file.values())]
+        if earlier:
+            known = {place.file for place in earlier.other_files}
+            update = {
+                "source_only": earlier.source_only and is_source,
+                "other_files": [*earlier.other_files, *(p for p in others if p.file not in known)],
+            }
+            self._findings[key] = earlier.model_copy(update=update)
             return
         # A package that the project's own manifest lists may be denied, or malicious.
         is_declared = ruling.status == "project" and ruling.rule != "undeclared-crate"
-        line, column = self._place(artifact, at)
-        start = self._starts(artifact)[line - artifact.line]
-        shown = artifact.text[start : start + _LONGEST_LINE].partition("\n")[0]
-        indent = " " * (column - 1 - (at - start))
         places = [self._place(*use) for use in uses] if ruling.prefix else []
         self._findings[key] = Finding(
             rule=ruling.rule,
             name=name,
-            file=artifact.origin,
-            line=line,
-            column=column,
+            **self._quoted(artifact, at)._asdict(),
+            other_files=others,
             message=ruling.message,
             suggestions=list(ruling.suggestions),
-            source_line=indent + shown if at - start < len(shown) else "",
             detail=ruling.detail,
             fix=[Insertion(line=each[0], column=each[1], text=ruling.prefix) for each in places],
             certain=is_certain,
@@ -167,6 +173,15 @@ class Results:
         order = {origin: rank for rank, origin in enumerate(files)}
         return tuple(
             sorted(self._findings.values(), key=lambda f: (order[f.file], f.line, f.column))
+        )
+
+    def _quoted(self, artifact: Artifact, at: int) -> Place:
+        line, column = self._place(artifact, at)
+        start = self._starts(artifact)[line - artifact.line]
+        shown = artifact.text[start : start + _LONGEST_LINE].partition("\n")[0]
+        indent = " " * (column - 1 - (at - start))
+        return Place(
+            artifact.origin, line, column, indent + shown if at - start < len(shown) else ""
         )
 
     def _place(self, artifact: Artifact, at: int) -> tuple[int, int]:

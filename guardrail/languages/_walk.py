@@ -12,7 +12,10 @@ _CACHE_MARK = "CACHEDIR.TAG"
 
 
 def own_files(
-    top: str, languages: Collection[Signs], on_error: Callable[[OSError], None] | None = None
+    top: str,
+    languages: Collection[Signs],
+    on_error: Callable[[OSError], None] | None = None,
+    skips: Callable[[str], bool] = lambda _: False,
 ) -> Iterator[tuple[str, str]]:
     """Each file's folder and name, but for hidden folders, build output and vendored packages."""
     marks = {_CACHE_MARK, *(mark for signs in languages for mark in signs.folder_marks)}
@@ -25,8 +28,10 @@ def own_files(
             if any(map(signs.is_manifest, names)):
                 skipped.update(signs.skipped_folders)
         folders[:] = sorted(each for each in folders if each[0] != "." and each not in skipped)
+        folders[:] = [each for each in folders if not skips(os.path.join(folder, each))]
         for name in sorted(names):
-            yield folder, name
+            if not skips(os.path.join(folder, name)):
+                yield folder, name
 
 
 def nearest_manifest_folder(path: str, signs: Signs) -> str | None:

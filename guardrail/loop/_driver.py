@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from guardrail._artifacts import Subject
 from guardrail._engine import Engine
 from guardrail._errors import AuditError, Blocked
+from guardrail._overruling import how_to_overrule
 from guardrail._policy import severity
 from guardrail._reply import Completion, Reply, Request, Usage
 from guardrail._report import Attempt, Report
@@ -256,9 +257,7 @@ def _message(report: Report, calls_tools: bool) -> str:
     if report.verdict == "unverified":
         causes = "; ".join(report.unchecked)
         return f'The reply is unverified: {causes}. Set on_unverified="warn" to get it anyway.'
-    way_out = (
-        "`rules` sets what blocks."
-        if calls_tools
-        else 'Set on_blocked="return" to get the reply instead of this error.'
-    )
+    way_out = f"If a finding is wrong, set {how_to_overrule(report.findings)}."
+    if not calls_tools:
+        way_out += ' Set on_blocked="return" to get the reply instead of this error.'
     return f"The reply is blocked: {_problems(report)}. Stopped because {report.cause}. {way_out}"

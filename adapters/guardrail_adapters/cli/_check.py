@@ -15,7 +15,9 @@ from guardrail.edge import (
     decode,
     limits,
     load_settings,
+    printable,
     subjects_at,
+    write_baseline,
 )
 from guardrail_adapters.cli._options import (
     EXIT_CODES,
@@ -50,12 +52,32 @@ def check(
         str | None,
         typer.Option(metavar="REF", help="Report only what has come in since this git revision."),
     ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Leave out these files, as .gitignore would."),
+    ] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Accept the old findings in this file.")
+    ] = None,
+    new_baseline: Annotated[
+        Path | None,
+        typer.Option("--write-baseline", metavar="FILE", help="Keep today's findings as old ones."),
+    ] = None,
     style: Annotated[Format, typer.Option("--format", help="How to print the report.")] = (
         Format.text
     ),
 ) -> None:
     """Check the package names in code, then run the gates on it."""
-    settings = load_settings(project=project, languages=languages, inventory=inventory, gates=gates)
+    settings = load_settings(
+        project=project,
+        languages=languages,
+        inventory=inventory,
+        gates=gates,
+        exclude=exclude,
+        baseline=baseline,
+    )
+    if new_baseline:
+        settings = settings.model_copy(update={"baseline": None, "gates": ()})
     engine = Engine(settings, say_progress)
     engine.prepare()
     if diff is None:
@@ -65,6 +87,10 @@ def check(
 
         subjects = subjects_changed_since(diff, paths or [], settings.project, settings.languages)
     report = engine.check(subjects, Request("check", conversation=surrounding_conversation()))
+    if new_baseline:
+        count = write_baseline(new_baseline, report.findings)
+        print(printable(f"{new_baseline} holds {count} findings. Set `baseline` to accept them."))
+        return
     print_report(report, style, settings.languages)
     raise typer.Exit(EXIT_CODES[report.verdict])
 
@@ -73,7 +99,8 @@ def _subjects(engine: Engine, paths: list[Path]) -> list[Subject]:
     project = engine.settings.project
     paths = paths or [project or Path()]
     files = [path for path in paths if path != _STDIN]
-    subjects = subjects_at(files, project, engine.settings.languages) if files else []
+    languages, excludes = engine.settings.languages, engine.overrules.excludes
+    subjects = subjects_at(files, project, languages, excludes) if files else []
     if _STDIN in paths:
         subjects.append(_piped_subject(engine, _read_stdin()))
     return subjects

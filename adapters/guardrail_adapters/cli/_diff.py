@@ -81,6 +81,7 @@ def _artifacts(
             path=str(file),
             on_disk=True,
             before=before,
+            changed=True,
             language=language,
         )
 

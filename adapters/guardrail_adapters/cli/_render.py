@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from guardrail import Finding, Report, __version__
-from guardrail.edge import RULES, Judgement, printable
+from guardrail.edge import RULES, Judgement, how_to_overrule, printable
 from guardrail.languages import DEFAULT, SIGNS
 
 _STYLES = {"error": "1;31", "warning": "1;33", "gutter": "1;34", "strong": "1", "good": "1;32"}
@@ -28,6 +28,11 @@ def as_text(
         for gate in report.gates
     ]
     parts += [printable(f"not checked: {cause}") for cause in report.unchecked]
+    if uses := Counter(use.by for use in report.overruled):
+        parts.append(f"overruled: {', '.join(f'{n} by {by}' for by, n in uses.items())}")
+    if report.verdict == "blocked":
+        way_out = how_to_overrule(report.findings)
+        parts.append(printable(f"note: if a finding is wrong, set {way_out} in guardrail.toml"))
     if _lacks_advisories(report):
         parts.append("note: no advisories were loaded (set `advisories`)")
     verdict = _paint(report.verdict, _VERDICT_STYLES[report.verdict], color)

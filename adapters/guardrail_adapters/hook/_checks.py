@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from guardrail import Report
-from guardrail.edge import Artifact, Settings, Subject, ToolCall, limits, printable
+from guardrail.edge import Artifact, Settings, Subject, ToolCall, how_to_overrule, limits, printable
 from guardrail.languages import SIGNS
 from guardrail.replies import artifacts_in_calls, kind_of
 from guardrail_adapters.cli._diff import as_subjects, changes_since_time
@@ -31,6 +31,7 @@ def check_call(event: Event, notes: Notes) -> Decision:
     report = checked.report
     if checked.rejected:
         advice = "Nothing was written or run. Correct this, and make the call again."
+        advice += _appeal(report)
         return Decision(refusal=f"Guardrail stopped this call.\n\n{_problems(report)}\n\n{advice}")
     # The next step usually settles an ambiguous name, and the finish settles the rest.
     if all(cause.status == "ambiguous" for cause in report.unchecked_causes):
@@ -48,6 +49,7 @@ def check_work(event: Event, notes: Notes, changed: Sequence[str]) -> Decision:
     # If returns cannot be counted, the agent's own flag allows one.
     if checked and checked.rejected and returns < most and (notes.send_back() or event.is_first):
         problems, advice = _problems(checked.report), "Correct this before you finish."
+        advice += _appeal(checked.report)
         return Decision(refusal=f"Guardrail checked your work.\n\n{problems}\n\n{advice}")
     notes.end_turn()
     if checked is None or checked.settings.monitor or checked.report.verdict == "passed":
@@ -91,6 +93,13 @@ def _changes(notes: Notes, files: Sequence[str], languages: Sequence[str]) -> li
     since = notes.since()
     changes = changes_since_time([Path(file) for file in files], since, languages)
     return [each for each in changes if since or each.text != each.before]
+
+
+def _appeal(report: Report) -> str:
+    return printable(
+        " If you believe that Guardrail is wrong, stop and tell the user. They, and not you, can "
+        f"overrule it with {how_to_overrule(report.findings)} in guardrail.toml."
+    )
 
 
 def _problems(report: Report) -> str:

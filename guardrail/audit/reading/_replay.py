@@ -85,7 +85,7 @@ class Replayer:
         replay = Replay(run.id)
         for attempt in (attempt for attempt in run.attempts if attempt["has_code"]):
             then = _judgement_in(attempt)
-            subjects = [_subject(run, each) for each in attempt["subjects"]]
+            subjects = [_subject(run, attempt, each) for each in attempt["subjects"]]
             now = [
                 self._judge(_Evidence(run, then, subjects, language), replay)
                 for language in _languages(run, then, subjects)
@@ -119,6 +119,7 @@ class Replayer:
             crates=_merge(inspection.crates, then.crates, pinned),
             findings=_merge(inspection.findings, recorded, pinned),
             unchecked=tuple(_still_unchecked(evidence, inspection, again)),
+            overruled=tuple(then.overruled),
         )
         return judge(merged, gated, settings)
 
@@ -135,7 +136,7 @@ class _Evidence:
         self.judgement = whole.model_copy(
             update={
                 name: [entry for entry in getattr(whole, name) if entry.language == language]
-                for name in ("crates", "findings", "gates", "unchecked_causes")
+                for name in ("crates", "findings", "gates", "unchecked_causes", "overruled")
             }
             | {"answers": [each for each in whole.answers if each.question.language == language]}
         )
@@ -164,11 +165,15 @@ class _Evidence:
         if self.run.damaged:
             raise GuardrailError("a text was edited or removed. Run `guardrail audit verify`")
         parts = [language_named(self.language).inspect(subject, ask) for subject in self.subjects]
+        # What the user overruled then stays overruled: the baseline is not in the log.
+        accepted = {use.name for use in self.judgement.overruled}
+        accepted -= {finding.name for finding in self.judgement.findings}
         crates = combine([Judgement(verdict="passed", crates=list(part.crates)) for part in parts])
         return Inspection(
             Subject(tuple(artifact for part in parts for artifact in part.subject.artifacts)),
             crates=tuple(crates.crates),
-            findings=tuple(finding for part in parts for finding in part.findings),
+            findings=tuple(f for part in parts for f in part.findings if f.name not in accepted),
+            overruled=tuple(self.judgement.overruled),
             unchecked=tuple(cause for part in parts for cause in part.unchecked),
         )
 
@@ -282,9 +287,11 @@ def _cause_of(sentence: str, then: Judgement) -> Unchecked:
     return Unchecked(kind="unreadable", reason=sentence)
 
 
-def _subject(run: RecordedRun, stored: Event) -> Subject:
+def _subject(run: RecordedRun, attempt: Event, stored: Event) -> Subject:
+    excluded = {use["file"] for use in attempt.get("overruled", ()) if not use["rule"]}
+    artifacts = map(_artifact, run.values(stored["artifacts"]))
     return Subject(
-        tuple(map(_artifact, run.values(stored["artifacts"]))),
+        tuple(each for each in artifacts if each.kind == "command" or each.path not in excluded),
         project=stored["project"] and Path(stored["project"]),
         prompt=run.prompt(stored),
         unfinished=stored["unfinished"],
