@@ -40,7 +40,7 @@ FORMS = {
     "ruby": (("tree_sitter_ruby", "language"), ('require "{}"', "require('{}/core')")),
 }
 _WORST_FIRST = ("blocked", "unverified", "passed")
-_STEMS = [
+_STEMS = ("fast", "hyper", "auto", "easy", "smart", "json", "http", "text", "graph", "cache", "plot")
     "fast",
     "hyper",
     "auto",
@@ -56,7 +56,7 @@ _STEMS = [
     "crypto",
     "async",
 ]
-_ENDS = [
+_ENDS = ("flux", "kit", "ify", "forge", "craft", "wiz", "parse", "works", "tools", "sync", "gen")
     "flux",
     "kit",
     "ify",
