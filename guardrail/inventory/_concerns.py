@@ -63,6 +63,8 @@ def unavailable(package: Package, question: Question, registry: Registry) -> lis
                 return []
             if closest is None or len(lacking) < len(missing):
                 closest, missing = release, lacking
+            if not (registry.falls_back_for_features or release.prerelease):
+                break
     if closest:
         return [bad_feature(package.name, closest, sorted(missing), registry.feature_noun)]
     yanked = any(_matching(package, requirement, rules))

@@ -118,6 +118,8 @@ class Registry:
     feature_noun: str = "feature"
     features_in: Callable[[Sequence[str]], set[str]] = set
     """Of the features that a question asks for, those that a release must list, as it does."""
+    falls_back_for_features: bool = True
+    """Whether its installer takes an older release, if only that has the features asked for."""
     import_names: Callable[[Path | None, Callable[[str], str]], ImportNames] | None = None
     """Is given `project` and `Index.address`. None if code imports a package by its name."""
     alias_table: Path | None = None

@@ -54,6 +54,8 @@ class Source(NamedTuple):
     """It is added to the file's name, unless that ends so already."""
     lines: Sequence[int] = ()
     """For each line of `text`, the artifact's line, from 1. Empty if they are the same."""
+    margin: int = 0
+    """How many characters were cut from the front of every line."""
 
 
 class File(NamedTuple):
@@ -353,7 +355,7 @@ def _line_of(text: str, line: int) -> str:
 def _finding(said: Diagnostic, file: File) -> Finding:
     artifact, lines = file.artifact, file.source.lines
     row = lines[min(said.line, len(lines)) - 1] if lines else said.line
-    line, column = artifact.position(row, said.column)
+    line, column = artifact.position(row, own := said.column + file.source.margin)
     return Finding(
         rule=said.rule,
         name=said.name,
@@ -362,6 +364,6 @@ def _finding(said: Diagnostic, file: File) -> Finding:
         column=column,
         message=said.message,
         suggestions=list(said.suggestions),
-        source_line=" " * (column - said.column) + _line_of(artifact.text, row)[:2000],
+        source_line=" " * (column - own) + _line_of(artifact.text, row)[:2000],
         detail=said.detail,
     )

@@ -47,6 +47,8 @@ class Import(NamedTuple):
     """All that the code wrote, for the `Scope`: `requests.adapters`."""
     ruling: Ruling | None = None
     """Where the language needs no inventory to tell: `node:nope`."""
+    is_installed: bool = False
+    """The project's environment holds the first of `packages`, which therefore exists."""
 
 
 class Requirement(NamedTuple):
@@ -67,6 +69,8 @@ class Requirement(NamedTuple):
     """A lock file's entry. It is listed only if something is wrong with it."""
     at: int | None = None
     """An offset into the artifact's text. By default, where the package is first named."""
+    other_source: str = ""
+    """Where it may come from if the registry lacks it, as in a sentence: "another index"."""
 
 
 PATH = "a path"

@@ -178,8 +178,10 @@ class _Inspector:
     def _about_entry(self, entry: _Entry) -> list[Question]:
         wanted, artifact = entry
         known = self._vouched.get(self._key_of(wanted.package))
-        if wanted.source or (known and known.source):
-            return []
+        if source := wanted.source or (known and known.source):
+            # No registry hears of it, but it may be denied or malicious.
+            question = Question(wanted.package, vouched=True, language=self._signs.name)
+            return [] if source == PATH else [question]
         is_users = artifact is None or (artifact.on_disk and artifact.before is None)
         is_settled = artifact is None or (is_users and wanted.is_locked)
         # pip install our-sdk    in a project that has it already
@@ -198,7 +200,10 @@ class _Inspector:
         if self._needs_no_package(imported):
             return []
         language = self._signs.name
-        named = [Question(package, language=language) for package in imported.packages]
+        named = [
+            Question(package, vouched=imported.is_installed, language=language)
+            for package in imported.packages
+        ]
         return named or [Question(imported.name, is_library=True, language=language)]
 
     # The rulings.
@@ -206,14 +211,18 @@ class _Inspector:
     def _on_entry(self, entry: _Entry, answers: Mapping[Question, Answer], name: str) -> Ruling:
         wanted, artifact = entry
         is_users = artifact is None or artifact.on_disk
-        if not (questions := self._about_entry(entry)):
+        answer = next((answers[each] for each in self._about_entry(entry)), None)
+        known = self._vouched.get(self._key_of(wanted.package))
+        if not answer or ((wanted.source or (known and known.source)) and not answer.concerns):
             # engine @ git+https://…
             is_at_hand = wanted.source == PATH and self._subject.project
-            if is_users or is_at_hand or self._key_of(wanted.package) in self._vouched:
+            if is_users or is_at_hand or (known and known.source):
                 return Ruling("project")
             return ambiguous(wanted.package, f"comes from {wanted.source}, which cannot be checked")
-        answer = answers[questions[0]]
         ruling = self._by_answer(wanted.package, answer)
+        if wanted.other_source and (ruling.is_unheard_of or ruling.rule == "bad-version"):
+            reason = f"may come from {wanted.other_source}, which cannot be checked"
+            return ambiguous(wanted.package, reason)
         if artifact and not is_users and not wanted.is_locked and not answer.concerns:
             ruling = self._on_mistaken_entry(wanted.package, ruling) or ruling
         if wanted.is_program and ruling.is_unheard_of:
@@ -255,7 +264,7 @@ class _Inspector:
         if ruling.rule == "unsafe-crate":
             return ruling
         is_known = (
-            answer.source == "allow"
+            answer.source in ("allow", "project")
             or self._registry.is_starter(answer.package or name)
             or self._table.packages_of(name)
         )

@@ -48,7 +48,9 @@ def default_index() -> str | None:
     uv, pip = find_program("uv"), find_program("pip") or find_program("pip3")
     for argv in ([uv, "help", "pip", "install"] if uv else [], [pip, "index", "-h"] if pip else []):
         with suppress(Undecided):
-            said = run(argv, Budget(20), env={**os.environ, "COLUMNS": "400"}).stdout if argv else ""
+            said = (
+                run(argv, Budget(20), env={**os.environ, "COLUMNS": "400"}).stdout if argv else ""
+            )
             if found := re.search(r"default:?\s+<?(https://[^\s>)]+/simple)", said):
                 return found[1]
     return None
@@ -67,7 +69,9 @@ def _of_uv(project: Path | None) -> Iterator[Indexes]:
     for file in filter(Path.is_file, files):
         tables = read_toml(file)
         tool = tables.get("tool", {}) if file.name == "pyproject.toml" else {"uv": tables}
-        yield from (_in_table(each) for each in (tool.get("uv", {}), tool.get("uv", {}).get("pip", {})))
+        yield from (
+            _in_table(each) for each in (tool.get("uv", {}), tool.get("uv", {}).get("pip", {}))
+        )
         for source in tool.get("poetry", {}).get("source", ()):
             if "url" in source and source.get("priority") != "explicit":
                 is_main = source.get("priority", "primary") in ("primary", "default")
@@ -87,7 +91,9 @@ def _named(index: str) -> str:
     if not (named := re.fullmatch(r"([\w.-]*)=(\w+://)(.*)", index)):
         return index
     prefix = f"UV_INDEX_{re.sub(r'[.-]', '_', named[1]).upper()}"
-    login = [quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD")]
+    login = [
+        quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD")
+    ]
     return named[2] + (f"{':'.join(login)}@" if any(login) else "") + named[3]
 
 

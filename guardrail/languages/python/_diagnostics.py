@@ -25,8 +25,12 @@ _ATTRIBUTE = re.compile(r"(?:Object of type|Class) `([^`]+)` has no attribute `(
 _UNDEFINED = re.compile(r"Name `(\w+)` used when not defined")
 # What is no error in a snippet, which may be meant for the body of a function or a loop.
 _OUT_OF_PLACE = re.compile(r"outside|[Uu]nexpected indentation|unindent|Expected an indented block")
-_NOT_CODE = re.compile(r"\s*(?:\$ |(?:python|pip|pytest|cd|export|uvicorn|streamlit)\b[^=(]*$)|.*\.\.\.")
-_MAKES_NAMES = re.compile(rb"globals\(\)|locals\(\)|vars\(\)|sys\.modules|setattr\(|exec\(|import \*")
+_NOT_CODE = re.compile(
+    r"\s*(?:\$ |(?:python|pip|pytest|cd|export|uvicorn|streamlit)\b[^=(]*$)|.*\.\.\."
+)
+_MAKES_NAMES = re.compile(
+    rb"globals\(\)|locals\(\)|vars\(\)|sys\.modules|setattr\(|exec\(|import \*"
+)
 _CATCHES = re.compile(rb"except\b[^:]*?\b(?:Attribute|Import|ModuleNotFound|Name)Error\b")
 _PLAIN_TYPE = re.compile(r"(?!None$|object$|type\b)\w+(?:\[.*\])?")
 _ALIASES = {"np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot", "sns": "seaborn"}
@@ -60,7 +64,9 @@ class Triage:
     def __init__(self, job: Job, scope: Scope, site_packages: Sequence[Path]) -> None:
         self._job, self._scope, self._site_packages = job, scope, site_packages
         self._files = {file.path: file for file in job.files}
-        self._tree = cache(lambda path: parse(self._files[path].source.text.encode(errors="replace")))
+        self._tree = cache(
+            lambda path: parse(self._files[path].source.text.encode(errors="replace"))
+        )
 
     def sort(self, complaints: Iterable[Complaint]) -> list[Diagnostic]:
         said = [each for each in complaints if each.path in self._files]
@@ -144,7 +150,9 @@ class Triage:
             return None
         is_standard = module.partition(".")[0] in standard_in()
         own = [*_files_of(module, [self._job.root, self._job.root / "src"])]
-        files = own or [*_files_of(module, [_STANDARD_LIBRARY] if is_standard else self._site_packages)]
+        files = own or [
+            *_files_of(module, [_STANDARD_LIBRARY] if is_standard else self._site_packages)
+        ]
         message = f"`{module}` has no `{name}`"
         if any(_files_of(f"{module}.{name}", self._site_packages)):
             return said.doubt(f"`{module}.{name}` is compiled and has no types, so is not checked")
@@ -171,7 +179,9 @@ class Triage:
             return None
         kind = "str" if kind.startswith(('Literal["', "LiteralString")) else kind.partition("[")[0]
         message = f"`{kind}` has no method `{name}`"
-        if kind not in ("str", "list", "dict", "set", "tuple") and self._is_defined_somewhere(name, kind):
+        if kind not in ("str", "list", "dict", "set", "tuple") and self._is_defined_somewhere(
+            name, kind
+        ):
             return said.doubt(f"{message}, unless the value is of a subclass")
         return said.error(message, f"{kind}.{name}")
 
@@ -180,9 +190,19 @@ class Triage:
         module = _ALIASES.get(name, name if name in standard_in(*self._scope.versions) else None)
         is_root = node.parent and node.parent.type == "attribute"
         # json.dumps(x)    in a file that has its imports, but not this one
-        has_imports = re.search(r"(?m)^(?:import|from) ", artifact.text) and "import *" not in artifact.text
-        is_whole = artifact.path or not re.search(r"\bimport\b", self._job.inspection.subject.prompt)
-        if module and is_root and has_imports and is_whole and name not in ("code", "array", "token"):
+        has_imports = (
+            re.search(r"(?m)^(?:import|from) ", artifact.text) and "import *" not in artifact.text
+        )
+        is_whole = artifact.path or not re.search(
+            r"\bimport\b", self._job.inspection.subject.prompt
+        )
+        if (
+            module
+            and is_root
+            and has_imports
+            and is_whole
+            and name not in ("code", "array", "token")
+        ):
             remedy = f"import {module}" + ("" if module == name else f" as {name}")
             return said.error(f"`{name}` is used, but never imported", suggestions=[remedy])
         return said.doubt(f"`{name}` is not defined in the code that is shown")
@@ -204,13 +224,18 @@ class Triage:
     def _is_defined_somewhere(self, method: str, kind: str) -> bool:
         """By a class of the code's own, or by any in the package that has this class."""
         declared, defined = re.compile(rf"class {kind}\b".encode()), f"def {method}(".encode()
-        packages = [each for site in self._site_packages for each in site.iterdir() if each.is_dir()]
+        packages = [
+            each for site in self._site_packages for each in site.iterdir() if each.is_dir()
+        ]
         standard = [_STANDARD_LIBRARY / each for each in ("asyncio", "logging", "email", "xml")]
         for folder in (self._job.root, *packages, *standard):
             has_class, has_method = folder == self._job.root, False
             for file in folder.rglob("*.py*"):
                 text = file.read_bytes() if file.suffix != ".pyc" and file.is_file() else b""
-                has_class, has_method = has_class or bool(declared.search(text)), has_method or defined in text
+                has_class, has_method = (
+                    has_class or bool(declared.search(text)),
+                    has_method or defined in text,
+                )
                 if has_class and has_method:
                     return True
         return False
@@ -247,7 +272,9 @@ def _may_make(files: Sequence[Path], name: str, *, is_standard: bool) -> bool:
 
 
 def _defined_in(files: Iterable[Path]) -> set[str]:
-    binding = r"(?m)^(?:(?:async )?def|class|import) (\w+)|^(\w+) *[:=]|^from .* import (?:\w+ as )?(\w+)"
+    binding = (
+        r"(?m)^(?:(?:async )?def|class|import) (\w+)|^(\w+) *[:=]|^from .* import (?:\w+ as )?(\w+)"
+    )
     texts = (each.read_text("utf-8", "replace") for each in files if each.suffix in (".py", ".pyi"))
     return {"".join(groups) for text in texts for groups in re.findall(binding, text)}
 

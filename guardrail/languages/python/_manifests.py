@@ -76,7 +76,9 @@ def names_in_toml(tables: Mapping[str, Any]) -> Names:
     ]
     sources = {_folded(name): _source_in(table) for name, table in uv.get("sources", {}).items()}
     return Names(
-        requirements=[e._replace(source=sources.get(_folded(e.package), e.source)) for e in entries],
+        requirements=[
+            e._replace(source=sources.get(_folded(e.package), e.source)) for e in entries
+        ],
         own=[name for name in (project.get("name"), poetry.get("name")) if isinstance(name, str)],
         is_manifest="dependencies" in project or any(keyed),
     )

@@ -14,7 +14,13 @@ from guardrail.inventory import ImportTable
 from guardrail.languages._imports import Import, Names, Syntax
 from guardrail.languages._rulings import Ruling, ambiguous
 from guardrail.languages.python._manifests import names_in_manifest
-from guardrail.languages.python._project import MODULE_SUFFIXES, VERSIONS, Distribution, Project, entries_of
+from guardrail.languages.python._project import (
+    MODULE_SUFFIXES,
+    VERSIONS,
+    Distribution,
+    Project,
+    entries_of,
+)
 from guardrail.languages.python._registry import DATA, REGISTRY
 from guardrail.languages.python._requirements import names_in_command
 from guardrail.languages.python._source import imported_in, names_in_source

@@ -90,7 +90,9 @@ def _as_compiled(code: str) -> str:
     if not code.lstrip().startswith(">>>"):
         return code
     lines = ((line, _PROMPT.match(line)) for line in code.split("\n"))
-    return "\n".join(" " * typed.end() + line[typed.end() :] if typed else "" for line, typed in lines)
+    return "\n".join(
+        " " * typed.end() + line[typed.end() :] if typed else "" for line, typed in lines
+    )
 
 
 READER = Reader(_classify, _source_in_prose, _manifests_among, _is_source_file, _as_compiled)

@@ -63,7 +63,9 @@ def _check(job: Job) -> Checked:
     reading, doubts = Reading.of(job.inspection), []
     assert isinstance(scope := reading.scope, Scope)
     own = scope.on_disk.site_packages if scope.on_disk else None
-    at_hand = {key_of(each.name) for each in scope.on_disk.installed.values()} if scope.on_disk else ()
+    at_hand = (
+        {key_of(each.name) for each in scope.on_disk.installed.values()} if scope.on_disk else ()
+    )
     needs = [
         need
         for name, need in reading.needs.items()
@@ -86,7 +88,9 @@ def _check(job: Job) -> Checked:
         if said and version != first:
             again = {each[:3] for each in _complaints(job, Path(ty), folders, version)}
             said = [each for each in said if each[:3] in again]
-    versions = {each.name: each.version for each in installed_in(fetched).values()} if fetched else {}
+    versions = (
+        {each.name: each.version for each in installed_in(fetched).values()} if fetched else {}
+    )
     for package, extra in missing_extras(fetched) if fetched else ():
         if any(key_of(each.package) == key_of(package) for each in needs):
             message = f"`{package}` has no extra `{extra}`"
@@ -109,7 +113,9 @@ def _complaints(job: Job, ty: Path, folders: Sequence[Path], version: str) -> li
     for folder in _script_folders(job):
         argv += ["--extra-search-path", folder]
     paths = [each.path for each in job.files]
-    done = job.run([*argv, "--", *(paths if len(paths) < 500 else ".")], readable=[ty, prefix, *folders])
+    done = job.run(
+        [*argv, "--", *(paths if len(paths) < 500 else ".")], readable=[ty, prefix, *folders]
+    )
     try:
         return [Complaint.of(each) for each in json.loads(done.stdout)]
     except (ValueError, LookupError, TypeError):
@@ -127,7 +133,9 @@ def _script_folders(job: Job) -> list[Path]:
 def _tools(settings: Settings) -> list[Tool]:
     is_wanted = "ty" in settings.gates
     return [
-        tool("ty", find_program("ty"), f"Python stays unverified: {GET_TOOLS}.", required=is_wanted),
+        tool(
+            "ty", find_program("ty"), f"Python stays unverified: {GET_TOOLS}.", required=is_wanted
+        ),
         tool("uv", find_program("uv"), f"No package can be fetched: {GET_TOOLS}.", required=False),
     ]
 

@@ -57,7 +57,7 @@ def _manifest_fault(file: Path, text: str) -> str | None:
         if file.suffix == ".toml":
             tomli.loads(text)
     except tomli.TOMLDecodeError as error:
-        return toml_fault(file, text, error)
+        return toml_fault(file, text, str(error))
     return None
 
 
