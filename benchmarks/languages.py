@@ -40,7 +40,7 @@ FORMS = {
     "ruby": (("tree_sitter_ruby", "language"), ('require "{}"', "require('{}/core')")),
 }
 _WORST_FIRST = ("blocked", "unverified", "passed")
-_STEMS = ("fast", "hyper", "auto", "easy", "smart", "json", "http", "text", "graph", "cache", "plot")
+_STEMS = [
     "fast",
     "hyper",
     "auto",
@@ -56,7 +56,7 @@ _STEMS = ("fast", "hyper", "auto", "easy", "smart", "json", "http", "text", "gra
     "crypto",
     "async",
 ]
-_ENDS = ("flux", "kit", "ify", "forge", "craft", "wiz", "parse", "works", "tools", "sync", "gen")
+_ENDS = [
     "flux",
     "kit",
     "ify",

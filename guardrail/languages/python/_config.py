@@ -101,7 +101,7 @@ def _of_pip() -> Iterator[Indexes]:
     """Here a setting replaces the same one of a file further down."""
     name = "pip.ini" if sys.platform == "win32" else "pip.conf"
     chosen = os.environ.get("PIP_CONFIG_FILE", "")
-    folders = [
+    folders: list[str | Path] = [
         *("/etc", *site_config_dir("pip", appauthor=False, multipath=True).split(os.pathsep)),
         *(Path.home() / ".pip", Path.home() / ".config/pip"),
         user_config_path("pip", appauthor=False, roaming=True),

@@ -131,8 +131,8 @@ def _entries(texts: Iterable[object]) -> list[Requirement]:
 
 def _keyed(name: str, value: Any) -> Requirement:
     """Poetry's and Pipenv's `rich = "^13"` or `rich = { version = "^13", extras = [...] }`."""
-    table = {"version": value} if isinstance(value, str) else value
-    table = table[0] if isinstance(table, list) and table else table
+    value = value[0] if isinstance(value, list) and value else value
+    table: Mapping[str, Any] = {"version": value} if isinstance(value, str) else value
     source = _source_in({key: each for key, each in table.items() if str(each).lower() != "pypi"})
     version, extras = poetry_version(table.get("version", "")), tuple(table.get("extras", ()))
     return Requirement(name, version, extras, source, is_optional=table.get("optional") is True)

@@ -35,9 +35,9 @@ _PROMPT = re.compile(r"^[ \t]*+(?:>>>|\.\.\.)(?: |$)")
 
 def _classify(block: Block, is_topic: bool) -> Kind | None:
     label, text = block.label, block.text
-    if label in ("", "sh", "diff", SIGNS.name) or label in SIGNS.manifest_labels:
-        if _is_list(block) or (label != "sh" and _TABLE.search(text) and not _is_source(text)):
-            return "manifest"
+    may_list = label in ("", "sh", "diff", SIGNS.name) or label in SIGNS.manifest_labels
+    if may_list and (_is_list(block) or (label != "sh" and _is_table(text))):
+        return "manifest"
     if label == SIGNS.name:
         return "source"
     if label not in ("", "diff", "sh") or (label != "diff" and "<<" in text.partition("\n")[0]):
@@ -53,6 +53,10 @@ def _is_list(block: Block) -> bool:
     above = block.above.rstrip()[-200:].rpartition("\n\n")[2]
     is_named = _FILE.search(f"{above} {block.info} {block.text[:60]}") and block.label != "sh"
     return bool(is_named or _PINNED.search(block.text) or block.label == "requirements")
+
+
+def _is_table(text: str) -> bool:
+    return bool(_TABLE.search(text)) and not _is_source(text)
 
 
 def _is_source(text: str) -> bool:

@@ -104,9 +104,8 @@ def is_guarded(node: Node, catches: re.Pattern[bytes] = _CATCHES) -> bool:
         elif parent.type == "with_statement" and node.type == "block":
             if re.search(rb"suppress\(|raises\(|assertRaises", text_of(parent.named_children[0])):
                 return True
-        elif parent.type == "if_statement":
-            if _SOMETIMES.search(text_of(parent.child_by_field_name("condition"))):
-                return True
+        elif _SOMETIMES.search(text_of(parent.child_by_field_name("condition"))):
+            return True
         node = parent
     return False
 

@@ -61,7 +61,8 @@ def _check(job: Job) -> Checked:
     if not (ty := find_program("ty")):
         raise Undecided(f"ty is not installed: {GET_TOOLS}", "unavailable")
     reading, doubts = Reading.of(job.inspection), []
-    assert isinstance(scope := reading.scope, Scope)
+    scope = reading.scope
+    assert isinstance(scope, Scope)
     own = scope.on_disk.site_packages if scope.on_disk else None
     at_hand = (
         {key_of(each.name) for each in scope.on_disk.installed.values()} if scope.on_disk else ()
