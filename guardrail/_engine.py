@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from guardrail import _limits
 from guardrail._artifacts import REPLY, Artifact, Inspection, Subject
 from guardrail._errors import (
     GuardrailError,
@@ -91,7 +90,7 @@ class Engine:
         project, languages = self.settings.project, self.settings.languages
         whole = replace(reply, tool_calls=reply.parts, extras=()) if reply.extras else reply
         return Subject(
-            _read(whole, origin, project if reads_files else None, languages),
+            _read(whole, origin, project if reads_files else None, languages, prompt),
             project=project,
             prompt=prompt,
             unfinished=bool(reply.tool_calls) and not self.settings.gate_tool_calls,
@@ -203,14 +202,15 @@ class Engine:
 
 
 def _read(
-    reply: Reply, origin: str, root: Path | None, languages: Sequence[str]
+    reply: Reply, origin: str, root: Path | None, languages: Sequence[str], prompt: str
 ) -> tuple[Artifact, ...]:
     """The reply's artifacts. Whatever stops us from reading it becomes an unreadable one."""
     try:
-        _limits.enforce("characters in the reply", reply.size, _limits.REPLY_CHARACTERS)
         # What a broken stream did bring may end in the middle of a name.
         readable = replace(reply, finish="cut_off") if reply.finish == "unreadable" else reply
-        artifacts = artifacts_in(readable, origin=origin, root=root, languages=languages)
+        artifacts = artifacts_in(
+            readable, origin=origin, root=root, languages=languages, prompt=prompt
+        )
     except Exception as error:
         return (Artifact("unreadable", _describe(error), origin, language=languages[0]),)
     if reply.finish == "unreadable":

@@ -10,8 +10,16 @@ NESTING = 1_000
 DISTINCT_NAMES = 2_000
 QUEUED_CHECKS = 200
 REQUEST_BYTES = 32_000_000
+# Text within quotes or tags is read once more for each layer around it.
+UNWRAPPED_CHARACTERS = 1_000_000
+UNWRAPPED_PER_CHARACTER = 4
+
+
+def excess(what: str, amount: int, limit: int) -> str:
+    """What to say if the amount is past the limit, or else nothing."""
+    return f"too many {what}: {amount:,}, and the limit is {limit:,}" if amount > limit else ""
 
 
 def enforce(what: str, amount: int, limit: int) -> None:
     if amount > limit:
-        raise LimitExceeded(f"too many {what}: {amount:,}, and the limit is {limit:,}")
+        raise LimitExceeded(excess(what, amount, limit))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from guardrail.languages import javascript, python, rust
 from guardrail.languages._signs import Signs
-from guardrail.languages._walk import nearest_manifest_folder, own_files
+from guardrail.languages._walk import is_recipe, nearest_manifest_folder, own_files
 
 if TYPE_CHECKING:
     from guardrail.languages._language import Language
@@ -22,6 +22,7 @@ __all__ = [
     "DEFAULT",
     "SIGNS",
     "Signs",
+    "is_recipe",
     "language_named",
     "nearest_manifest_folder",
     "own_files",

@@ -40,6 +40,8 @@ class Reader:
     """Blanks what only documentation has, such as a prompt. Every column stays in its place."""
     starts_file: Callable[[re.Match[str]], bool] = lambda _: True
     """Whether a comment that is just a file's name, in group 1, starts that file."""
+    resembles: Callable[[str], bool] = lambda _: False
+    """Whether text that nothing could place has a sign that only its code has."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,8 +42,8 @@ class Signs(NamedTuple):
     """A line that starts with one is code, so a stream holds it back."""
     creates: str = ""
     """Like `installs`, for a command that starts a package of the user's own."""
-    launchers: tuple[str, ...] = ()
-    """Programs that run an installer in an environment of their own."""
+    lookalikes: tuple[str, ...] = ()
+    """Languages whose code can pass for its own, as a fence labels them."""
     formatters: tuple[str, ...] = ()
     """Programs that pass source through a pipe with its meaning unchanged."""
     not_files: tuple[str, ...] = ()

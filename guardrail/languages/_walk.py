@@ -9,6 +9,13 @@ from guardrail.languages._signs import Signs
 
 # The Cache Directory Tagging Specification's mark, which many build tools leave in their output.
 _CACHE_MARK = "CACHEDIR.TAG"
+CI_FOLDERS = (".github", ".gitlab", ".forgejo", ".gitea", ".circleci", ".buildkite", ".woodpecker")
+_CI_FILES = (
+    *(".gitlab-ci.yml", ".travis.yml", ".drone.yml", "azure-pipelines.yml", "action.yml"),
+    *("bitbucket-pipelines.yml", "appveyor.yml", "buildspec.yml", "cloudbuild.yaml"),
+)
+_RECIPES = ("makefile", "justfile", "jenkinsfile")
+_RECIPE_SUFFIXES = (".sh", ".bash", ".zsh", ".ps1", ".dockerfile", ".mk")
 
 
 def own_files(
@@ -43,3 +50,12 @@ def nearest_manifest_folder(path: str, signs: Signs) -> str | None:
             return None
         folder = os.path.dirname(folder)
     return folder
+
+
+def is_recipe(path: str) -> bool:
+    """Whether a file is a shell script, a Dockerfile, a Makefile or a CI service's."""
+    folder, _, name = f"/{path[-300:]}".replace("\\", "/").lower().rpartition("/")
+    if name.endswith((".yml", ".yaml")):
+        return name in _CI_FILES or any(f"/{each}/" in f"{folder}/" for each in CI_FOLDERS)
+    is_container = name.partition(".")[0] in ("dockerfile", "containerfile")
+    return is_container or name in _RECIPES or name.endswith(_RECIPE_SUFFIXES)

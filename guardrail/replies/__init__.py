@@ -4,9 +4,13 @@ Nothing here knows a language. It searches for each one's `Signs`, and then asks
 """
 
 from guardrail.replies._blocks import Block
-from guardrail.replies._extract import artifacts_in
+from guardrail.replies._extract import (
+    CHECK_TOOL,
+    artifacts_in,
+    artifacts_in_calls,
+    installs_in_recipe,
+)
 from guardrail.replies._languages import Kind, kind_of, language_of, other_languages
-from guardrail.replies._tool_calls import CHECK_TOOL, artifacts_in_calls
 
 __all__ = [
     "CHECK_TOOL",
@@ -14,6 +18,7 @@ __all__ = [
     "Kind",
     "artifacts_in",
     "artifacts_in_calls",
+    "installs_in_recipe",
     "kind_of",
     "language_of",
     "other_languages",

@@ -4,13 +4,13 @@ Models break CommonMark's rules, so this is more forgiving than a Markdown parse
 open after a sentence, close after code, sit at any depth in a list, or never close.
 """
 
-import html
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
 from guardrail.languages import SIGNS
+from guardrail.replies._carriers import without_entities
 from guardrail.replies._languages import Languages, any_of
 
 _BACKTICKS = re.compile(r"(````*+)([^\n]*+)")
@@ -25,8 +25,6 @@ _HTML_LABEL = re.compile(
     rf"""\b(?:lang(?:uage)?(?:-|=["']?)|class=["'](?={any_of(SIGNS)}\b))([\w+#]++)"""
 )
 _HIGHLIGHTING = re.compile(r"</?span\b[^<>\n]{0,300}+>")
-# Without its semicolon, `&copy` may be a reference to `copy`.
-_ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|#3\d|#6[02]|#x2\d|#x3[ce]);", re.IGNORECASE)
 
 
 class Block(NamedTuple):
@@ -40,6 +38,8 @@ class Block(NamedTuple):
     closed: bool = True
     above: str = ""
     """The prose between the block before and this one."""
+    is_part: bool = False
+    """It adds to a file that is not shown."""
 
     @property
     def lead_in(self) -> str:
@@ -117,7 +117,7 @@ def split_at_html(prose: Block, is_source: Callable[[str], bool]) -> Iterator[Bl
         closing = _PRE_END.search(text, opening.end())
         position = closing.start() if closing else len(text)
         code = _HIGHLIGHTING.sub("", text[opening.end() : position])
-        code = _ENTITY.sub(lambda entity: html.unescape(entity[0].lower()), code)
+        code = without_entities(code)
         label = _HTML_LABEL.search(opening[0])
         indent = opening.end() - text.rfind("\n", 0, opening.end()) - 1
         yield Block(code, line, (indent,), label[1].lower() if label else "", closed=bool(closing))
@@ -171,6 +171,8 @@ def _is_labelled(mark: _Mark) -> bool:
 def _opens(mark: _Mark) -> bool:
     if _starts_line(mark):
         return True
+    if "\\n" in mark.info or mark.before.endswith("\\n"):
+        return False  # It stands in a string: "```rust\nfn main() {}\n```"
     after_sentence = mark.run[0] == "`" and not mark.before.lstrip().startswith(("//", "*", "#["))
     if mark.info.strip():
         return after_sentence and (mark.info.strip().isalnum() or mark.run in mark.info)

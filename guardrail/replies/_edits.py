@@ -3,15 +3,18 @@
 import os
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple
 
 from guardrail import _limits
 from guardrail._artifacts import Artifact
-from guardrail._errors import GuardrailError
+from guardrail._errors import GuardrailError, LimitExceeded
 from guardrail.files import read_text, unix_lines
+from guardrail.languages import is_recipe
 from guardrail.replies._languages import Languages, Patterns
 
 # Each edit goes over its whole file, and a short script can expand to a long text.
@@ -49,6 +52,22 @@ class Hunk:
         return cls((*removed, *added))
 
 
+class Passage(NamedTuple):
+    """Text that no known shape accounts for, with what is known of its place."""
+
+    text: str
+    line: int = 1
+    indent: int = 0
+    path: str | None = None
+    """The file that a key or an attribute gives it."""
+    beside: str = ""
+    """The words around it, which may name a file too."""
+    is_part: bool = False
+    is_said: bool = False
+    """It is a message, so a command in it is advice and does not run."""
+    cut_off: bool = False
+
+
 @dataclass(slots=True)
 class _File:
     name: str
@@ -69,8 +88,16 @@ class Draft:
     """
 
     def __init__(
-        self, languages: Languages, origin: str | None, root: Path | None, cwd: Path | None = None
+        self,
+        languages: Languages,
+        origin: str | None,
+        root: Path | None,
+        cwd: Path | None = None,
+        about: tuple[str, ...] = (),
     ) -> None:
+        self.unread: deque[tuple[Passage, str]] = deque()
+        """Each with the folder that was current."""
+        self.about = about
         self.languages = languages
         self.kind_of = languages.kind_of
         self.origin = origin
@@ -80,9 +107,59 @@ class Draft:
         self._others: list[Artifact] = []
         self._handled = 0
 
+    @property
+    def about(self) -> tuple[str, ...]:
+        """The texts that tell which languages are spoken of."""
+        return self._about
+
+    @about.setter
+    def about(self, texts: tuple[str, ...]) -> None:
+        self._about = texts
+        self._topics: dict[Patterns, bool | None] = {}
+
+    def is_topic(self, language: Patterns) -> bool | None:
+        """False if a language that could pass for it is spoken of instead; None if neither is."""
+        if language not in self._topics:
+            self._topics[language] = language.is_topic_of(" ".join(self._about))
+        return self._topics[language]
+
+    def apart(self, origin: str) -> "Draft":
+        """For a script that is one of several alternatives, so that none overwrites another."""
+        return Draft(self.languages, origin, self._root if self.origin else None)
+
+    @contextmanager
+    def within_limits(self, line: int = 1) -> Iterator[None]:
+        """A limit ends the step that meets it, and what was found before it is kept."""
+        try:
+            yield
+        except LimitExceeded as error:
+            self.unreadable(str(error), None, line)
+
+    @property
+    def has_files(self) -> bool:
+        return any(file.changed for file in self._files.values())
+
+    @property
+    def is_spent(self) -> bool:
+        return self._handled > _CHARACTERS_HANDLED
+
+    def leave(self, passage: Passage) -> None:
+        """Keeps text to be read by its content, if it has any sign of code."""
+        if (passage.path and self.kind_of(passage.path)) or self.languages.may_be_in(
+            passage.text, passage.beside
+        ):
+            self.unread.append((passage._replace(text=readable(passage.text)), self.folder))
+
     def artifacts(self) -> list[Artifact]:
         files = (each for path, file in self._files.items() for each in self._result(path, file))
         return [*self._others, *files]
+
+    def has_run(self, name: str) -> None:
+        """A script that was followed when it ran need not be read again as a file."""
+        self.spend(len(self.unread))
+        path = self.locate(name)
+        kept = [e for e in self.unread if not e[0].path or self.locate(e[0].path) != path]
+        self.unread = deque(kept)
 
     def add(self, artifacts: Iterable[Artifact]) -> None:
         self._others += artifacts
@@ -117,6 +194,7 @@ class Draft:
         file = self._open(name)
         file.text, file.changed = unix_lines(text), True
         file.written_at = None if line is None else (line, indent)
+        self._leave_if_recipe(name, text, line or 1)
 
     def append(self, name: str, text: str, line: int = 1) -> None:
         current = self.text_of(name)
@@ -178,6 +256,11 @@ class Draft:
         if (kind := self.kind_of(name)) and new.strip():
             piece = Artifact(kind, readable(new), name, before=readable(old) or None, fragment=True)
             self._open(name).fragments.append(self._placed(piece, line, indent))
+        self._leave_if_recipe(name, new, line)
+
+    def _leave_if_recipe(self, name: str, text: str, line: int) -> None:
+        if is_recipe(name):
+            self.leave(Passage(text, line, path=name))
 
     def _result(self, path: str, file: _File) -> list[Artifact]:
         found = [replace(piece, path=path) for piece in file.fragments]

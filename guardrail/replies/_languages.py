@@ -44,7 +44,7 @@ class Patterns:
         self.name = signs.name
         self.hints = signs.source_hints + signs.manifest_hints
         self._topics = (f"```{signs.name}", signs.title, *signs.installers)
-        self._topics += tuple(map(str.title, signs.installers))
+        self._topics += (*map(str.title, signs.installers), f" {signs.name} ")
         self._stems = {
             "source": signs.suffixes,
             "manifest": tuple(max(each.split("*"), key=len) for each in signs.manifests),
@@ -65,11 +65,22 @@ class Patterns:
 
     def may_be_touched_by(self, script: str) -> bool:
         words = (*self.signs.installers, *self._stems["source"], *self._stems["manifest"])
-        return holds_any(script, words)
+        return holds_any(script, words + self.signs.manifest_hints) or bool(
+            self.source_trace.search(script)
+        )
 
-    def is_topic_of(self, text: str) -> bool:
-        """Whether a reply speaks of the language, which makes a guess at its code safer."""
-        return holds_any(text, self._topics)
+    def is_topic_of(self, text: str) -> bool | None:
+        """Whether text speaks of the language, or else of one like it. None if of neither."""
+        if holds_any(text, self._topics):
+            return True
+        return False if self._lookalike.search(text) else None
+
+    def is_surely(self, text: str) -> bool:
+        """Whether the text is its source by a sign that needs no context."""
+        from guardrail.replies._blocks import Block
+
+        is_hinted = holds_any(text, self.signs.source_hints)
+        return is_hinted and self.reader.classify(Block(text, 1, label=""), False) == "source"
 
     def is_held_by(self, text: str) -> bool:
         if ("```" in text or "~~~" in text) and self._fence.search(text):
@@ -109,6 +120,11 @@ class Patterns:
         return re.compile("|".join([installer, *(each.pattern for each in known)]))
 
     @cached_property
+    def _lookalike(self) -> re.Pattern[str]:
+        names = (*map(str.title, self.signs.lookalikes), *map(str.upper, self.signs.lookalikes))
+        return re.compile(rf"(?<![\w+]){any_of(names)}(?![\w+])")
+
+    @cached_property
     def _fence(self) -> re.Pattern[str]:
         return re.compile(rf"(?:```|~~~) ?(?i:{any_of(self.signs.labels)})(?![\w+#-])")
 
@@ -128,14 +144,44 @@ class Languages:
         self.all = tuple(map(_patterns_of, names))
         self.first = self.all[0]
         self.installers = tuple(name for each in self.all for name in each.signs.installers)
-        self.launchers = tuple(name for each in self.all for name in each.signs.launchers)
         self.formatters = tuple(name for each in self.all for name in each.signs.formatters)
         self.hints = (*(hint for each in self.all for hint in each.hints), *self.installers)
+        self._openings = (
+            *self.hints,
+            "```",
+            "~~~",
+            "</",
+            "<pre",
+            "\\u00",
+            "+++ ",
+            "*** ",
+            " SEARCH",
+        )
         self.installs = "|".join(each.signs.installs for each in self.all)
         self.creates = "|".join(each.signs.creates for each in self.all if each.signs.creates)
         self.commands = "|".join(filter(None, (self.installs, self.creates)))
         self.long_string_ends = [e.signs.long_string[1] for e in self.all if e.signs.long_string]
         self._labels = {label: each for each in self.all[::-1] for label in each.signs.labels}
+
+    def may_be_in(self, text: str, beside: str = "") -> bool:
+        """Text for which this is false holds no code. Most prose is such text."""
+        if holds_any(text, self._openings):
+            return True
+        return "=" in text and any(holds_any(beside, e.signs.manifest_hints) for e in self.all)
+
+    def command_after(self, text: str, position: int) -> re.Match[str] | None:
+        """The first words of the next command that installs or creates a package."""
+        while found := self._command.search(text, position):
+            before = text[max(found.start() - 2, 0) : found.start()]
+            if not re.search(r"[\w.-]$", before) or before == "\\n":
+                return found
+            position = found.start() + 1
+        return None
+
+    @cached_property
+    def _command(self) -> re.Pattern[str]:
+        # With nothing before the installer's name, the search is many times faster.
+        return re.compile(rf"(?:{self.commands})(?![\w-])")
 
     def of_label(self, label: str | None) -> Patterns | None:
         return self._labels.get(label or "")

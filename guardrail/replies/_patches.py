@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
-from guardrail._artifacts import Artifact
 from guardrail.replies._diffs import has_diff, read_diffs, read_search_replace
 from guardrail.replies._edits import Draft
-from guardrail.replies._languages import Languages
 from guardrail.replies._shell import read_script
 
 _TOOL = re.compile(
     "<(write_to_file|replace_in_file|apply_diff|insert_content|search_and_replace|edit_file"
-    "|execute_command)>"
+    "|execute_command)>(?=\\s*+<)"
+)
+_CALL = rf"(?s:{_TOOL.pattern}.*?(?:</\1>|\Z))"
+_PATCH = re.compile(
+    rf"{_CALL}|^ *+(?:--- .*+\n *+\+\+\+ |\*\*\* (?:Add|Update) File:).*+"
+    r"(?:\n(?:(?:[ +\\@-]|\*\*\* ).*+|$))*+"
+    r"|^[ \t]*+(?:<{3,9}|-{3,9}) SEARCH>?[ \t]*+$(?s:.*?)(?:[>+]{3} REPLACE|\Z)",
+    re.MULTILINE,
 )
 _PARAMETER = re.compile("<(path|content|diff|line|search|replace|command|target_file|code_edit)>")
 _WRAPPERS = (("<![CDATA[", "]]>"), ("```", "```"))
@@ -25,23 +29,26 @@ class _Element(NamedTuple):
     line: int
 
 
+def has_tool_tags(text: str) -> bool:
+    return "</" in text and _TOOL.search(text) is not None
+
+
 def has_patch(text: str) -> bool:
-    return has_diff(text) or " SEARCH" in text or ("</" in text and bool(_TOOL.search(text)))
+    may_have = has_diff(text) or " SEARCH" in text or has_tool_tags(text)
+    return may_have and _PATCH.search(text) is not None
 
 
-def artifacts_in_patches(
-    text: str, languages: Languages, *, origin: str, root: Path | None
-) -> list[Artifact]:
-    if not has_patch(text):
-        return []
-    draft = Draft(languages, origin, root)
-    calls = list(_elements(_TOOL, text, 1))
+def without_patches(text: str) -> str:
+    return _PATCH.sub(lambda patch: "\n" * patch[0].count("\n"), text)
+
+
+def read_patches(text: str, draft: Draft, line: int) -> None:
+    calls = list(_elements(_TOOL, text, line))
     for call in calls:
         _read_call(call, draft)
-    if not calls:
-        read_diffs(text, draft)
-        read_search_replace(text, draft)
-    return draft.artifacts()
+    rest = re.sub(_CALL, lambda call: "\n" * call[0].count("\n"), text) if calls else text
+    read_diffs(rest, draft, line)
+    read_search_replace(rest, draft, line)
 
 
 def _elements(opening: re.Pattern[str], text: str, line: int) -> Iterator[_Element]:

@@ -12,7 +12,8 @@ from guardrail._artifacts import Artifact
 from guardrail.files import unix_lines
 from guardrail.replies import _shell_programs as programs
 from guardrail.replies._diffs import read_diffs
-from guardrail.replies._edits import Draft
+from guardrail.replies._edits import Draft, Passage
+from guardrail.replies._installs import before_english, is_english
 from guardrail.replies._languages import Patterns, any_of
 from guardrail.replies._sed import read_sed
 from guardrail.replies._shell_syntax import Command, Expansion, Word, commands_in
@@ -25,9 +26,23 @@ _INTERPRETER = re.compile(r"python[\d.]*|perl|ruby|node|g?awk")
 _WRITES = re.compile(r"write|inplace|^-\w{0,4}i\b", re.MULTILINE)
 
 
+_REMARKS = r"(?:\s*+(?:#|//)[^\n]*+)*+\s*+"
+# const r = await ...    subprocess.run(...)    patch = "..."
+_PROGRAM = re.compile(
+    rf"{_REMARKS}(?:(?:const|let|var|await|import|from|async|with|def) |"
+    rf"try ?[{{:]|[\w.]++(?:\((?!\) ?\{{)| = ))"
+)
+_SCRIPT = re.compile(
+    rf"{_REMARKS}(?:[^\n`\"']*?(?:&&|;) )?(?:\$ |sudo )?(?:set -|[A-Z_]++=\S|"
+    r"(?:cat|echo|printf|tee|sed|cd|mkdir|apply_patch|git|bash|sh|ssh|docker|python3?|node) (?!=))"
+)
+
+
 class _Stream(NamedTuple):
     text: str
     line: int
+    is_typed: bool = True
+    """False for what a file holds already."""
 
 
 @dataclass(slots=True)
@@ -36,6 +51,16 @@ class _Group:
 
     folder: str
     printed: list[str] = field(default_factory=list)
+
+
+def is_program(text: str) -> bool:
+    """Whether it opens as Python or JavaScript would, and no shell script."""
+    return _PROGRAM.match(text) is not None
+
+
+def is_script(text: str) -> bool:
+    """For text that nothing says is one."""
+    return _SCRIPT.match(text, 0, 2_000) is not None and not is_program(text)
 
 
 def read_script(script: str, draft: Draft, line: int = 1) -> None:
@@ -70,10 +95,10 @@ class _Shell:
         """Does what the command would do, and gives what it would print, if that is known."""
         languages = self._draft.languages
         given = [each for word in command.words for each in self._fields(word)]
-        words = programs.innermost(given, languages)
+        words = programs.innermost(given)
         if command.bracket == "open" or words[:1] == ["{"]:
             self._groups.append(_Group(self._draft.folder))
-            words = programs.innermost(words[1:], languages)
+            words = programs.innermost(words[1:])
         elif self._groups and (command.bracket or words[:1] == ["}"]):
             return self._end_group(command)
         self._assign(given, words)
@@ -85,6 +110,7 @@ class _Shell:
             words = [*(word for word in words if word != "{}"), *fed]
         name = programs.program_of(words, languages)
         self._act(name, words, stdin, command)
+        self._interpreter(name, words[1:], stdin, command)
         return self._printed(name, words[1:], stdin, command.line)
 
     def _end_group(self, command: Command) -> _Stream | None:
@@ -100,11 +126,14 @@ class _Shell:
         draft, arguments = self._draft, words[1:]
         operands = [word for word in arguments if not word.startswith("-")]
         if language := draft.languages.of_command([name, *arguments]):
-            self._installer((name, *arguments), language, at)
+            argv = (name, *(before_english(arguments) if draft.origin else arguments))
+            self._installer(argv, language, at)
+            if not language.install.match(" ".join(argv[:12])):
+                self._runner(words, stdin, at)
         elif name in ("cd", "pushd") and operands:
             draft.folder = draft.locate(operands[0])
         elif script := self._inner_script(name, words, stdin, at.line):
-            _Shell(draft, self._variables, self._depth + 1).run(*script)
+            _Shell(draft, self._variables, self._depth + 1).run(script.text, script.line)
         elif name in ("apply_patch", "applypatch", "patch") or words[:2] == ["git", "apply"]:
             patch = stdin or _Stream("\n".join(draft.written(w) or w for w in operands), at.line)
             read_diffs(patch.text, draft, patch.line)
@@ -116,12 +145,37 @@ class _Shell:
                 draft.write(operands[1], text)
         elif name == "sed":
             read_sed(arguments, draft, at.line)
-        elif _INTERPRETER.fullmatch(name):
+        else:
+            self._runner(words, stdin, at)
+
+    def _interpreter(
+        self, name: str, arguments: Sequence[str], stdin: _Stream | None, at: Command
+    ) -> None:
+        draft = self._draft
+        if _INTERPRETER.fullmatch(name):
             program = "\n".join([*arguments, stdin.text if stdin else ""])
             language = next((e for e in draft.languages.all if e.file.search(program)), None)
             if language and _WRITES.search(program):
                 reason = f"what `{name}` would write is not known until it runs"
                 draft.unreadable(reason, language, at.line)
+
+    def _runner(self, words: Sequence[str], stdin: _Stream | None, at: Command) -> None:
+        """Any program may run its arguments or its input, unless it is known only to talk."""
+        draft, words = self._draft, programs.may_run(words)
+        inner = programs.run_by(words, draft.languages)
+        is_sentence = any(is_english(word) or word[-1:] == ":" for word in words[:inner])
+        if inner and is_sentence and (draft.origin or words[0].istitle()):
+            draft.leave(Passage(" ".join(words), at.line))
+        elif inner:
+            shell = _Shell(draft, self._variables, self._depth + 1)
+            shell._script = self._script
+            shell._act(programs.program_name(words[inner]), words[inner:], stdin, at)
+        elif words:
+            # --exec='cargo add a'
+            values = (re.sub(r"^--[\w-]++=", "", word) for word in words if " " in word)
+            typed = [stdin] if stdin and stdin.is_typed else []
+            for text, line, _ in (*(_Stream(each, at.line) for each in values), *typed):
+                draft.leave(Passage(text, line))
 
     def _installer(self, argv: tuple[str, ...], language: Patterns, at: Command) -> None:
         text = shlex.join(argv)
@@ -155,10 +209,15 @@ class _Shell:
             return _Stream(" ".join(words[1:]), line)
         if name in programs.SHELLS or name in ("source", "."):
             inline = programs.inline_script(words[1:])
-            text = inline or (self._draft.written(words[-1]) if words[1:] else None)
+            text = inline or (self._script_in(words[-1]) if words[1:] else None)
             return _Stream(text, line) if text else stdin
-        text = self._draft.written(words[0]) if "/" in words[0] else None
+        text = self._script_in(words[0]) if "/" in words[0] else None
         return _Stream(text, line) if text else None
+
+    def _script_in(self, file: str) -> str | None:
+        if text := self._draft.written(file):
+            self._draft.has_run(file)
+        return text
 
     def _printed(
         self, name: str, arguments: Sequence[str], stdin: _Stream | None, line: int
@@ -176,7 +235,7 @@ class _Shell:
         if name == "cat":
             given = stdin.text if stdin else None
             texts = [given if file == "-" else self._draft.text_of(file) for file in arguments]
-            return None if None in texts else _Stream("".join(filter(None, texts)), line)
+            return None if None in texts else _Stream("".join(filter(None, texts)), line, False)
         return None
 
     def _input(self, command: Command) -> _Stream | None:
@@ -209,9 +268,9 @@ class _Shell:
                 reason = f"what would be written to {name} is not known until it runs"
                 draft.unreadable(reason, language)
         elif appends and (draft.kind_of(name) or draft.written(name)):
-            draft.append(name, *output)
+            draft.append(name, output.text, output.line)
         else:
-            draft.write(name, *output)
+            draft.write(name, output.text, output.line)
 
     def _assign(self, given: Sequence[str], words: Sequence[str]) -> None:
         if words[:1] == ["for"] and words[2:3] == ["in"]:

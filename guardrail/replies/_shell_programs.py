@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from guardrail.replies._languages import Languages
 from guardrail.replies._shell_syntax import unescape
@@ -29,9 +30,17 @@ _RUNNERS = {
     "timeout": ("-s -k --signal --kill-after", 1),
     "xargs": ("-I -n -P -L -d -s -a -E", 0),
 }
-# These have too many options to list, so the command is found by its name.
-_ENVIRONMENTS = frozenset(
-    {"docker", "podman", "ssh", "nix", "mise", "direnv", "pixi", "conda", "cmd"}
+# Their arguments are a message, a pattern or a topic, and never a command.
+TALKERS = frozenset(
+    {"echo", "printf", "Write-Host", "Write-Output", "puts", "logger", "say", "notify-send", "wall"}
+    | {"grep", "egrep", "fgrep", "rg", "ag", "ack", "awk", "gawk", "pgrep", "pkill", "jq", "test"}
+    | {"git", "gh", "glab", "hg", "jj", "svn", "man", "tldr", "alias", "for", "case", "[", "[["}
+    | {"die", "fail", "warn", "log", "info", "error", "mail", "sed", "cat", "tee"}
+)
+# git submodule foreach '...'    git rebase --exec '...'    git bisect run ...
+_RUNS_FOR_GIT = frozenset({"foreach", "--exec", "bisect"})
+_MESSAGE_FLAGS = frozenset(
+    {"-m", "--message", "--body", "--title", "--description", "--comment", "--text", "--prompt"}
 )
 _BRACES = re.compile(r"([\w/.-]*+)\{([\w@.-]*+(?:,[\w@.-]*+)++)\}([\w/.-]*+)")
 _LONGEST_BRACES = 300
@@ -58,9 +67,9 @@ def program_name(word: str) -> str:
     return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
 
 
-def innermost(words: Sequence[str], languages: Languages) -> Sequence[str]:
+def innermost(words: Sequence[str]) -> Sequence[str]:
     """The command that really runs, without `sudo`, `env A=1`, `if` and the like before it."""
-    at, installers, launchers = 0, languages.installers, languages.launchers
+    at = 0
     while at < len(words):
         name = program_name(words[at])
         if name in _PREFIXES or ASSIGNMENT.match(words[at]):
@@ -71,15 +80,39 @@ def innermost(words: Sequence[str], languages: Languages) -> Sequence[str]:
             while at < len(words) and words[at].startswith("-"):
                 at += 2 if words[at] in with_values.split() else 1
             at += operands
-        elif name in installers:
-            break
-        elif name in _ENVIRONMENTS or name in launchers:
-            known = SHELLS.union(installers)
-            inner = (i for i in range(at, len(words)) if program_name(words[i]) in known)
-            return words[next(inner, len(words)) :]
         else:
             break
     return words[at:]
+
+
+def may_run(words: Sequence[str]) -> list[str]:
+    """The words of a command, with blanks for those that are only a message."""
+    name = program_name(words[0])
+    if name in TALKERS and (name != "git" or _RUNS_FOR_GIT.isdisjoint(words)):
+        return []
+    # `python -m pip` is no message.
+    return [
+        "" if flag in _MESSAGE_FLAGS and " " in word else word
+        for flag, word in pairwise(["", *words])
+    ]
+
+
+def run_by(words: Sequence[str], languages: Languages) -> int:
+    """Where a shell or an installer's command starts among any runner's arguments, or else 0."""
+    for at in range(1, len(words)):
+        name = program_name(words[at])
+        if name in SHELLS and (at + 1 == len(words) or words[at + 1].startswith("-")):
+            return at
+        if name in languages.installers:
+            argv = [name, *words[at + 1 : at + 12]]
+            language, opening = (
+                languages.of_command(argv),
+                languages.command_after(" ".join(argv), 0),
+            )
+            fetches = language and argv[1:] and argv[1] in language.signs.fetch_words
+            if fetches or (opening and opening.start() == 0):
+                return at
+    return 0
 
 
 def inline_script(arguments: Sequence[str]) -> str | None:

@@ -6,10 +6,12 @@ line that starts with the delimiter.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from guardrail import _limits
+from guardrail._errors import LimitExceeded
 
 
 class Expansion(NamedTuple):
@@ -75,9 +77,15 @@ _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|.)", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'"}
 
 
-def commands_in(script: str, line: int) -> list[Command]:
+def commands_in(script: str, line: int) -> Iterator[Command]:
     """The commands in the order they would start; those in `$(…)` precede the one around them."""
-    return _Parser(script, line).parse()
+    parser = _Parser(script, line)
+    try:
+        parser.parse()
+    except LimitExceeded:
+        yield from parser.commands
+        raise
+    yield from parser.commands
 
 
 def unescape(text: str) -> str:
@@ -109,10 +117,10 @@ class _Parser:
         self._line = line
         self._start = self._position = 0
         self._levels = [_Level()]
-        self._commands: list[Command] = []
+        self.commands: list[Command] = []
         self._documents: list[tuple[Redirect, bool]] = []
 
-    def parse(self) -> list[Command]:
+    def parse(self) -> None:
         while token := self._next_token():
             self._start, self._position = token.span()
             kind = token.lastgroup or ""
@@ -124,7 +132,6 @@ class _Parser:
         while self._levels:
             self._end_command()
             self._levels.pop()
-        return self._commands
 
     def _next_token(self) -> re.Match[str] | None:
         pattern = _QUOTED if self._levels[-1].in_quotes else _UNQUOTED
@@ -176,13 +183,13 @@ class _Parser:
         else:
             self._end_command()
         _limits.enforce("levels of nesting", len(self._levels), _limits.NESTING)
-        self._commands.append(Command(self._line, self._start, bracket="open"))
+        self.commands.append(Command(self._line, self._start, bracket="open"))
         self._levels.append(_Level(closer, is_word))
 
     def _close(self) -> None:
         self._end_command()
         if self._levels.pop().is_word:
-            self._commands.append(Command(self._line, self._start, bracket="discard"))
+            self.commands.append(Command(self._line, self._start, bracket="discard"))
         else:
             self._command().bracket = "close"
 
@@ -216,7 +223,7 @@ class _Parser:
         self._end_word()
         level = self._levels[-1]
         if level.command is not None:
-            self._commands.append(level.command)
+            self.commands.append(level.command)
         level.command = level.redirect = None
 
     def _read_documents(self) -> None:

@@ -1,192 +1,246 @@
-"""Finds the code in a tool call's arguments, and in structured output.
+"""Finds the edits and commands in a tool call's arguments, and in anything else that has keys.
 
 Tools are told apart by the names of their arguments, which vary far less than their own names.
+Each string that no known name accounts for is left in the draft, to be read by its content.
 """
 
 import json
 import re
 import shlex
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from itertools import product
 from typing import Any
 
-from guardrail._artifacts import Artifact
 from guardrail._errors import LimitExceeded
 from guardrail._reply import ToolCall
 from guardrail.files import unix_lines
-from guardrail.languages import DEFAULT, SIGNS
 from guardrail.replies._diffs import read_diffs, read_hunks, read_search_replace
-from guardrail.replies._edits import Draft, readable
-from guardrail.replies._languages import Languages, any_of, languages_on
-from guardrail.replies._markdown import artifacts_in_text
-from guardrail.replies._shell import read_script
+from guardrail.replies._edits import Draft, Passage
+from guardrail.replies._languages import Patterns
+from guardrail.replies._shell import is_program, read_script
 
-CHECK_TOOL = f"guardrail_check_{DEFAULT}"
-# Code that a model gives Guardrail's own tools is a question, and goes into no file.
-_OWN_TOOLS = tuple(f"guardrail_check_{name}" for name in SIGNS)
+
+def _spellings(heads: str, tails: str) -> tuple[str, ...]:
+    return tuple(map("".join, product(heads.split(), [*tails.split(), ""])))
+
 
 # Keys are compared in lower case, without `_` and `-`.
 _PATH = ("filepath", "path", "filename", "targetfile", "absolutepath", "relativepath", "file")
 _MAY_BE_PATH = ("name", "dest", "destination", "target", "output", "outputpath", "outputfile")
 _FOLDER = ("workdir", "cwd", "dirpath", "workingdirectory", "directory")
 _CONTENT = (
-    *("content", "contents", "filetext", "filecontent", "newcontent"),
+    *("content", "contents", "filetext", "filecontent", "newcontent", "codecontent"),
     *("code", "source", "sourcecode", "text", "body", "data"),
 )
-_OLD = ("oldstring", "oldstr", "oldtext", "search", "find", "old")
-_NEW = ("newstring", "newstr", "newtext", "replacement", "replace", "new")
+_OLD = (*_spellings("old search find", "string str text content code"), "targetcontent")
+_NEW = _spellings("new replacement replace", "string str text content code")
 _EVERY = ("replaceall", "allowmultiple")
-_COMMAND = ("command", "cmd", "commands", "script")
-_OPERANDS = ("args", "arguments", "argv")
+_COMMAND = ("command", "cmd", "commands", "commandline", "script")
+_OPERANDS = ("args", "arguments", "argv", "parameters", "input")
+_PACKAGES = ("packages", "package", "dependencies", "dependency", "deps", "devdependencies")
 _REMARKS = ("description", "instruction", "instructions", "explanation", "justification")
+_MESSAGES = frozenset(
+    {*_REMARKS, "body", "message", "comment", "title", "text", "summary", "prompt"}
+)
 # What is looked for is not being written.
 _NOT_WRITTEN = frozenset({*_OLD, "pattern", "query", "regex", "searchterm"})
+_RUNS = re.compile("shell|bash|exec|terminal|command", re.IGNORECASE)
+_FIRST_WORD = re.compile(r"\s*+(?:[#$(]|[A-Z_]++=|[a-z./~][\w./=-]*+(?:[\s;]|$))")
 
-# `%s` is any installer. A sentence may start with its name, and is no command.
-_RUNS_INSTALLER = r"(?m)(?:^|[;&|])[ \t]*+(?:\$ |sudo )?%s[ \t]"
-_SENTENCE_ON_INSTALLER = (
-    r"(?m)^[ \t]*+%s [\w ,.@-]*? (?:is|are|was|has|does|did|the|to|and|for|with|that) [^\n;&|]*+"
-)
-_JSON_WITHIN_JSON = 4
+_Member = tuple[str, Any, Passage]
+"""A key, its value, and the place of that value."""
 
 
-def artifacts_in_calls(
-    calls: Iterable[ToolCall],
-    *,
-    root: Path | None,
-    cwd: Path | None = None,
-    languages: Sequence[str] = (DEFAULT,),
-) -> list[Artifact]:
-    """Edits are applied in memory, in order, to files under `root`. Paths start at `cwd`."""
-    draft = Draft(languages_on(*languages), None, root, cwd)
-    start = draft.folder
-    for call in (each for each in calls if not each.name.endswith(_OWN_TOOLS)):
-        reader, draft.folder = _Reader(f"<{call.name}>", draft), start
-        if not call.arguments.lstrip().startswith(("{", "[")):
-            reader.read_free_text(call.name, call.arguments)
-        elif not reader.read_json(call.arguments):
-            reason = f"the arguments of the call to `{call.name}` are not valid JSON"
-            reader.give_up(call.arguments, reason)
-    return draft.artifacts()
+def read_call(call: ToolCall, draft: Draft) -> None:
+    text = call.arguments
+    if text.lstrip().startswith(("{", "[")):
+        reason = f"the arguments of the call to `{call.name}` are not valid JSON"
+        read_json(text, draft, tool=call.name, or_else=reason)
+    elif _RUNS.search(call.name) and _may_be_script(text, draft):
+        _read_command(text, draft, Passage(""))
+    else:
+        draft.leave(Passage(text))
 
 
-def artifacts_in_json(text: str, languages: Languages, *, origin: str) -> list[Artifact]:
-    reader = _Reader(origin, Draft(languages, None, root=None))
-    if not reader.read_json(text):
-        reader.give_up(text, "the reply is not valid JSON")
-    return reader.draft.artifacts()
+def read_json(
+    text: str, draft: Draft, at: Passage | None = None, *, tool: str = "", or_else: str = ""
+) -> bool:
+    """False if the text is not one or more JSON values. `or_else` is what to say of that."""
+    at = at or Passage("")
+    try:
+        documents = list(_documents(text))
+    except RecursionError:
+        raise LimitExceeded("too many levels of nesting in JSON") from None
+    except ValueError:
+        if or_else:
+            draft.leave(at._replace(text=text.lstrip()[1:]))
+            if language := draft.languages.traced_in(text):
+                draft.unreadable(or_else, language)
+        return False
+    for document in documents:
+        _read_members([("", document, at)], draft, tool)
+    return True
 
 
-class _Reader:
-    def __init__(self, origin: str, draft: Draft) -> None:
-        self.origin = origin
-        self.draft = draft
+def read_fields(fields: Mapping[str, Passage], draft: Draft) -> None:
+    """Reads the keyed strings of a script or the children of a tag, as if they were JSON."""
+    texts = {key: each.text for key, each in fields.items()}
+    rest = _read_object(texts, next(iter(fields.values())), draft)
+    _read_members(
+        [(key, text, fields[key]._replace(path=at.path)) for key, text, at in rest], draft
+    )
 
-    def read_json(self, text: str, depth: int = 0) -> bool:
-        """False if the text is not JSON. Raw line ends in its strings are forgiven."""
-        try:
-            document = json.loads(text, strict=False, parse_int=float)
-        except ValueError:
-            return False
-        except RecursionError:
-            raise LimitExceeded("too many levels of nesting in JSON") from None
-        pending: list[tuple[str, Any, str | None]] = [("", document, None)]
-        while pending:
-            key, value, path = pending.pop()
-            if isinstance(value, dict):
-                pending += reversed(self._read_object(value, path))
-            elif isinstance(value, list):
-                pending += ((key, item, path) for item in reversed(value))
-            elif isinstance(value, str) and _plain(key) not in _NOT_WRITTEN:
-                is_json = value.startswith(("{", "[")) and depth < _JSON_WITHIN_JSON
-                if not (is_json and self.read_json(value, depth + 1)):
-                    self._read_string(key, value, path)
-        return True
 
-    def give_up(self, text: str, reason: str) -> None:
-        if language := self.draft.languages.traced_in(text):
-            self.draft.add([Artifact("unreadable", reason, self.origin, language=language.name)])
+def has_extension(path: str) -> bool:
+    return "." in path[-12:].rpartition("/")[2].rstrip(".")
 
-    def read_free_text(self, tool: str, text: str) -> None:
-        if re.search("shell|bash|exec|terminal|command", tool, re.IGNORECASE):
-            self._read_command(text)
-        else:
-            self._read_string("", text, None)
 
-    def _read_object(
-        self, given: dict[str, Any], path: str | None
-    ) -> list[tuple[str, Any, str | None]]:
-        """Reads the edit or command that an object describes, and gives its other members."""
-        fields = {_plain(key): value for key, value in given.items()}
-        if folder := _take(fields, _FOLDER):
-            self.draft.folder = self.draft.locate(folder)
-        names = (name for name in map(fields.get, _MAY_BE_PATH) if isinstance(name, str))
-        path = _take(fields, _PATH) or next(filter(self.draft.kind_of, names), path)
-        if path is not None:
-            self._read_edit(path, fields)
-        elif _take(dict(fields), _OLD) is not None and (new := _take(fields, _NEW)):
-            self._read_unnamed(new, fragment=True)
-        if path is not None or not fields.keys().isdisjoint(_COMMAND):
-            fields = {key: value for key, value in fields.items() if key not in _REMARKS}
-        for key in _COMMAND:
-            if isinstance(command := fields.get(key), str | list):
-                scripts = _scripts(key, command, fields)
-                for script in scripts:
-                    self._read_command(script)
-                if scripts and key != "script":
-                    del fields[key]
-        return [(key, value, path) for key, value in given.items() if _plain(key) in fields]
+def _may_be_script(text: str, draft: Draft) -> bool:
+    """A tool called `exec` may take a shell script, or code in any language."""
+    if "<<" in text or "```" not in text:
+        is_source = any(each.is_surely(text) for each in draft.languages.all)
+        return _FIRST_WORD.match(text) is not None and not is_source
+    return False
 
-    def _read_edit(self, path: str, fields: dict[str, Any]) -> None:
-        draft, row = self.draft, fields.get("insertline")
-        if isinstance(row, float):
-            text = _take(fields, ("inserttext", *_NEW)) or ""
-            draft.insert(path, int(row) if abs(row) < 1e9 else -1, text)
-        elif (old := _take(fields, _OLD)) is not None:
-            count = fields.get("expectedreplacements")
-            every = any(map(fields.get, _EVERY)) or (isinstance(count, float) and count > 1)
-            new = _take(fields, _NEW) or ""
-            if old:
-                draft.replace(path, old, new, every=every)
+
+def _documents(text: str) -> Iterator[Any]:
+    # Raw line ends in strings are forgiven, and a number may be of any length.
+    decoder, text, end = json.JSONDecoder(strict=False, parse_int=float), text.strip(), 0
+    while end < len(text):
+        document, end = decoder.raw_decode(text, end)
+        while text[end : end + 1].isspace():
+            end += 1
+        yield document
+
+
+def _read_members(members: list[_Member], draft: Draft, tool: str = "") -> None:
+    pending = members[::-1]
+    while pending:
+        key, value, at = pending.pop()
+        if isinstance(value, dict):
+            _read_packages(value, tool, draft, at)
+            # {"name": "cargo_add", "arguments": {...}}
+            tool = name if isinstance(name := value.get("name"), str) else ""
+            pending += reversed(_read_object(value, at, draft))
+        elif isinstance(value, list):
+            if _is_argv(value, draft) and _plain(key) not in _NOT_WRITTEN:
+                _read_command(shlex.join(value), draft, at)
             else:
-                draft.write(path, new)
-        elif diff := _take(fields, ("diff", "patch")):
-            diff = unix_lines(diff)
-            if not (read_search_replace(diff, draft, name=path) or read_diffs(diff, draft)):
-                read_hunks(path, diff, draft, creates=fields.get("type") == "create_file")
-        elif sketch := _take(fields, ("codeedit", *_NEW)):
-            draft.fragment(path, sketch)
-        elif _has_extension(path) and (content := _take(fields, _CONTENT)):
-            appends = fields.get("append") is True or fields.get("mode") == "append"
-            (draft.append if appends else draft.write)(path, content)
+                pending += ((key, item, at) for item in reversed(value))
+        elif isinstance(value, str) and draft.kind_of(key):
+            draft.write(key, value)
+        elif isinstance(value, str) and _plain(key) not in _NOT_WRITTEN:
+            path = key if has_extension(key) and " " not in key else at.path
+            is_said = at.is_said or _plain(key) in _MESSAGES
+            draft.leave(
+                at._replace(text=value, path=path, is_said=is_said, beside=at.beside or key)
+            )
 
-    def _read_command(self, script: str) -> None:
-        if script.lstrip().startswith("*** Begin Patch"):
-            read_diffs(unix_lines(script), self.draft)
+
+def _read_object(given: dict[str, Any], at: Passage, draft: Draft) -> list[_Member]:
+    """Reads the edit or command that an object describes, and gives its other members."""
+    fields = {_plain(key): value for key, value in given.items()}
+    if folder := _take(fields, _FOLDER):
+        draft.folder = draft.locate(folder)
+    names = (name for name in map(fields.get, _MAY_BE_PATH) if isinstance(name, str))
+    at = at._replace(path=_take(fields, _PATH) or next(filter(draft.kind_of, names), at.path))
+    if at.path is not None:
+        _read_edit(at.path, fields, draft, at.line)
+    elif _take(dict(fields), _OLD) is not None and (new := _take(fields, _NEW)):
+        draft.leave(at._replace(text=new, is_part=True))
+    if at.path is not None or not fields.keys().isdisjoint(_COMMAND):
+        fields = {key: value for key, value in fields.items() if key not in _REMARKS}
+    for key in _COMMAND:
+        if isinstance(command := fields.get(key), str | list):
+            scripts = _scripts(key, command, fields)
+            for script in scripts:
+                if key == "script":
+                    draft.leave(at._replace(text=script))
+                else:
+                    _read_command(script, draft, at)
+            if scripts:
+                del fields[key]
+    return [(key, value, at) for key, value in given.items() if _plain(key) in fields]
+
+
+def _read_edit(path: str, fields: dict[str, Any], draft: Draft, line: int) -> None:
+    row = fields.get("insertline")
+    if isinstance(row, float):
+        text = _take(fields, ("inserttext", *_NEW)) or ""
+        draft.insert(path, int(row) if abs(row) < 1e9 else -1, text, line)
+    elif (old := _take(fields, _OLD)) is not None:
+        count = fields.get("expectedreplacements")
+        every = any(map(fields.get, _EVERY)) or (isinstance(count, float) and count > 1)
+        new = _take(fields, _NEW) or ""
+        if old:
+            draft.replace(path, old, new, line, every=every)
         else:
-            read_script(script, self.draft)
+            draft.write(path, new)
+    elif diff := _take(fields, ("diff", "patch")):
+        diff = unix_lines(diff)
+        if not (read_search_replace(diff, draft, line, path) or read_diffs(diff, draft, line)):
+            read_hunks(path, diff, draft, creates=fields.get("type") == "create_file")
+    elif has_extension(path) and (content := _take(fields, _CONTENT)):
+        appends = fields.get("append") is True or fields.get("mode") == "append"
+        (draft.append if appends else draft.write)(path, content)
+    elif sketch := _take(fields, ("codeedit", *_NEW)):
+        draft.fragment(path, sketch, line=line)
 
-    def _read_string(self, key: str, text: str, path: str | None) -> None:
-        if self.draft.kind_of(key):
-            self.draft.write(key, text)
-        elif path is not None and _has_extension(path) and not self.draft.kind_of(path):
+
+def _read_command(script: str, draft: Draft, at: Passage) -> None:
+    if script.lstrip().startswith(("*** Begin Patch", '{"', '["', "<")) or is_program(script):
+        draft.leave(Passage(script, at.line))
+    else:
+        read_script(script, draft, at.line)
+
+
+def _read_packages(given: dict[str, Any], tool: str, draft: Draft, at: Passage) -> None:
+    """Reads a list of packages as the command that would add them."""
+    for language in draft.languages.all:
+        signs = language.signs
+        named = language.install.search(re.sub(r"[_.-]+", " ", tool[:200]))
+        keys = (*_PACKAGES, signs.noun, f"{signs.noun}s", *(("name", "args") if named else ()))
+        listed = [value for key, value in given.items() if _plain(key) in keys]
+        if listed and (named or _stands_beside_source(given, language)):
+            specs = [spec for value in listed for spec in _specs(value, signs.version_mark)]
+            opening = named[0] if named else signs.add_command
+            read_script(f"{opening} {shlex.join(specs)}" if specs else "", draft, at.line)
             return
-        elif not (
-            read_diffs(unix_lines(text), self.draft) or read_search_replace(text, self.draft)
-        ):
-            self._read_unnamed(text)
 
-    def _read_unnamed(self, text: str, *, fragment: bool = False) -> None:
-        """Text that goes to no named file is a script, or else is read as a reply would be."""
-        languages = self.draft.languages
-        installer = any_of(languages.installers)
-        text = re.sub(_SENTENCE_ON_INSTALLER % installer, "", readable(text))
-        if "```" not in text and re.search(_RUNS_INSTALLER % installer, text):
-            read_script(text, self.draft)
-        else:
-            found = artifacts_in_text(text, languages, origin=self.origin)
-            self.draft.add(replace(each, fragment=fragment or each.fragment) for each in found)
+
+def _stands_beside_source(given: dict[str, Any], language: Patterns) -> bool:
+    # {"code": "fn main() {}", "dependencies": {"serde": "1"}}
+    values = (
+        each for value in given.values() for each in (value if isinstance(value, list) else [value])
+    )
+    texts = (
+        text for each in values for text in (each.values() if isinstance(each, dict) else [each])
+    )
+    return any(isinstance(text, str) and language.is_surely(text) for text in texts)
+
+
+def _specs(listed: object, mark: str) -> Iterator[str]:
+    if isinstance(listed, dict) and isinstance(listed.get("name"), str):
+        listed = {listed["name"]: listed.get("version")}
+    if isinstance(listed, dict):
+        for name, version in listed.items():
+            if isinstance(version, dict) and {"path", "git", "workspace"} & version.keys():
+                continue
+            is_version = isinstance(version, str) and version[:1].isdigit()
+            yield f"{name}{mark}{version}" if is_version else name
+    elif isinstance(listed, list):
+        items = (each for each in listed if not isinstance(each, list))
+        yield from (spec for each in items for spec in _specs(each, mark))
+    elif isinstance(listed, str) and "\n" not in listed and (words := listed.split()):
+        # "serde", "serde tokio", or `serde = "1"`
+        yield from words[:1] if "=" in words or words[3:] else words
+
+
+def _is_argv(value: list[Any], draft: Draft) -> bool:
+    """Whether a list is the words of a command, with an installer among them."""
+    if len(value) < 2 or not all(isinstance(word, str) for word in value) or " " in value[0]:
+        return False
+    return any(word.rpartition("/")[2] in draft.languages.installers for word in value)
 
 
 def _plain(key: str) -> str:
@@ -199,14 +253,11 @@ def _take(fields: dict[str, Any], keys: tuple[str, ...]) -> str | None:
     return None if key is None else str(fields.pop(key))
 
 
-def _has_extension(path: str) -> bool:
-    return "." in path[-12:].rpartition("/")[2].rstrip(".")
-
-
 def _scripts(key: str, command: str | list[Any], fields: dict[str, Any]) -> list[str]:
     if isinstance(command, str):
-        given = next((each for each in map(fields.get, _OPERANDS) if isinstance(each, list)), ())
-        return [" ".join([command, *(shlex.quote(str(word)) for word in given)])]
-    words = [word for word in command if isinstance(word, str)]
-    is_argv = key != "commands" and words and " " not in words[0]
-    return [shlex.join(words)] if is_argv else words
+        operands = next((each for each in _OPERANDS if isinstance(fields.get(each), list)), "")
+        return [" ".join([command, *(shlex.quote(str(word)) for word in fields.pop(operands, ()))])]
+    if not all(isinstance(word, str) for word in command):
+        return []
+    is_argv = key != "commands" and command and " " not in command[0]
+    return [shlex.join(command)] if is_argv else command

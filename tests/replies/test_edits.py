@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guardrail.edge import LimitExceeded, Reply, ToolCall
+from guardrail.edge import Reply, ToolCall
 from guardrail.replies import CHECK_TOOL, artifacts_in
 
 FILE = "src/main.rs"
@@ -213,8 +213,8 @@ def test_arguments_that_were_cut_off_are_unreadable():
 
 
 def test_json_without_end_meets_a_limit():
-    with pytest.raises(LimitExceeded):
-        read(("Write", "[" * 200_000), root=None)
+    found = read(CALLS["claude write"], ("Write", "[" * 200_000), root=None)
+    assert {each.text for each in found} == {AFTER, "too many levels of nesting in JSON"}
 
 
 LINES = st.lists(st.sampled_from(["a();\n", "  b();\n", "c();\n", "}\n"]), min_size=1, max_size=25)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guardrail.edge import LimitExceeded, ToolCall
+from guardrail.edge import ToolCall
 from guardrail.replies import artifacts_in_calls
 from tests.support.needs import program
 
@@ -220,8 +220,9 @@ def test_a_pattern_that_cannot_be_followed_leaves_a_fragment(project):
     ids=["nested", "recursive", "doubling"],
 )
 def test_a_script_without_end_meets_a_limit(script):
-    with pytest.raises(LimitExceeded):
-        read(script)
+    first, *_, last = read(f"cargo add first\n{script}")
+    assert first.argv == ("cargo", "add", "first")
+    assert (last.kind, last.text[:8]) == ("unreadable", "too many")
 
 
 @given(st.lists(st.text(st.characters(exclude_characters="\r{", codec="utf-8")), max_size=5))

@@ -46,7 +46,6 @@ SIGNS = Signs(
     source_hints=("import", "require", "export", ";", "{", "("),
     manifest_hints=('ependencies"',),
     keywords=("import", "export", "const", "let", "var", "function", "class", "async", "await"),
-    launchers=("corepack", "volta", "fnm", "nvm"),
     formatters=("prettier",),
     not_files=tuple(f"{name}.js" for name in _FRAMEWORKS.split()),
     fetch_words=INSTALL_WORDS | {"ci", "update", "up", "upgrade"},

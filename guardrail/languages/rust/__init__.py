@@ -22,13 +22,16 @@ SIGNS = Signs(
     installs=r"cargo[ \t]++(?:[+-]\S++[ \t]++){0,4}(?:add|b?install)",
     source_trace=r"\w::[\w{*]|\bfn \w|\bextern crate ",
     source_hints=(";", "{", "::", "fn "),
-    manifest_hints=("ependenc", "[package]", "Cargo.toml"),
+    manifest_hints=("ependenc", "[package]", "Cargo.toml", ":dep ", "cargo-deps", "features ="),
     keywords=(
         *("use", "extern", "fn", "pub", "mod", "struct", "enum", "union", "impl", "trait"),
         *("type", "let", "const", "static", "async", "unsafe"),
     ),
     creates=r"cargo[ \t]++(?:\+\S++[ \t]++)?(?:new|init)",
-    launchers=("rustup",),
+    lookalikes=(
+        *("c++", "perl", "php", "ruby", "zig", "wgsl", "gleam", "cairo", "sway", "noir", "mojo"),
+        *("rhai", "aiken", "raku", "move"),
+    ),
     formatters=("rustfmt",),
     not_files=("docs.rs", "tokio.rs", "serde.rs", "rustup.rs", "actix.rs", "rocket.rs", "yew.rs"),
     long_string=(r'\br#+"', '"#'),

@@ -11,6 +11,10 @@ _TAKES_VALUE = frozenset(
     | {"--branch", "--tag", "--rev", "--registry", "--index", "--target", "--target-dir", "--base"}
     | {"--version", "--vers", "--root", "--bin", "--example", "--profile", "--jobs", "--color"}
     | {"--config", "--name", "--edition", "--vcs", "--message-format", "-Z", "-C"}
+    # These are cargo-binstall's.
+    | {"--strategies", "--disable-strategies", "--log-level", "--targets", "--install-path"}
+    | {"--bin-dir", "--pkg-fmt", "--pkg-url", "--rate-limit", "--min-tls-version", "--settings"}
+    | {"--root-certificates", "--github-token", "--maximum-resolution-timeout", "--cargo-root"}
 )
 _SHORT = {"-F": "--features", "-p": "--package", "-j": "--jobs", "-Z": "-Z", "-C": "-C"}
 
@@ -52,7 +56,7 @@ def _split(arguments: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
         if word[:2] in _SHORT:
             flag, value = _SHORT[word[:2]], word[2:].removeprefix("=")
         # `cargo new --bin` takes no value, while `cargo install --bin` does.
-        is_switch = flag == "--bin" and words[:1] != ["install"]
+        is_switch = flag == "--bin" and words[:1] not in (["install"], ["binstall"])
         if flag in _TAKES_VALUE and not (value or equals or is_switch):
             value = next(rest, "")
         options.setdefault(flag, []).append(value)

@@ -8,8 +8,6 @@ from guardrail.languages.rust.reading import _manifests as manifests
 from guardrail.languages.rust.reading import _source as source
 from guardrail.replies import Block, Kind
 
-# Models put Rust under these labels too.
-_MISTAKEN = frozenset({"c", "cpp", "c++", "csharp", "go", "java", "javascript", "js", "python"})
 # `# use std::io;` is a line that rustdoc compiles and does not show.
 _HIDDEN_LINE = re.compile(
     r"^([ \t]*+)#(?=[ \t]*+$|  | [^\n]{0,400}?(?:[;{}]|[()\[\],][ \t]*+$))(?! *+!?\[)",
@@ -31,28 +29,22 @@ def _classify(block: Block, is_topic: bool) -> Kind | None:
 
 def _is_source(block: Block, is_topic: bool) -> bool:
     label, text = block.label, block.text
-    if label == SIGNS.name:
+    if label and label.startswith(SIGNS.name):
         return not source.is_other_language(text)
-    if label in _MISTAKEN:
-        return source.starts_as_rust(text)
     if label == "":
-        is_here_document = "<<" in text.partition("\n")[0]
-        is_rust = not is_here_document and source.is_rust(text)
+        is_rust = not source.is_quoted(text) and source.is_rust(text)
         return is_rust or (is_topic and source.parses_as_rust(text))
-    return (label == "diff" or (label == "sh" and not block.may_print)) and source.is_rust(text)
+    if label == "sh":
+        return not block.may_print and not source.is_quoted(text) and source.is_rust(text)
+    if label == "diff":
+        return source.is_rust(text)
+    return label not in SIGNS.lookalikes and source.starts_as_rust(text)
 
 
 def _is_manifest(block: Block, is_topic: bool) -> bool:
     if block.label in SIGNS.manifest_labels or block.label == "diff":
-        if manifests.is_manifest(block.text):
-            return True
-    elif block.label:
-        return False
-    if not is_topic or not manifests.lists_requirements(block.text):
-        return False
-    # `port = "8080"` under "config.toml:" is a program's own setting.
-    around = f"{block.lead_in} {block.info} {block.text}".lower()
-    return ".toml" not in around or "cargo.toml" in around or "dependenc" in around
+        return manifests.is_manifest(block) or manifests.lists_crates(block, is_topic)
+    return not block.label and manifests.lists_crates(block, is_topic)
 
 
 def _as_compiled(code: str) -> str:
@@ -71,6 +63,7 @@ READER = Reader(
     classify=_classify,
     source_in_prose=source.rust_among_prose,
     manifests_among=manifests.manifests_among,
+    resembles=lambda text: source.resembles_rust(text) or manifests.resembles_manifest(text),
     is_source_file=source.is_rust_file,
     as_compiled=_as_compiled,
     starts_file=_starts_file,

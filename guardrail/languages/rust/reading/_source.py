@@ -30,8 +30,19 @@ _OTHER = re.compile(
       | use[ ](?:strict|warnings); | my[ ][$@%] | import[ ][\w{*"] | from[ ][\w.]++[ ]import[ ]
       | def[ ]\w++\( | func[ ]\w | @(?:vertex|fragment|compute|group) | const[ ]\w++[ ]=[ ]@import
       | (?:error|warning)(?:\[E\d++\])?:[ ] | module[ ]\w++::
+      | std::(?:cout|cerr)[ ]*+<< | int[ ]main[ ]*+\(
     )""",
     re.MULTILINE | re.VERBOSE,
+)
+_UNMISTAKABLE = re.compile(
+    r"\b(?:use [a-z_]\w*+::(?:[\w:*]++(?: as \w++)?|[\w:]*+\{[\w\s:,*]*+\});|extern crate \w++;"
+    r"|fn \w++(?:<[^<>\n]*+>)?\([^()\n]*+\)(?: -> [^{\n]{1,80}+| )\{)"
+)
+_INLINE_CODE = re.compile(r"(?<!`)`[^`\n]++`")
+_FIRST_CODE = re.compile(r"(?:[ \t]*+(?://[^\n]*+)?\n)*+")
+_CARRIES = re.compile(
+    r"""\s*+(?:[^\n]*<<-?~? ?['"]?[A-Za-z]\w*+['"]?(?: [>|][^\n]*+)?\n|<[A-Za-z]|\[?\s*+\{\s*+"|"""
+    r"""(?!let |const [A-Z]|static |//|fn |pub )[^\n]*(?:\"{3}|'{3}|[=(:] ?`|: \|)[^\n]*+\n)"""
 )
 _LONE_IMPORT = re.compile(r"\s*+use [a-z_\d]++;\s*+")
 _CODE_WORD = re.compile(
@@ -53,8 +64,28 @@ def is_rust(text: str) -> bool:
 
 
 def starts_as_rust(text: str) -> bool:
-    """For a block whose fence names a language that has no `fn`."""
-    return "fn " in text and _RUST.match(text.lstrip()) is not None and not _OTHER.search(text)
+    """For a block whose fence names another language, as a model's sometimes does."""
+    is_hinted = "fn " in text or "use " in text or "::" in text
+    if not (is_hinted and (start := _FIRST_CODE.match(text))):
+        return False
+    first = _RUST.match(text, start.end())
+    return (
+        first is not None
+        and ("fn " in text or text.rstrip().endswith((";", "}")))
+        and not _OTHER.search(text)
+    )
+
+
+def is_quoted(text: str) -> bool:
+    """Whether it opens with something that carries text: a here-document, a tag or a string."""
+    return _CARRIES.match(text) is not None
+
+
+def resembles_rust(text: str) -> bool:
+    """Whether it has a whole import or the head of a function, whatever stands around them."""
+    if "use " not in text and "fn " not in text and "extern " not in text:
+        return False
+    return _UNMISTAKABLE.search(_INLINE_CODE.sub("", text)) is not None and not _OTHER.search(text)
 
 
 def parses_as_rust(text: str) -> bool:

@@ -1,0 +1,147 @@
+"""Finds what carries text within text: JSON, the strings of any script, tags and YAML's blocks.
+
+It knows no grammar, and takes off one layer in one pass. What it gives is read again.
+"""
+
+import html
+import re
+from collections.abc import Iterator
+from textwrap import dedent
+from typing import Literal, NamedTuple
+
+_CARRIER = re.compile(
+    r"""(?=[\\{\["'`<|>]) (?:
+        \\.
+      | (?P<json> \{\s*+" | \[\s*+\{\s*+" )
+      | <!\[CDATA\[ (?P<data>.*?) (?:\]\]>|\Z)
+      | < (?P<tag>[A-Za-z][\w:.-]{0,60}+) (?P<attributes>[\s=][^<>]{0,400}+)? >
+      | (?<=:[ ]) \|[+-]? [ ]*+\n
+        (?P<block> (?P<margin>[ ]++) [^\n]*+ (?:\n(?:(?P=margin)[^\n]*+|$))*+ )
+      | ^ (?P<quote> >[ ][^\n]*+ (?:\n>[^\n]*+)*+ )
+      | (?P<triple>"{3}|'{3}) (?P<long>.*?) (?:(?<!\\)(?P=triple)|\Z)
+      | (?<=r\#)" (?P<raw>.*?) (?:"\#|\Z)
+      | (?: (?<!\w) | (?<=\W[rbfu]) ) (?:
+            " (?P<double>(?:[^"\\]++|\\.)*+) "
+          | ' (?P<single>(?:[^'\\]++|\\.|'"'"'|'\\'')*+) '
+        ) (?!\w)
+      | (?<!`) ` (?P<backticks>(?:[^`\\]++|\\.)++) `
+    )""",
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
+)
+_JSON_PART = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]', re.DOTALL)
+_CLOSING_TAG = re.compile(r"</([\w:.-]{1,61}+)>")
+_ATTRIBUTE = re.compile(r"""([\w-]*+)=["']?([^"'\s]++)""")
+# `cmd: `, `"cmd": `, `cmd=`, `:cmd => ` or `print(`, written backwards.
+_KEY = re.compile(r"""[\#rbfu$]{0,2}+\s*+(?:(?:[:=]|>=)[ ]*+["']?|(\())([\w-]++)""")
+_IN_CODE = re.compile(r"[=(\[,:+][ \t\n]*+[rbfu]?$|\s-[\w-]++ $|(?:^|\n)[a-z][\w @./-]*+(?<= )$")
+_TEMPLATE = re.compile(r"(?:\w\(|\w = |[{,] ?\w++: ?|[\"'], ?)$")
+_QUOTE_MARK = re.compile(r"^> ?", re.MULTILINE)
+_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))", re.DOTALL)
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": "", **{each: each for each in "\\\"'`$/"}}
+_ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|#\d{1,3}|#x[0-9a-f]{1,2});", re.IGNORECASE)
+_REACH = 60
+
+
+class Carried(NamedTuple):
+    form: Literal["json", "string", "element", "span"]
+    """A `span` is Markdown's inline code."""
+    text: str
+    start: int
+    end: int
+    """These two include its marks."""
+    text_start: int
+    key: str = ""
+    """The name that it is given: a key, a variable, a tag, or the function that it is passed to."""
+    is_argument: bool = False
+    attributes: tuple[tuple[str, str], ...] = ()
+
+
+def carried_in(text: str) -> Iterator[Carried]:
+    last_closed = {each[1]: each.start() for each in _CLOSING_TAG.finditer(text)}
+    position = json_read = 0
+    while found := _CARRIER.search(text, position):
+        start, position = found.span()
+        carried = None
+        if found["json"]:
+            position = start + 1
+            if start >= json_read:
+                json_read = _end_of_json(text, start)
+                carried = Carried("json", text[start:json_read], start, json_read, start)
+        elif found["tag"]:
+            carried = _element(found, last_closed.get(found["tag"], -1))
+        elif found.lastgroup:
+            carried = _quoted(found, found.lastgroup)
+            position = position if carried else start + 1
+        if carried:
+            position = carried.end
+            yield carried
+
+
+def unescaped(text: str) -> str:
+    """Reads the escapes that most languages share, and leaves any other as it is."""
+
+    def meaning(escape: re.Match[str]) -> str:
+        code = escape[1] or escape[2]
+        return chr(int(code, 16)) if code else _ESCAPES.get(escape[3], escape[0])
+
+    return _ESCAPE.sub(meaning, text)
+
+
+def without_entities(text: str) -> str:
+    # Without its semicolon, `&copy` may be a reference to `copy`.
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0].lower()), text)
+
+
+def _is_json(text: str) -> bool:
+    # curl -d '{"code": "a\nb"}'    Its escapes are JSON's own.
+    return text.startswith(('{"', '[{"')) and '\\\\"' not in text and "\\\\n" not in text
+
+
+def _end_of_json(text: str, start: int) -> int:
+    depth = 0
+    for part in _JSON_PART.finditer(text, start):
+        depth += (part[0] in "[{") - (part[0] in "]}")
+        if depth == 0:
+            return part.end()
+    return len(text)
+
+
+def _element(tag: re.Match[str], last_closed: int) -> Carried | None:
+    """One that is never closed is a generic's argument, unless it opens the text."""
+    text, name = tag.string, tag["tag"]
+    if last_closed >= tag.end():
+        inner_end = text.find(f"</{name}>", tag.end())
+        end = inner_end + len(name) + 3
+    elif tag.start() <= 1:
+        inner_end = end = len(text)
+    else:
+        return None
+    attributes = tuple(_ATTRIBUTE.findall(tag["attributes"] or ""))
+    # <parameter name="command">    <parameter=command>
+    key = next((value for key, value in attributes if key in ("", "name")), name)
+    inner = text[tag.end() : inner_end]
+    inner = inner if "</" in inner else without_entities(inner)
+    return Carried("element", inner, tag.start(), end, tag.end(), key, attributes=attributes)
+
+
+def _quoted(found: re.Match[str], group: str) -> Carried | None:
+    inner, (start, end) = found[group], found.span()
+    before = found.string[max(start - _REACH, 0) : start]
+    is_template = "\n" in inner or "\\n" in inner or _TEMPLATE.search(before)
+    if group == "backticks" and not is_template:
+        return Carried("span", inner, start, end, start + 1)
+    # In a sentence, two stray quotes may stand lines apart.
+    if group in ("double", "single") and "\n" in inner and start and not _IN_CODE.search(before):
+        return None
+    if group == "single":
+        inner = inner.replace("""'"'"'""", "'").replace("'\\''", "'")
+    if group == "block":
+        inner = dedent(inner)
+    elif group == "quote":
+        return Carried("element", _QUOTE_MARK.sub("", inner), start, end, start + 2)
+    elif not (group in ("raw", "data") or before.endswith("r") or _is_json(inner)):
+        inner = unescaped(inner)
+    key = _KEY.match(before[::-1])
+    name, is_argument = (key[2][::-1], bool(key[1])) if key else ("", False)
+    form: Literal["element", "string"] = "element" if group in ("block", "data") else "string"
+    return Carried(form, inner, start, end, found.start(group), name, is_argument)

@@ -1,0 +1,122 @@
+"""Finds install commands outside a script, by their own first words."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from guardrail.files import table_rows
+from guardrail.replies._languages import Languages
+from guardrail.replies._shell_programs import TALKERS
+
+_WORD = re.compile(
+    r"""(?:[ \t]|\\[ \t]*+\n)++(?![#<>]|//|\*[*/]|\d>)
+    ((?:"[^"\n]*+"|'[^'\n]*+'|\$\{\{[^{}\n]*+\}\}|\$\([^()\n]*+\)|(?<=\w)'[a-z]|[^\s`;&|()"'\\<])++)""",
+    re.VERBOSE,
+)
+_CUE = re.compile(
+    r"(?:[:$%!>(&;|\"'*]|\b(?:run|execute|type|try|do|with|via|using))\s*+$",
+    re.IGNORECASE,
+)
+_WITHDRAWS = re.compile(
+    r"(?i)\b(?:remov|delet|drop|replac|chang|instead|rather|wrong|mistak|incorrect|invalid|previous"
+    r"|earlier|never\b|not\b|no\b)|n['\u2019]t\b"
+)
+# "If it is not there, add `x`"    "Replace `x` with `y`"
+_ASKS = re.compile(
+    r"(?i)(?:(?<!not )(?<!n't )(?<!never )\b(?:add|use|run)|\b(?:with|to|by))[ :`]*+$"
+)
+_SENTENCE_END = re.compile(r"\n|[.!?;]\s")
+_NEW_COMMAND = re.compile(r"&&|\|\||[;|]|\b(?:RUN|run:|then)\s")
+_PUNCTUATION = ".,:!?*"
+_REACH = 200
+
+
+class Install(NamedTuple):
+    start: int
+    text: str
+    before: str
+    """What precedes it on its line."""
+
+    @property
+    def is_quoted(self) -> bool:
+        return self.before.count("`") % 2 == 1 and "```" not in self.before
+
+
+def installs_in(text: str, languages: Languages, *, is_code: bool = False) -> Iterator[Install]:
+    """With the commands that create a package, since that name is then the user's own."""
+    position = 0
+    while opening := languages.command_after(text, position):
+        start = opening.start()
+        before = text[max(start - _REACH, 0) : start].rpartition("\n")[2]
+        found = Install(start, "", before)
+        is_whole = found.is_quoted or (
+            is_code and not _NEW_COMMAND.split(before)[-1].strip(" \t-@")
+        )
+        words, position, is_cut = _arguments(text, opening.end(), is_code=is_whole)
+        if words and not _is_said(before) and (is_whole or _is_meant(before, words, is_cut)):
+            yield found._replace(text=text[start:position])
+
+
+def before_english(words: Sequence[str]) -> Sequence[str]:
+    """For a line of a script. One such word may be a package's name; two are a sentence."""
+    english = [at for at, word in enumerate(words) if is_english(word)]
+    return words[: english[0]] if english[1:] else words
+
+
+def is_english(word: str) -> bool:
+    return word.lower().rstrip(_PUNCTUATION) in _english() or not word[:1].isascii()
+
+
+def sentence_at(text: str, start: int, end: int) -> tuple[str, str]:
+    """What a sentence has before and after some of its words."""
+    before, after = text[max(start - _REACH, 0) : start], text[end : end + _REACH]
+    return _SENTENCE_END.split(before)[-1], _SENTENCE_END.split(after)[0]
+
+
+def withdraws(before: str, after: str = "") -> bool:
+    """Whether a sentence takes code back, as "I removed `x`" and "`x` does not exist" do."""
+    if _ASKS.search(before):
+        return False
+    return bool(_WITHDRAWS.search(before) or _WITHDRAWS.search(after.partition("`")[0]))
+
+
+def _arguments(text: str, end: int, *, is_code: bool) -> tuple[list[str], int, bool]:
+    """The words, where they end, and whether a sentence goes on or ends there."""
+    words: list[str] = []
+    while word := _WORD.match(text, end):
+        bare = word[1].rstrip(_PUNCTUATION) if word[1][-2:] != "=*" else word[1]
+        is_value = bool(words) and words[-1].startswith("--")
+        # No sentence ends with "a".
+        is_word = is_english(bare) and (bare != "a" or _WORD.match(text, word.end()))
+        if not is_code and not is_value and (is_word or bare in ("-", "--")):
+            return words, end, True
+        if bare and bare != word[1] and not (is_code or (is_value and word[1][-1] == ",")):
+            return [*words, bare], word.start(1) + len(bare), True
+        words.append(word[1])
+        end = word.end()
+    return words, end, False
+
+
+def _is_said(before: str) -> bool:
+    # RUN echo try cargo add x
+    words = _NEW_COMMAND.split(before)[-1].lstrip(" \t$@-`").split()
+    return bool(words) and words[0] in TALKERS and not is_english(words[0])
+
+
+def _is_meant(before: str, words: Sequence[str], is_cut: bool) -> bool:
+    """False for "why cargo install hangs on a mirror", where a plain word is no package."""
+    sentence = _SENTENCE_END.split(before)[-1]
+    if withdraws(sentence):
+        return False
+    if _CUE.search(before[-20:]) or not words[0].isalpha():
+        return True
+    runner = _NEW_COMMAND.split(sentence)[-1].split()
+    return not is_cut and not any(map(is_english, runner))
+
+
+@cache
+def _english() -> frozenset[str]:
+    rows = table_rows(Path(__file__).parent / "data" / "words.txt")
+    return frozenset(word for [row] in rows for word in row.split())
