@@ -26,7 +26,7 @@ class _Keywords(TypedDict, total=False):
     languages: Sequence[str]
     rules: Mapping[str, Action]
     repair: bool
-    monitor: bool
+    monitor: bool | Literal["background"]
     on_blocked: Literal["raise", "return"]
     on_unverified: Literal["warn", "block"]
     ignore: Sequence[str | Mapping[str, str]]

@@ -9,6 +9,7 @@ FILES = 20_000
 NESTING = 1_000
 DISTINCT_NAMES = 2_000
 QUEUED_CHECKS = 200
+BACKGROUND_REPLIES = 1_000
 REQUEST_BYTES = 32_000_000
 # Text within quotes or tags is read once more for each layer around it.
 UNWRAPPED_CHARACTERS = 1_000_000

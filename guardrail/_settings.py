@@ -130,7 +130,7 @@ class Settings(_Strict):
 
     rules: dict[str, Action] = {}
     repair: bool = False
-    monitor: bool = False
+    monitor: bool | Literal["background"] = False
     on_blocked: Literal["raise", "return"] = "raise"
     on_unverified: Literal["warn", "block"] = "warn"
 

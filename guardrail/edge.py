@@ -10,7 +10,7 @@ from guardrail._guard import engine_of
 from guardrail._overruling import how_to_overrule, write_baseline
 from guardrail._reply import Completion, Finish, Reply, Request, ToolCall, Usage
 from guardrail._report import Attempt, Crate, GateResult, Judgement, Unchecked
-from guardrail._report_of import attach
+from guardrail._report_of import Pending, attach
 from guardrail._rules import RULES
 from guardrail._settings import Settings
 from guardrail._subjects import nearest_project, subjects_at
@@ -40,6 +40,7 @@ __all__ = [
     "LimitExceeded",
     "OpenStream",
     "Overloaded",
+    "Pending",
     "Question",
     "Reply",
     "Request",

@@ -164,7 +164,7 @@ class _Describer:
             "model": request.model and str(request.model),
             "conversation": request.conversation and str(request.conversation),
             "tags": {str(key): str(value) for key, value in tags.items()},
-            "monitor": self._settings.monitor,
+            "monitor": bool(self._settings.monitor),
             "content": self._settings.audit_content,
             "context": context.digest,
             "messages": [self._name(content) for content in self._histories.of_messages(messages)],

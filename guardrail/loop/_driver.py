@@ -3,20 +3,21 @@
 import sys
 import time
 from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
-from guardrail._artifacts import Subject
+from guardrail._artifacts import REPLY, Artifact, Subject
 from guardrail._engine import Engine
-from guardrail._errors import AuditError, Blocked
+from guardrail._errors import AuditError, Blocked, UnverifiedWarning, warn_caller
 from guardrail._overruling import how_to_overrule
 from guardrail._policy import severity
 from guardrail._reply import Completion, Reply, Request, Usage
 from guardrail._report import Attempt, Report
-from guardrail._report_of import attach
+from guardrail._report_of import Pending, attach
 from guardrail.loop._loop import loop
 from guardrail.loop._retries import Retries
-from guardrail.loop._runtime import Runtime
+from guardrail.loop._runtime import Runtime, start
 from guardrail.loop._steps import (
     Complete,
     Ending,
@@ -44,6 +45,13 @@ class OpenStream(NamedTuple):
     """Makes the caller's stream from the rest of the call, which asks for this step again."""
 
 
+class _Unjudged(NamedTuple):
+    """A completion whose code has been found, while the files that it edits were as they were."""
+
+    step: Judge
+    subjects: list[Subject]
+
+
 class Exchange(Protocol):
     """One call to a provider, as an adapter presents it."""
 
@@ -60,7 +68,7 @@ class Exchange(Protocol):
         """The completion with another text, or None where it cannot be rewritten."""
 
     async def response(
-        self, completion: Completion, report: Report | None, *, released: bool
+        self, completion: Completion, report: Report | Pending | None, *, released: bool
     ) -> Any:
         """The completion in the provider's own type, for the caller or for an error to carry."""
 
@@ -98,10 +106,14 @@ class _Driver:
             raise
         if isinstance(ending, Ending):
             return await self._decide(ending)
+        if isinstance(ending, _Unjudged):
+            return await self._release_first(ending)
         stream, task = ending
         return await stream.hand_over(self.drive(task))
 
-    async def _answer_steps(self, task: _Task | None) -> Ending | tuple[OpenStream, _Task]:
+    async def _answer_steps(
+        self, task: _Task | None
+    ) -> Ending | _Unjudged | tuple[OpenStream, _Task]:
         if task is None:
             self.steps = loop(self.settings, await self._generator())
             task = self._task_for(next(self.steps))
@@ -114,6 +126,8 @@ class _Driver:
             else:
                 if isinstance(answer, OpenStream):
                     return answer, task
+                if isinstance(answer, _Unjudged):
+                    return answer
                 resume = partial(self.steps.send, answer)
             try:
                 task = self._task_for(resume())
@@ -150,15 +164,20 @@ class _Driver:
             self.model_calls += 1
         return answer
 
-    async def _judge(self, step: Judge) -> Round:
+    async def _judge(self, step: Judge) -> Round | _Unjudged:
         replies = step.completion.replies
         if all(len(reply.text) < _BRIEF and not reply.parts for reply in replies):
             subjects = self._subjects(replies)
         else:
             subjects = await self.runtime.work(partial(self._subjects, replies))
-        judge = partial(self.engine.judge, gates=step.gates, cancel=self.runtime.cancel)
+        if self.settings.monitor == "background" and any(each.artifacts for each in subjects):
+            return _Unjudged(step, subjects)
+        return await self._round(step, subjects, self.runtime)
+
+    async def _round(self, step: Judge, subjects: list[Subject], runtime: Runtime) -> Round:
+        judge = partial(self.engine.judge, gates=step.gates, cancel=runtime.cancel)
         judgements = [
-            await self.runtime.work(partial(judge, each)) if each.artifacts else judge(each)
+            await runtime.work(partial(judge, each)) if each.artifacts else judge(each)
             for each in subjects
         ]
         worst = min(
@@ -188,9 +207,34 @@ class _Driver:
         progress = f"attempt {attempt.number}: {_problems(attempt)}; {action}"
         await self.runtime.work(partial(self.engine.progress, progress))
 
-    async def _decide(self, ending: Ending) -> Any:
-        last = ending.rounds[-1]
-        report = Report(
+    async def _release_first(self, unjudged: _Unjudged) -> Any:
+        from guardrail.loop._background import later
+
+        step, subjects = unjudged
+        if judged := later(partial(self._judge_released, unjudged)):
+            pending = Pending(self.run.id, judged)
+            response = await self.exchange.response(step.completion, pending, released=True)
+            return attach(response, pending)
+        reason = "the background had no room for this reply, so it was not judged"
+        unread = (Artifact("unreadable", reason, REPLY, language=self.settings.languages[0]),)
+        subjects = [replace(each, artifacts=unread) for each in subjects]
+        last = await self._round(replace(step, gates=False), subjects, self.runtime)
+        response = await self._decide(Ending([last], last))
+        warn_caller(UnverifiedWarning(f"unverified: {reason}."))
+        return response
+
+    def _judge_released(self, unjudged: _Unjudged) -> Report:
+        try:
+            last = start(self._round(*unjudged, Runtime()))
+        except Exception as error:
+            self.run.failed(error)
+            raise
+        report = self._report(Ending([last], last))
+        self.run.decided(report, [last.subject], released=True)
+        return report
+
+    def _report(self, ending: Ending) -> Report:
+        return Report(
             **vars(ending.deciding.judgement),
             run_id=self.run.id,
             attempts=_attempts(ending.rounds),
@@ -199,6 +243,9 @@ class _Driver:
             model_calls=self.model_calls,
             inventory=self.engine.evidence(),
         )
+
+    async def _decide(self, ending: Ending) -> Any:
+        last, report = ending.rounds[-1], self._report(ending)
         calls_tools = any(reply.tool_calls for reply in last.completion.replies)
         may_return = self.settings.on_blocked == "return" and not calls_tools
         released = may_return or not self.engine.rejects(report)

@@ -148,9 +148,7 @@ class _Conversation:
     def with_text(self, completion: Completion, choice: int, text: str) -> None:
         return None
 
-    async def response(
-        self, completion: Completion, report: Report | None, *, released: bool
-    ) -> Any:
+    async def response(self, completion: Completion, report: object, *, released: bool) -> Any:
         return completion.response
 
     def _messages_for(self, step: Complete) -> list[Message]:

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from guardrail_adapters.testing import Raw, ScriptedModel
+from guardrail_adapters.testing import Raw
 from tests.agents.projects import MAIN, MANIFEST, write
 from tests.agents.real_agents import Codex, environment
 from tests.clients.serving import proxy_in_thread
@@ -71,11 +71,9 @@ def test_an_invented_crate_is_stopped_and_the_correction_is_applied(codex, guard
     assert "forbidden" in model.requests[1]["input"][-1]["output"]
 
 
-def test_codex_retries_a_block_at_no_cost_in_model_calls(codex, guard):
-    with (
-        ScriptedModel(always=adding("zorblax")) as model,
-        proxy_in_thread(guard(), model.url) as url,
-    ):
+def test_codex_retries_a_block_at_no_cost_in_model_calls(codex, guard, model):
+    model.add(*[adding("zorblax")] * 12)
+    with proxy_in_thread(guard(), model.url) as url:
         printed, manifest = codex(url)
     assert (manifest, len(model.requests)) == (MANIFEST, 2), printed
     assert "zorblax" in printed

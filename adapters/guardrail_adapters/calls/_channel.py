@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 from guardrail import Report
-from guardrail.edge import Completion, Reply, Runtime
+from guardrail.edge import Completion, Pending, Reply, Runtime
 from guardrail_adapters.wire import MISSHAPEN, Format, Json, after_prefill
 
 if TYPE_CHECKING:
@@ -31,7 +31,9 @@ class Channel(Protocol):
     async def send(self, changes: Json, runtime: Runtime) -> "WholeResponse | ProviderStream":
         """Sends the caller's request, with these fields changed."""
 
-    async def respond(self, given: WholeResponse, document: Any, report: Report | None) -> Any:
+    async def respond(
+        self, given: WholeResponse, document: Any, report: Report | Pending | None
+    ) -> Any:
         """What the caller gets for `given`, edited to say `document`."""
 
     def assembled(self, document: Json) -> Any:

@@ -5,7 +5,7 @@ from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, cast
 
 from guardrail import GuardrailError, Report
-from guardrail.edge import Complete, Completion, Engine, OpenStream, Runtime, Turn, Usage
+from guardrail.edge import Complete, Completion, Engine, OpenStream, Pending, Runtime, Turn, Usage
 from guardrail_adapters.calls._channel import Channel, WholeResponse, WireCompletion, replies_in
 from guardrail_adapters.calls._request import (
     WireRequest,
@@ -66,7 +66,7 @@ class WireExchange:
         return replace(given, document=document, replies=replies)
 
     async def response(
-        self, completion: Completion, report: Report | None, *, released: bool
+        self, completion: Completion, report: Report | Pending | None, *, released: bool
     ) -> Any:
         given = cast(WireCompletion, completion)
         # Thinking is signed for its conversation, and the caller's will lack what we added.

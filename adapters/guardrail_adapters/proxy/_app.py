@@ -6,6 +6,7 @@ import json
 import logging
 import time
 from collections.abc import Coroutine
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -13,8 +14,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
-from guardrail import Blocked, Report, __version__, report_of
-from guardrail.edge import Engine, Runtime, converse, printable
+from guardrail import Blocked, Report, __version__
+from guardrail.edge import Engine, Pending, Runtime, converse, printable
 from guardrail_adapters.calls import Refusals, WireExchange, WireRequest
 from guardrail_adapters.proxy._access import Access, body_of
 from guardrail_adapters.proxy._failures import Failure, failure_for
@@ -40,7 +41,7 @@ _OF_ONE_TRY = frozenset(
 
 class _Ended(NamedTuple):
     outcome: str
-    report: Report | None = None
+    report: Report | Pending | None = None
 
 
 _DISCONNECTED = _Ended("disconnected")
@@ -79,7 +80,10 @@ class Proxy:
             await failure.response()(scope, receive, send)
             ended = _Ended(failure.code, error.report if isinstance(error, Blocked) else None)
         seconds = time.monotonic() - started
-        self._metrics.count(*ended, seconds)
+        if isinstance(ended.report, Pending):
+            ended.report.judged.add_done_callback(partial(self._metrics.count_judged, seconds))
+        else:
+            self._metrics.count(ended.outcome, ended.report, seconds)
         run = f" run {ended.report.run_id}" if ended.report else ""
         _log.info("%s %s %s %.2fs%s", request.method, printable(path), ended.outcome, seconds, run)
         return None
@@ -128,7 +132,7 @@ class Proxy:
             report = answer.events.report()
         else:
             await answer(request.scope, request.receive, send)
-            failure, report = None, report_of(answer)
+            failure, report = None, channel.report
         outcome = report.verdict if report else "upstream_error"
         return _Ended(failure.code if failure else outcome, report)
 

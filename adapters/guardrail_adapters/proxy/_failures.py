@@ -9,7 +9,7 @@ import httpx
 from starlette.responses import Response
 
 from guardrail import AuditError, Blocked, GuardrailError, Report
-from guardrail.edge import Overloaded
+from guardrail.edge import Overloaded, Pending
 from guardrail_adapters.wire import Json
 
 _log = logging.getLogger("guardrail.proxy")
@@ -65,7 +65,7 @@ def failure_for(error: Exception) -> Failure:
     return Failure(500, "error", f"the proxy met an error of its own ({type(error).__name__})")
 
 
-def verdict_headers(report: Report | None) -> dict[str, str]:
+def verdict_headers(report: Report | Pending | None) -> dict[str, str]:
     if report is None:
         return {}
     return {"x-guardrail-run-id": report.run_id, "x-guardrail-verdict": report.verdict}

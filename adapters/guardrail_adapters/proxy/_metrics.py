@@ -1,5 +1,7 @@
 """The proxy's Prometheus metrics. No label holds anything that a caller or a model wrote."""
 
+from concurrent.futures import Future
+
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
     CollectorRegistry,
@@ -46,6 +48,10 @@ class Metrics:
         for attempt in report.attempts:
             for finding in attempt.findings:
                 self._findings.labels(finding.rule).inc()
+
+    def count_judged(self, seconds: float, judged: Future[Report]) -> None:
+        report = None if judged.exception() else judged.result()
+        self.count(report.verdict if report else "error", report, seconds)
 
     def response(self) -> Response:
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_LATEST)

@@ -12,7 +12,7 @@ import httpx
 from starlette.responses import Response
 
 from guardrail import GuardrailError, Report
-from guardrail.edge import Runtime, limits
+from guardrail.edge import Pending, Runtime, limits
 from guardrail_adapters.calls import WholeResponse, headers_for_new_body, headers_for_new_request
 from guardrail_adapters.calls.streams import GuardedStream, HttpStream
 from guardrail_adapters.proxy._access import TOKEN_HEADER
@@ -101,6 +101,7 @@ class ProxyChannel:
         # The caller may accept an encoding that we cannot read.
         self._headers = {**headers, "accept-encoding": "gzip"}
         self.retries_itself = True
+        self.report: Report | Pending | None = None
 
     async def send(self, changes: Json, runtime: Runtime) -> WholeResponse | HttpStream:
         headers, content = self._headers, self._content
@@ -130,8 +131,10 @@ class ProxyChannel:
             return HttpStream(response, runtime, partial(Streamed, response))
         return WholeResponse(json_in(content), (response, content))
 
-    async def respond(self, given: WholeResponse, document: Any, report: Report | None) -> Response:
-        upstream, content = given.original
+    async def respond(
+        self, given: WholeResponse, document: Any, report: Report | Pending | None
+    ) -> Response:
+        (upstream, content), self.report = given.original, report
         if document is not given.document:
             content = json.dumps(document).encode()
         response = with_body(upstream, content)

@@ -16,7 +16,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from guardrail import GuardrailError, Report
-from guardrail.edge import Engine, Runtime, attach, converse, inside_guard, start
+from guardrail.edge import Engine, Pending, Runtime, attach, converse, inside_guard, start
 from guardrail_adapters.calls import (
     WholeResponse,
     WireExchange,
@@ -128,7 +128,7 @@ class _ClientChannel:
         self._sdk, self._request, self._cast_to = sdk, request, cast_to
         self._options, self._how = options, how
         self._is_raw = bool(options.headers and options.headers.get(_RAW_HEADER))
-        self._report: Report | None = None
+        self._report: Report | Pending | None = None
         self._is_async = False
         if not isinstance(options.json_data, dict):
             raise GuardrailError("a guarded call needs its request as `body=`, and not as bytes")
@@ -174,7 +174,9 @@ class _ClientChannel:
             parsed = self._options.post_parser(parsed)
         return attach(parsed, self._report) if self._report else parsed
 
-    async def respond(self, given: WholeResponse, document: Any, report: Report | None) -> Any:
+    async def respond(
+        self, given: WholeResponse, document: Any, report: Report | Pending | None
+    ) -> Any:
         result, self._report = given.original, report
         if document is not given.document:
             content = json.dumps(document).encode()

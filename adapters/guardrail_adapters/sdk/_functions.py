@@ -8,7 +8,7 @@ from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
 
 from guardrail import GuardrailError, Report
-from guardrail.edge import Engine, Runtime, converse, inside_guard, start
+from guardrail.edge import Engine, Pending, Runtime, converse, inside_guard, start
 from guardrail_adapters.calls import WholeResponse, WireExchange, WireRequest
 from guardrail_adapters.wire import CHAT, MESSAGES, MISSHAPEN, RESPONSES, Json, field
 
@@ -123,7 +123,9 @@ class FunctionChannel:
         self.latest = Chunks(response, runtime, self)
         return self.latest
 
-    async def respond(self, given: WholeResponse, document: Any, report: Report | None) -> Any:
+    async def respond(
+        self, given: WholeResponse, document: Any, report: Report | Pending | None
+    ) -> Any:
         if document is given.document:
             return given.original
         if isinstance(given.original, str):

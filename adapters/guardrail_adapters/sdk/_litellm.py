@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from guardrail import Report
-from guardrail.edge import Engine, Runtime
+from guardrail.edge import Engine, Pending, Runtime
 from guardrail_adapters.calls import WholeResponse
 from guardrail_adapters.sdk._functions import FunctionChannel, guarded_function
 from guardrail_adapters.wire import Json
@@ -57,7 +57,9 @@ class LiteLLMChannel(FunctionChannel):
             self._cost += _hidden(answer.original).get(_COST) or 0.0
         return answer
 
-    async def respond(self, given: WholeResponse, document: Any, report: Report | None) -> Any:
+    async def respond(
+        self, given: WholeResponse, document: Any, report: Report | Pending | None
+    ) -> Any:
         response = await super().respond(given, document, report)
         if _hidden(response).get(_COST) not in (None, self._cost):
             response._hidden_params = {**_hidden(response), _COST: self._cost}

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from guardrail import Report
-from guardrail.edge import Abandoned, Runtime, attach
+from guardrail.edge import Abandoned, Pending, Runtime, attach
 from guardrail_adapters.wire import field
 from guardrail_adapters.wire.streams import Event, EventReader
 
@@ -87,7 +87,10 @@ class GuardedStream:
     """The events that the caller may have. Reading them is what drives the guarded call."""
 
     def __init__(
-        self, call: Coroutine[Any, Any, Any], runtime: Runtime, report: Callable[[], Report | None]
+        self,
+        call: Coroutine[Any, Any, Any],
+        runtime: Runtime,
+        report: Callable[[], Report | Pending | None],
     ) -> None:
         """`call` releases events as it goes, and returns the last ones."""
         self.runtime, self.report = runtime, report

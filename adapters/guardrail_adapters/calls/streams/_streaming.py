@@ -4,7 +4,7 @@ from collections.abc import Coroutine
 from typing import Any
 
 from guardrail import Report
-from guardrail.edge import Complete, Engine, Request, Runtime
+from guardrail.edge import Complete, Engine, Pending, Request, Runtime
 from guardrail.replies.prose import Prose
 from guardrail_adapters.calls._channel import WireCompletion
 from guardrail_adapters.calls._request import WireRequest, alias_response
@@ -19,7 +19,7 @@ class Streaming:
     def __init__(
         self, engine: Engine, asked: WireRequest, request: Request, runtime: Runtime
     ) -> None:
-        self.report: Report | None = None
+        self.report: Report | Pending | None = None
         self._engine, self._asked, self._request, self._runtime = engine, asked, request, runtime
         self._has_opened = False
         self._shown: list[Event] = []
