@@ -95,7 +95,7 @@ def contents_named_by(event: Event) -> list[str]:
     if event.get("content") == "full":
         named += event.get("messages", ())
         for subject in event.get("subjects", ()):
-            named += [*subject["prompt"], *subject["artifacts"]]
+            named += [*subject["prompt"], *subject["artifacts"], subject.get("reply")]
         if completion := event.get("completion"):
             named += [completion[field] for field in ("text", "reprompt", "fixed")]
             named += completion["tool_calls"]

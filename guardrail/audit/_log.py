@@ -231,6 +231,7 @@ class _Describer:
             "unfinished": subject.unfinished,
             "other_languages": list(subject.other_languages),
             "excluded": list(subject.excluded),
+            "reply": self._store(subject.reply),
         }
 
     def _store(self, value: str | dict[str, Any] | None) -> str | None:

@@ -22,6 +22,8 @@ def test_a_finding_reads_like_one_of_rustcs():
         "  |     ^^^^^^^^^^^\n"
         "  = help: try `serde_json`\n"
         "\n"
+        'note: if a finding is wrong, set `ignore = [{ name = "serde_jsonn", reason = "..." }]` '
+        "in guardrail.toml\n"
         "blocked: 1 error, 1 crate name"
     )
 

@@ -295,6 +295,7 @@ def _subject(run: RecordedRun, attempt: Event, stored: Event) -> Subject:
         project=stored["project"] and Path(stored["project"]),
         prompt=run.prompt(stored),
         unfinished=stored["unfinished"],
+        reply=run.value(stored.get("reply")) or "",
     )
 
 

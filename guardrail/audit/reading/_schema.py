@@ -50,6 +50,7 @@ class _Completion(_Stored):
 
 class _Subject(_Stored):
     artifacts: list[str]
+    reply: str | None = None
     prompt: list[str]
     project: str | None
     unfinished: bool
