@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from guardrail.gates import Finished, Undecided, View, digest, relative_to
+from guardrail.gates import Finished, Undecided, View, digest, relative_to, remove
 from guardrail.languages.rust.build._fetch import Vendored, vendor
 from guardrail.languages.rust.build._job import PACKAGE, Job, Layout
 from guardrail.languages.rust.build._trust import require_harmless, untrusted_builds
@@ -20,6 +20,10 @@ _SYSTEM_LIBRARY = re.compile(
     re.IGNORECASE,
 )
 _OUT_OF_MEMORY = re.compile(r"memory allocation of \d+ bytes failed|out of memory|SIGKILL")
+# A build script that ran to its end, and found no library, say.
+_SCRIPT_REFUSED = re.compile(r"build-script-\w+` \(exit (?:status|code): (?!12[67])")
+# A compiled crate cannot be found or read, or is not the one that was built.
+_OF_METADATA = frozenset({"E0460", "E0463", "E0464", "E0514", "E0786"})
 _MOST_ERRORS = 200
 
 Record = Mapping[str, Any]
@@ -80,7 +84,7 @@ def check(job: Job, build: Build) -> Compiled:
 
 def compile_with(job: Job, build: Build, arguments: Sequence[str]) -> Compiled:
     """Raises Undecided unless rustc gave its word on the local packages."""
-    finished = run_cargo(job, build, [job.toolchain.cargo, *arguments])
+    finished = _run_mending(job, build, [job.toolchain.cargo, *arguments])
     records = list(json_lines(finished.stdout))
     errors: dict[Diagnostic, None] = {}
     for record in records:
@@ -103,6 +107,38 @@ def compile_with(job: Job, build: Build, arguments: Sequence[str]) -> Compiled:
         raise Undecided("build code put a link in the place of the program")
     accepted = files_read(artifacts, build)
     return Compiled(tuple(errors)[:_MOST_ERRORS], accepted, _conditions(records), programs)
+
+
+def _run_mending(job: Job, build: Build, command: Sequence[str | Path]) -> Finished:
+    """What may be damage to our folders is tried again in new ones, once for each complaint."""
+    finished = run_cargo(job, build, command)
+    complaint = _sign_of_damage(finished, build)
+    if not complaint or job.cache.get(digest("no damage", build.lock.text, complaint)):
+        return finished
+    remove(build.vendored.folder)
+    remove(build.target)
+    build.target.mkdir()
+    vendor(job, build.layout, build.lock)
+    finished = run_cargo(job, build, command)
+    if complaint := _sign_of_damage(finished, build):
+        job.cache.put(digest("no damage", build.lock.text, complaint), True)
+    return finished
+
+
+def _sign_of_damage(finished: Finished, build: Build) -> str:
+    """A failure that neither the code nor a crate of its accounts for."""
+    if finished.code == 0:
+        return ""
+    records = (r for r in json_lines(finished.stdout) if r.get("reason") == "compiler-message")
+    errors = list(filter(None, (error_in(record["message"]) for record in records)))
+    locked = {package.name.replace("-", "_") for package in build.lock.packages}
+    for error in errors:
+        is_unreadable = error.code in _OF_METADATA and error.name in locked
+        if is_unreadable or not error.file or str(build.target) in error.rendered:
+            return error.message
+    if errors or _SCRIPT_REFUSED.search(finished.stderr) or _OUT_OF_MEMORY.search(finished.stderr):
+        return ""
+    return "".join(re.findall(r"^error.*", finished.stderr, re.MULTILINE)[:1]) or "no reason"
 
 
 def _conditions(records: Iterable[Record]) -> frozenset[str]:

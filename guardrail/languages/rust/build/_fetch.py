@@ -13,7 +13,8 @@ from pathlib import Path
 
 import tomli_w
 
-from guardrail.files import read_toml
+from guardrail._errors import GuardrailError
+from guardrail.files import read_toml, write_atomically
 from guardrail.gates import Interrupted, digest, remove
 from guardrail.languages import DEFAULT
 from guardrail.languages.rust.build._job import Job, Layout
@@ -111,15 +112,21 @@ def _download(job: Job, layout: Layout, lock: Lockfile, vendored: Vendored) -> T
     """Returns the configuration that puts the copies in the place of their sources."""
     stale = [package for package in lock.fetched if not _is_stored(vendored, package)]
     record = vendored.folder / f"{digest(sorted({p.source for p in lock.fetched}))}.toml"
-    if stale or not record.exists():
+    if stale or not _sources_in(record):
         job.workspace.grew = True
         for package in stale:
             remove(vendored.source_of(package))
         flags = ["--locked", "--no-delete", "--versioned-dirs", "--respect-source-config"]
         arguments = ["vendor", *flags, str(vendored.folder / "store")]
         config = run_cargo_outside(job, layout, arguments, "downloading dependencies")
-        record.write_text(config, encoding="utf-8")
-    return table_at(read_toml(record), "source")
+        write_atomically(record, config.encode())
+    return _sources_in(record)
+
+
+def _sources_in(record: Path) -> Table:
+    with suppress(GuardrailError):
+        return table_at(read_toml(record), "source")
+    return {}
 
 
 def _is_stored(vendored: Vendored, package: LockedPackage) -> bool:

@@ -144,7 +144,7 @@ def mirror(project: SourceTree, area: Path, changes: Mapping[Path, str | None]) 
     } | {file: digest(text) for file, text in changes.items() if text is not None}
     signatures = {file.relative_to(base).as_posix(): mark for file, mark in wanted.items()}
 
-    present: dict[str, str] = {}
+    present: dict[str, list[str]] = {}
     with suppress(OSError, ValueError):
         present = json.loads(index.read_bytes())
     # Without the index, a copy that was interrupted starts afresh.
@@ -154,10 +154,11 @@ def mirror(project: SourceTree, area: Path, changes: Mapping[Path, str | None]) 
     for name in present.keys() - signatures.keys():
         (top / name).unlink(missing_ok=True)
     for name, mark in signatures.items():
-        if present.get(name) != mark:
+        if present.get(name) != [mark, _state_of(top / name)]:
             text = changes.get(base / name)
             write_source(top / name, (base / name).read_bytes() if text is None else text.encode())
-    index.write_text(json.dumps(signatures), encoding="utf-8")
+    copied = {name: [mark, _state_of(top / name)] for name, mark in signatures.items()}
+    index.write_text(json.dumps(copied), encoding="utf-8")
 
     root = top / project.root.relative_to(base)
     # The last check may have added to it.
@@ -165,6 +166,14 @@ def mirror(project: SourceTree, area: Path, changes: Mapping[Path, str | None]) 
     if project.lockfile.text:
         (root / LOCKFILE).write_bytes(project.lockfile.text.encode())
     return Mirror(root, top, digest(signatures))
+
+
+def _state_of(copy: Path) -> str:
+    """A copy that was cut short or taken away would be judged in the place of the real file."""
+    with suppress(OSError):
+        facts = copy.stat()
+        return f"{facts.st_size} {facts.st_mtime_ns}"
+    return ""
 
 
 def file_text(file: Path) -> str:
