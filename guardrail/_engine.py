@@ -16,7 +16,7 @@ from guardrail._errors import (
     warn_caller,
 )
 from guardrail._overruling import Overrules
-from guardrail._policy import Gated, combine, judge, skip_gates, weigh
+from guardrail._policy import Gated, combine, judge, open_to_appeal, skip_gates, weigh
 from guardrail._reply import Reply, Request
 from guardrail._report import GateResult, Judgement, Report
 from guardrail._settings import Settings
@@ -149,11 +149,15 @@ class Engine:
 
     def _judge(self, subject: Subject, gates: bool, cancel: threading.Event | None) -> Judgement:
         parts = [self._inspect(part) for part in subject.by_language()]
-        reason = self._why_no_gates(subject, [inspection for inspection, _ in parts], gates)
+        if not (reason := self._why_no_gates(subject, gates)):
+            parts = [(each, fault or self._appeal(each, cancel)) for each, fault in parts]
+            standing = (f for each, gated in parts if gated is None for f in each.findings)
+            if any(finding.blocks for finding in weigh(standing, self.settings)):
+                reason = "not reached, because a name was rejected"
         return combine(
             [
-                judge(inspection, fault or self._gate(inspection, reason, cancel), self.settings)
-                for inspection, fault in parts
+                judge(inspection, gated or self._gate(inspection, reason, cancel), self.settings)
+                for inspection, gated in parts
             ]
         )
 
@@ -174,15 +178,21 @@ class Engine:
         findings, overruled = self.overrules.apply(found.findings, subject)
         return replace(found, findings=findings, overruled=overruled)
 
-    def _why_no_gates(self, subject: Subject, parts: Sequence[Inspection], asked: bool) -> str:
+    def _why_no_gates(self, subject: Subject, asked: bool) -> str:
         if subject.unfinished:
             return "a tool call is one step of unfinished work"
         if not asked or not self.settings.gates:
             return "only the names were asked about"
-        findings = (finding for part in parts for finding in part.findings)
-        if any(finding.blocks for finding in weigh(findings, self.settings)):
-            return "not reached, because a name was rejected"
         return ""
+
+    def _appeal(self, inspection: Inspection, cancel: threading.Event | None) -> Gated | None:
+        """The gates' result, if the project builds with nothing added, and so overrules us."""
+        language = language_named(inspection.subject.language)
+        names = open_to_appeal(inspection, self.settings) if language.settles_names else None
+        if not names:
+            return None
+        gated = self._gate(replace(inspection, dependencies=()), "", cancel)
+        return gated if names <= gated.settled else None
 
     def _gate(self, inspection: Inspection, why_not: str, cancel: threading.Event | None) -> Gated:
         language = inspection.subject.language

@@ -59,6 +59,21 @@ def weigh(findings: Iterable[Finding], settings: Settings) -> list[Finding]:
     ]
 
 
+def open_to_appeal(inspection: Inspection, settings: Settings) -> set[str]:
+    """The names that would be rejected or fetched, if a build with neither could clear them all.
+
+    That takes a project with its manifests as they were, and no fault but in source.
+    """
+    subject = inspection.subject
+    listings = (each for each in subject.artifacts if each.kind in ("manifest", "command"))
+    if not subject.project or not all(each.on_disk and each.before is None for each in listings):
+        return set()
+    rejected = [finding for finding in weigh(inspection.findings, settings) if finding.blocks]
+    if not all(finding.source_only for finding in rejected):
+        return set()
+    return {each.name for each in rejected} | {each.name for each in inspection.dependencies}
+
+
 def judge(inspection: Inspection, gated: Gated, settings: Settings) -> Judgement:
     """The verdict on one language's part of a subject."""
     language = inspection.subject.language

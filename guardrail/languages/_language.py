@@ -137,3 +137,5 @@ class Language:
     study: Callable[[], StudyKit] | None = None
     api: Callable[[Settings, Inventory], Api] | None = None
     """Reads packages' real APIs, for `guardrail api` and for a model's tools."""
+    settles_names: bool = False
+    """Its gates say which names the compiler resolved, so a project may appeal to them."""

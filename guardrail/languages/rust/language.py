@@ -91,5 +91,6 @@ LANGUAGE = Language(
     manifest_fault=_manifest_fault,
     guidance=_guidance,
     study=_study,
+    settles_names=True,
     api=_api,
 )
