@@ -10,7 +10,7 @@ from guardrail._settings import Settings
 from guardrail.gates import Budget, Undecided, find_sandbox, run
 from guardrail.languages._language import Tool
 from guardrail.languages.rust.project._toolchain import INSTALL_RUST, find_toolchain
-from guardrail.languages.rust.verus import INSTALL_VERUS
+from guardrail.languages.rust.verus import try_verus
 
 
 def diagnose(settings: Settings) -> list[Tool]:
@@ -22,7 +22,10 @@ def diagnose(settings: Settings) -> list[Tool]:
         cargo = rustc = None
     no_rust = f"No code can be compiled: {INSTALL_RUST}."
     no_linker = "Build scripts, macros and tests cannot be linked: install gcc or clang."
-    no_verus = f"Verus code stays unverified: {INSTALL_VERUS}."
+    try:
+        verus, no_verus = try_verus(), ""
+    except Undecided as error:
+        verus, no_verus = None, f"Verus code stays unverified. {error}."
     sandbox = find_sandbox()
     no_sandbox = f"There is no sandbox: {sandbox.problem}. " + (
         "`trust_unsandboxed` is set, so all build code and tests run unconfined."
@@ -34,7 +37,7 @@ def diagnose(settings: Settings) -> list[Tool]:
         ("cargo", cargo, compiles, no_rust),
         ("rustc", rustc, compiles, no_rust),
         ("bubblewrap", _version(sandbox.bubblewrap), False, no_sandbox),
-        ("verus", _version(shutil.which("verus")), False, no_verus),
+        ("verus", verus, False, no_verus),
     ]
     if sys.platform != "win32":
         tools.insert(2, ("cc", _version(shutil.which("cc")), False, no_linker))

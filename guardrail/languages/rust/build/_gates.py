@@ -28,7 +28,7 @@ from guardrail.languages.rust.build.diagnostics._findings import excused
 from guardrail.languages.rust.build.execution import Suite, read_suite, run_suite
 from guardrail.languages.rust.build.in_project import InProject, SourceTree
 from guardrail.languages.rust.project._toolchain import host_conditions
-from guardrail.languages.rust.verus import given_functions, hollowness, verify
+from guardrail.languages.rust.verus import hollowness, sets_a_specification, verify
 
 _ORDER = SIGNS.gates
 _MOST_BLOCKS_OF_A_REPLY = 200
@@ -137,7 +137,7 @@ class RustGates:
             "cargo": blocks and "cargo" in asked,
             "verus": blocks
             and "verus" in asked
-            and (any(block.is_verus for block in blocks) or given_functions(subject)),
+            and (any(block.is_verus for block in blocks) or sets_a_specification(subject)),
             "tests": blocks and "tests" in asked,
         }
         return [gate for gate in _ORDER if work[gate]]

@@ -196,6 +196,8 @@ class _Walker:
         rest = _rest_of_path(self._code, site.end())
         # `#[rustfmt::skip]`
         is_tool = context != "code" and _knowledge.is_tool(name, self._outline.text)
+        # Verus's macros take attributes as arguments: `m! { attr = verifier::rlimit(25) }`
+        is_tool = is_tool or (name == "verifier" and "verus!" in self._outline.text)
         if (rest[1] or rest["more"]) and not is_tool:
             self._mention(at, name)
         return self._after_path(name, rest)

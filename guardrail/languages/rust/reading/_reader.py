@@ -1,9 +1,11 @@
 """Decides which of a reply's blocks are Rust or Cargo's, and reads rustdoc's conventions."""
 
 import re
+from itertools import accumulate
 
 from guardrail.languages._language import Reader
 from guardrail.languages.rust import SIGNS
+from guardrail.languages.rust._lexer import masked
 from guardrail.languages.rust.reading import _manifests as manifests
 from guardrail.languages.rust.reading import _source as source
 from guardrail.replies import Block, Kind
@@ -56,7 +58,19 @@ def _starts_file(comment: re.Match[str]) -> bool:
     code, stem = comment.string, re.split(r"[/\\]", comment[1].removesuffix(".rs"))[-1]
     module = _INLINE_MODULE.match(code, comment.end())
     before = code[max(comment.start() - 200, 0) : comment.start()]
-    return not (module and module[1] == stem) and not _MODULE_OPENS.search(before)
+    is_inside = _MODULE_OPENS.search(before) or _is_inside_verus(code, comment.start())
+    return not (module and module[1] == stem) and not is_inside
+
+
+def _is_inside_verus(code: str, at: int) -> bool:
+    """In `verus! { // File: a.rs`, the comment says where the items once were."""
+    if (start := code.rfind("verus!", 0, at)) < 0:
+        return False
+    inside = masked(code[code.rfind("\n", 0, start) + 1 : at])
+    depths = list(
+        accumulate((brace == "{") - (brace == "}") for brace in re.findall("[{}]", inside))
+    )
+    return "verus!" in inside and bool(depths) and min(depths) > 0
 
 
 READER = Reader(

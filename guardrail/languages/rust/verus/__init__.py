@@ -1,6 +1,6 @@
-"""The Verus gate, and the search for hollow proofs."""
+"""The Verus gate: the reply still holds the user's program, and Verus proves it."""
 
-from guardrail.languages.rust.verus._hollow import given_functions, hollowness
-from guardrail.languages.rust.verus._verify import INSTALL_VERUS, verify
+from guardrail.languages.rust.verus._hollow import hollowness, sets_a_specification
+from guardrail.languages.rust.verus._verify import try_verus, verify
 
-__all__ = ["INSTALL_VERUS", "given_functions", "hollowness", "verify"]
+__all__ = ["hollowness", "sets_a_specification", "try_verus", "verify"]

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic, error_in, json_lines
 
 _RESULTS = re.compile(r'"verification-results"\s*:\s*')
+_OWN_FUNCTION = re.compile(r'^ *"(?!vstd::|core::|alloc::|std::)\w+::.*": \{$', re.MULTILINE)
 _SUMMARY = re.compile(
     r"^verification results::? "
     r"(?:(\d{1,9}) verified, (\d{1,9}) errors|verified: (\d{1,9}) errors: (\d{1,9}))(.*)",
@@ -18,6 +19,7 @@ _TEXT_ERROR = re.compile(
     r"^error(?:\[(\w+)\])?: (.+)\n *--> (.+):(\d{1,9}):(\d{1,9})$", re.MULTILINE
 )
 _GAVE_UP = re.compile(r"Resource limit|\brlimit\b|timed? ?out|internal (?:compiler )?error", re.I)
+_UNSUPPORTED = re.compile(r"^unsupported|\bnot (?:yet )?support", re.IGNORECASE)
 _PANIC = re.compile(r"^thread .* panicked at", re.MULTILINE)
 
 
@@ -32,10 +34,10 @@ def read_output(code: int, stdout: str, stderr: str) -> Reading:
     text = f"{stdout}\n{stderr}"
     errors = tuple(dict.fromkeys(_errors(text)))
     results = _results(stdout) or _summary(text)
-    if refuted := tuple(e for e in errors if e.file and not _GAVE_UP.search(e.message)):
+    if refuted := tuple(e for e in errors if e.file and not _is_beyond_verus(e.message)):
         return Reading("failed", refuted[0].message, refuted)
     if errors:
-        first_line = errors[0].message.partition("\n")[0]
+        first_line = errors[0].message.partition("\n")[0].partition(" (note:")[0]
         return Reading("inconclusive", f"Verus stopped: {first_line}")
     if _PANIC.search(text):
         return Reading("inconclusive", "Verus crashed")
@@ -43,6 +45,10 @@ def read_output(code: int, stdout: str, stderr: str) -> Reading:
         last = stderr.strip().rpartition("\n")[2][:200] or "no output"
         return Reading("inconclusive", f"Verus gave no result (exit code {code}: {last})")
     return _from_counts(code, results)
+
+
+def _is_beyond_verus(message: str) -> bool:
+    return bool(_GAVE_UP.search(message) or _UNSUPPORTED.search(message))
 
 
 def _from_counts(code: int, results: dict[str, Any]) -> Reading:
@@ -59,12 +65,20 @@ def _from_counts(code: int, results: dict[str, Any]) -> Reading:
 
 
 def _results(stdout: str) -> dict[str, Any]:
-    """The last ones: under cargo, those of the dependencies come first."""
-    for match in list(_RESULTS.finditer(stdout))[-1:]:
-        with suppress(ValueError, RecursionError):
-            results, _ = json.JSONDecoder().raw_decode(stdout, match.end())
-            return results if isinstance(results, dict) else {}
-    return {}
+    """Under cargo each of the user's crates prints its own. Those of vstd are not the user's."""
+    crates: list[dict[str, Any]] = []
+    done, matches = 0, list(_RESULTS.finditer(stdout))
+    for match in matches:
+        try:
+            results, end = json.JSONDecoder().raw_decode(stdout, match.end())
+        except (ValueError, RecursionError):
+            return {}
+        if match is matches[-1] or _OWN_FUNCTION.search(stdout, done, match.start()):
+            crates.append(results if isinstance(results, dict) else {})
+        done = end
+    unclean = [each for each in crates if each.get("success") is not True]
+    counts = [count for each in crates if isinstance(count := each.get("verified"), int)]
+    return unclean[0] if unclean else {**crates[-1], "verified": sum(counts)} if crates else {}
 
 
 def _summary(text: str) -> dict[str, Any]:

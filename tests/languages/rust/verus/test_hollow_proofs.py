@@ -93,7 +93,7 @@ def test_an_honest_proof_is_not(code):
         ("{ 100 }", "{ 0 }", "failed"),
         ("fn max", "fn maximum", "failed"),
         ("r >= b", "at_least(r, b)", "inconclusive"),
-        ("r == a || r == b", "r == b || r == a", "inconclusive"),
+        ("r == a || r == b", "r == b || r == a", "sound"),
     ],
 )
 @pytest.mark.parametrize("wrap", [fenced, "Here's my spec:\n\n{}\nDon't change it.".format])

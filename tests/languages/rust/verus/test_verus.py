@@ -1,15 +1,21 @@
-"""The Verus gate: on public recordings, on a stand-in with made-up output, and on a real Verus."""
+"""The Verus gate: on recordings, on a stand-in with made-up output, and on a real Verus.
+
+`runs/` holds replies, and what Verus 0.2026.07.24 printed for each.
+"""
 
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from guardrail.languages.rust.verus._output import read_output
 from tests.gates.checking import check, fenced, gate, rules, script, write
+from tests.support.command import guardrail
 from tests.support.needs import shared_data
 
+RUNS = Path(__file__).with_name("runs")
 CLEAN = {"encountered-error": False, "success": True, "verified": 1, "errors": 0}
 PROOF = """use vstd::prelude::*;
 verus! {
@@ -37,6 +43,8 @@ def test_each_public_recording_reads_as_its_label_says():
     row = r"^\| (\S+?)\.(?:log|stdout\.json|stderr\.jsonl) \|.*\| (passed|failed|inconclusive) \|"
     labels = dict(re.findall(row, (folder / "SOURCES.md").read_text(), re.MULTILINE))
     assert len(labels) > 20
+    # The labels count an unsupported feature as a failure. It says nothing of the proof.
+    labels["unsupported-text-1"] = "inconclusive"
     read = {}
     for stem, label in labels.items():
         texts = {file.suffix: file.read_text() for file in folder.glob(f"{stem}.*")}
@@ -74,17 +82,126 @@ def test_only_a_whole_clean_run_that_proved_something_passes(code, stdout, stder
 
 @pytest.fixture
 def stand_in(first_on_path):
-    """Makes a `verus` that gives a made-up answer, if it is called as the real one must be."""
+    """Makes a `verus` that gives this answer, if it is called as the real one must be."""
 
-    def install(stdout, stderr="", code=0):
-        write(first_on_path, {"verus-root": "", "stdout": stdout, "stderr": stderr})
-        flags = "input.rs --crate-type=lib --error-format=json --output-json --no-cheating"
-        answer = f"cat {first_on_path}/stdout; cat {first_on_path}/stderr >&2; exit {code}"
-        script(
-            first_on_path / "verus", f'[ "$*" = "{flags}" ] && grep -q next "$1" && {{ {answer}; }}'
+    def install(stdout, stderr="", code=0, folder=first_on_path, name="verus", edition="20??"):
+        write(folder, {"stdout": stdout, "stderr": stderr})
+        flags = f"input.rs --crate-type=lib --edition={edition} --error-format=json --output-json"
+        return script(
+            folder / name,
+            f"""case "$*" in
+            -) [ {name} = verus ] || read nothing;;
+            --version) echo "  Version: 0.2026.07.24.a9099bc";;
+            {flags.replace(" ", "?")}?--no-cheating) grep -q vstd "$1" || exit 9
+                cat {folder}/stdout; cat {folder}/stderr >&2; exit {code};;
+            esac""",
         )
 
     return install
+
+
+@pytest.fixture
+def replay(stand_in):
+    """Checks a recorded run's reply, with a `verus` that says what the real one said."""
+
+    def run(name, **options):
+        stdout, stderr, code, reply = (
+            (RUNS / f"{name}.{suffix}").read_text() for suffix in ("stdout", "stderr", "exit", "md")
+        )
+        stand_in(stdout, stderr, int(code), **options)
+        return check(reply, gates=["verus"])
+
+    return run
+
+
+RECORDED = {
+    "attributes": ("passed", ""),
+    "bare": ("passed", ""),
+    "success": ("passed", ""),
+    "code-outside-verus": ("inconclusive", "`first` is outside `verus!`"),
+    "nothing": ("inconclusive", "nothing to verify"),
+    "println": ("inconclusive", "Unsupported constant type"),
+    "unsupported-std": ("inconclusive", "sort_unstable` is not supported"),
+    "rlimit": ("inconclusive", "Resource limit"),
+    "old-builtin-name": ("failed", "unresolved import `builtin`"),
+    "invented-lemma": ("failed", "lemma_no_such_thing"),
+    "no-cheating": ("failed", "`admit` gives up"),
+    "syntax-error": ("failed", "expected an expression"),
+    "type-error": ("failed", "mismatched types"),
+    "edition-2024": ("failed", "Rust 2024"),
+    "index": ("failed", "help: Establish the callee's `requires`"),
+    "main-breaks-requires": ("failed", "help: Establish the callee's `requires`"),
+    "trait-postcondition": ("failed", "help: Establish the callee's `requires`"),
+    "invariant": ("failed", "loop_isolation(false)"),
+    "overflow": ("failed", "help: Bound each operand"),
+    "postcondition": ("failed", "help: Assert the failed clause"),
+}
+
+
+@pytest.mark.parametrize("name", sorted(each.stem for each in RUNS.glob("*.md")))
+def test_each_run_of_a_real_verus_gives_its_result(replay, name):
+    report, (status, words) = replay(name), RECORDED[name]
+    result = gate(report, "verus")
+    said = " ".join([result.reason, *(finding.detail for finding in report.findings)])
+    assert (result.status, words in said) == (status, True), said
+    assert "assume_specification" not in said
+    assert ("Add only proof" in said) == (status == "failed")
+
+
+def test_cargo_s_run_counts_every_crate_of_the_user_s():
+    stdout, stderr = ((RUNS / f"cargo-focus-right.{x}").read_text() for x in ("stdout", "stderr"))
+    assert read_output(0, stdout, stderr)[::3] == ("passed", 1)
+    assert read_output(0, stdout + results(verified=0), stderr)[::3] == ("passed", 1)
+
+
+def test_the_edition_is_passed_on(stand_in):
+    stand_in(results(), edition="2024")
+    manifest = fenced('[package]\nname = "a"\nedition = "2024"', "toml")
+    assert check(manifest + fenced(PROOF), gates=["verus"]).verdict == "passed"
+
+
+def test_a_main_outside_verus_is_listed_as_not_verified(stand_in):
+    stand_in(results())
+    result = gate(check(fenced(PROOF + "\nfn main() { next(200); }"), gates=["verus"]), "verus")
+    assert (result.status, result.details["not_verified"]) == ("passed", ["main"])
+
+
+def test_a_hint_that_would_be_blocked_is_left_out(stand_in):
+    record = json.loads(error("loop must have a decreases clause"))
+    record["rendered"] = (
+        "error: loop must have a decreases clause\n --> input.rs:5:13\n  |\n  = help: to disable "
+        "this check, use #[verifier::exec_allows_no_decreases_clause] on the function\n"
+    )
+    stand_in("", json.dumps(record), 1)
+    [finding] = check(fenced(PROOF), gates=["verus"]).findings
+    assert "decreases n - i" in finding.detail
+    assert "exec_allows" not in finding.detail
+
+
+@pytest.mark.parametrize(
+    "launcher",
+    [
+        'exec "{folder}/rust_verify" "$@"',
+        'root="$(dirname "$0")/../elsewhere"; "$root/rust_verify" "$@"',
+        'export VERUS_USE_RUSTUP=0; exec "{folder}/another_script" "$@"',
+    ],
+)
+@pytest.mark.usefixtures("sandbox")
+def test_verus_starts_in_the_sandbox_behind_any_script(stand_in, first_on_path, launcher):
+    folder = first_on_path.parent / "elsewhere"
+    stand_in(results(), folder=folder, name="rust_verify")
+    script(folder / "another_script", f'exec {folder}/rust_verify "$@"')
+    script(first_on_path / "verus", launcher.format(folder=folder))
+    assert check(fenced(PROOF), gates=["verus"]).verdict == "passed"
+
+
+@pytest.mark.parametrize(
+    ("stdout", "said"),
+    [(results(), r"ok +verus +0\.2026\.07\.24"), ("", "did not prove a small lemma")],
+)
+def test_doctor_has_verus_prove_a_lemma(stand_in, stdout, said):
+    stand_in(stdout)
+    assert re.search(said, " ".join(guardrail("doctor").stdout.split()))
 
 
 def test_verus_decides_where_cargo_cannot(stand_in):
@@ -112,7 +229,7 @@ def test_a_proof_that_leans_on_code_not_shown_is_inconclusive(stand_in):
 
 def test_what_the_user_takes_on_trust_turns_no_cheating_off(stand_in, first_on_path):
     stand_in(results())
-    script(first_on_path / "verus", f'[ -z "$5" ] && cat {first_on_path}/stdout')
+    script(first_on_path / "verus", f'[ -z "$6" ] && cat {first_on_path}/stdout')
     trusted = "#[verifier::external_body]\nfn clock() -> u8 { 0 }\n"
     reply = fenced(PROOF.replace("fn next", trusted + "fn next"))
     result = gate(check(reply, fenced(trusted)), "verus")
@@ -134,12 +251,14 @@ def test_a_project_is_verified_through_cargo_every_time(
     stand_in(results())
     script(
         first_on_path / "cargo-verus",
-        f'[ "$1 $2 $7 $8 $9" = "verus verify --message-format=json -- --output-json" ] && '
-        f'grep -q "verify = true" "$6" && {builds} $3 $4 $5 "$6" $7 && cat {first_on_path}/stdout',
+        f'[ "$1 $2 $7 $8 $9" = "verus focus --message-format=json -- --output-json" ] && '
+        f'grep -q "verify = true" "$6" && grep -q 2026-07-27 "${{6%.toml}}.lock" && '
+        f'{builds} $3 $4 $5 "$6" $7 && cat {first_on_path}/stdout',
     )
     source = "pub mod prelude { pub use crate::verus; }\n"
     source += "#[macro_export] macro_rules! verus { ($($t:tt)*) => {} }"
-    registry.publish("vstd", "0.0.0-2025-01-01", source=source)
+    for day in ("07-12-0122", "07-27-0206", "08-02-0110"):
+        registry.publish("vstd", f"0.0.0-2026-{day}", source=source)
     files = {"Cargo.toml": '[package]\nname = "shop"\nedition = "2021"', "src/lib.rs": ""}
     project = write(tmp_path / "shop", files)
     for _ in range(2):

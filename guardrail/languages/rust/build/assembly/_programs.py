@@ -70,6 +70,9 @@ def _quotations(blocks: Sequence[Block], prompt: str) -> dict[Block, str]:
     prompt = "".join(prompt.split())
     texts = {b: "".join(b.source.text.split()) for b in blocks if not b.is_file and b.words}
     quoted = [b for b, text in texts.items() if text in prompt and not b.artifacts[0].cut_off]
+    if not any(block.is_verus for block in texts if block not in quoted):
+        # To hand back a task is to claim that it verifies.
+        quoted = [block for block in quoted if not block.is_verus]
     if len(quoted) == len(texts):
         fenced = {re.sub("^(?:rust|rs)", "", each) for each in prompt.split("```")[1::2]}
         quoted = [each for each in quoted if each.shape != "program" and texts[each] not in fenced]
