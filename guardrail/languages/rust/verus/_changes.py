@@ -144,7 +144,8 @@ def _body_changes(given: Item, written: Item, leave: Leave) -> Iterator[Change]:
     )
     before, after = code_term(given, old.code, typed), code_term(written, new.code, typed)
     is_same = given.mode != "exec" or before == after
-    is_open = given.is_hole or not old.code or leave.code == "yes"
+    is_stub = len(old.code) < 3 and any(map(_gives_up, old.claims))
+    is_open = given.is_hole or is_stub or not old.code or leave.code == "yes"
     if given.body and not written.body:
         yield Change(f"{name} has lost its body")
     elif not is_same and is_trusted(written) and "external" in " ".join(written.marks):
@@ -174,9 +175,13 @@ def _claim_changes(
         if claim[:4] not in placed:
             is_certain = is_same_code or claim[:2] not in assumed
             yield Change(f"`{claim.text}` is not where {name} had it", is_certain, claim.start)
-        elif claim.keyword == "admit" or value_of(claim.term) is False:
-            message = f"{name} still has your `{claim.text}`, so it is not proved"
+        elif _gives_up(claim):
+            message = f"{name} still has your `{claim.text}`"
             yield Change(message, False, claim.start)
+
+
+def _gives_up(claim: Claim) -> bool:
+    return claim.keyword == "admit" or (claim.keyword == "assume" and value_of(claim.term) is False)
 
 
 def _is_kept_in_new_code(claim: Claim, new: list[Claim]) -> bool:
@@ -202,8 +207,9 @@ def _inlined(code: Term) -> list[str]:
             yield from (part.head for part in values[term.head].parts)
         elif term.head not in ("", "(", ";"):
             yield f"#{numbers[term.head]}" if term.head in numbers else term.head
-        for part in term.parts:
-            yield from words(part)
+        parts = [list(words(part)) for part in term.parts]
+        for part in sorted(parts) if term.head in ("==", "!=", "&&", "||") else parts:
+            yield from part
         yield from ["end"] * (term.head in ("if", "while", "for", "loop", "match", "["))
 
     return list(words(code))

@@ -178,8 +178,9 @@ def _block_changes(
         ]
         if not originals:
             found += vocabulary.shadowing(item)
-        elif not any(each.is_certain for each in found):
-            found += min(versions, key=len) if versions else []
+        elif versions and not any(each.is_certain for each in found):
+            closest = min(versions, key=len)
+            found += closest
         yield from ((item, change) for change in found)
 
 

@@ -128,7 +128,7 @@ class Item:
 
     @cached_property
     def _signature(self) -> tuple[list[str], dict[str, str]]:
-        header = self._header[: index_of(self._header, CLAUSES)]
+        header = self._header[: index_of(self._header, {*CLAUSES, "by"})]
         at = index_of(header, ("(",), angle_end(header, 0) if word_at(header, 0) == "<" else 0)
         parts, names = [spelling(header[:at])], {}
         parameters = split(header[at].inside, (",",), types=True) if header[at:] else []

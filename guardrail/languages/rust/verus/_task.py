@@ -7,6 +7,7 @@ from typing import Literal
 
 from guardrail.languages.rust._lexer import masked
 from guardrail.languages.rust.verus._items import Item, items_in
+from guardrail.languages.rust.verus._trust import is_trusted
 
 _VERUS = re.compile(
     r"\bverus\s*!|\bverus_(?:spec|verify)\b|\bverifier\s*(?:::|\()|\b(?:spec|proof|axiom)\s+fn\b"
@@ -38,7 +39,10 @@ _FORBIDDEN = re.compile(
 )
 _CHANGE = r"\b(?:add|fix|correct|missing|wrong|change|write|update|relax|weaken|strengthen|mend)\w*"
 _NEAR = r"(?:\W++(?!proof|invariant|so\b|that\b|to\b|for\b|meet|satisf|match)\w++){0,4}?\W++"
-_SPECIFICATION = r"(?:p(?:re|ost)-?conditions?|requires|ensures|spec(?:ification)?s?|contracts?)\b"
+_SPECIFICATION = (
+    r"(?:p(?:re|ost)-?conditions?|requires|ensures|spec(?:ification)?s?|contracts?"
+    r"|signatures?|parameters?|types?|constants?)\b"
+)
 _MENDS_SPECIFICATION = re.compile(
     rf"{_CHANGE}{_NEAR}{_SPECIFICATION}|\b{_SPECIFICATION} (?:is|are|may be) (?:wrong|missing|too)",
     re.IGNORECASE,
@@ -98,14 +102,22 @@ def programs_in(prompt: str, answered: Set[str]) -> list[list[Item]]:
         lead = ""
         if _VERUS.search(masked(text)):
             (examples if is_example else tasks).append(given_in(text))
-    if any(functions_of(each) & answered for each in tasks):
-        return tasks
-    return tasks + [each for each in examples if functions_of(each) & answered]
+    # An example binds the reply only where the reply takes up a function that it alone has.
+    taken_up = answered - set().union(*map(functions_of, tasks))
+    proved = ([item for item in each if not is_trusted(item)] for each in examples)
+    bound = (
+        each for each, own in zip(examples, proved, strict=True) if functions_of(own) & taken_up
+    )
+    return [*bound, *tasks]
 
 
 def given_in(text: str) -> list[Item]:
-    is_bare = not re.search(r"\bverus\s*!|\bverus_(?:spec|verify)\b", text)
-    return items_in(text, in_macro=is_bare)
+    """Verus's syntax is often shown without its macro."""
+    items = items_in(text)
+    is_bare = not any(item.is_verified for item in items) and any(
+        item.contract or item.mode != "exec" or "verifier" in item.marks for item in items
+    )
+    return items_in(text, in_macro=True) if is_bare else items
 
 
 def functions_of(items: list[Item]) -> set[str]:

@@ -37,7 +37,8 @@ def nodes_in(text: str) -> Nodes:
     for word, start in code_in(text):
         if start < done:
             continue
-        word = longer[0] if (longer := _LONG_OPERATOR.match(text, start)) else word
+        if longer := _LONG_OPERATOR.match(text, start):
+            word = max(word, longer[0], key=len)
         done = start + len(word)
         if word in OPENERS:
             inside: list[Node] = []

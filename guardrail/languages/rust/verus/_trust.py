@@ -1,5 +1,6 @@
 """What an item takes on trust or keeps from Verus, and contracts that say nothing."""
 
+import re
 from collections.abc import Iterator, Set
 from typing import NamedTuple
 
@@ -86,9 +87,8 @@ def _is_granted(nodes: Nodes, at: int, item: Item) -> bool:
         return False
     if after == "(":
         return word != "admit" or not nodes[at + 1].inside
-    # use vstd::prelude::admit as done;    call!(admit)
-    is_passed_on = item.kind in ("use", "macro_rules") or (len(nodes) == 1 and "!" in item.words)
-    return word not in ("assume", "admit") or is_passed_on or after == "::"
+    # use vstd::prelude::admit as done;    call!(admit)    but not    let admit = true;
+    return not re.search(rf"\b(?:let|mut) {word}\b|\b{word}: ", item.source)
 
 
 def _hides(attribute: Nodes, item: Item, cfg: Set[str]) -> bool:
