@@ -212,3 +212,26 @@ def test_a_whole_stream_from_a_sparing_server_is_repaired(events, guard):
 def test_text_in_an_odd_place_is_not_taken_for_an_empty_reply(response, guard):
     with pytest.raises(Blocked):
         guard(on_unverified="block").wrap(lambda messages: response)(messages=[ASKED])
+
+
+PASTED = "```rust\nuse zorblax::X;\n```"
+RESULT = {"type": "tool_result", "tool_use_id": "1", "content": [{"type": "text", "text": PASTED}]}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "verdict"),
+    [
+        ({"messages": [{"role": "user", "content": PASTED}]}, "unverified"),
+        ({"input": [{"role": "user", "content": PASTED}]}, "unverified"),
+        ({"messages": [{"role": "tool", "tool_call_id": "1", "content": PASTED}]}, "blocked"),
+        ({"messages": [{"role": "user", "content": [RESULT]}]}, "blocked"),
+        ({"input": [{"type": "function_call_output", "output": PASTED}]}, "blocked"),
+    ],
+)
+def test_code_from_a_tools_result_is_not_the_users_own(guard, arguments, verdict):
+    chat = guard().wrap(lambda **_: PASTED)
+    try:
+        report = report_of(chat(**arguments))
+    except Blocked as blocked:
+        report = blocked.report
+    assert report.verdict == verdict

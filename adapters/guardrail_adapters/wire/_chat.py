@@ -53,7 +53,7 @@ def prompt(body: Json) -> str:
     return "\n\n".join(
         text_of(field(message, "content"))
         for message in conversation(body)
-        if field(message, "role") != "assistant"
+        if field(message, "role") not in ("assistant", "tool", "function")
     )
 
 

@@ -34,13 +34,15 @@ def string(value: Any) -> str:
 
 
 def text_of(content: Any) -> str:
-    """The text of a message in a request, that of its tool results included."""
+    """The text of a message in a request. A tool's result is not its author's."""
     if isinstance(content, str):
         return content
     if not isinstance(content, list | tuple):
         return ""
     texts = []
     for part in content:
+        if string(field(part, "type")).endswith("_result"):
+            continue
         inner = field(part, "content")
         for each in inner if isinstance(inner, list) else (part,):
             text = each if isinstance(each, str) else field(each, "text") or field(each, "content")

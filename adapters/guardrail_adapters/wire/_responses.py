@@ -55,9 +55,9 @@ def _items(body: Json) -> list[Any]:
 
 def prompt(body: Json) -> str:
     return "\n\n".join(
-        text_of(field(item, "output") or field(item, "content"))
+        text_of(field(item, "content"))
         for item in conversation(body)
-        if field(item, "role") != "assistant" and field(item, "type") != "reasoning"
+        if field(item, "role") in ("user", "system", "developer")
     )
 
 
