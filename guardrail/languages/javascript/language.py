@@ -1,5 +1,7 @@
 """JavaScript's side of the language seam."""
 
+from typing import TYPE_CHECKING
+
 from guardrail._answers import Ask
 from guardrail._artifacts import Inspection, Subject
 from guardrail._settings import Settings
@@ -16,6 +18,9 @@ from guardrail.languages.javascript.project._project import (
 )
 from guardrail.languages.javascript.reading._reader import READER
 from guardrail.languages.javascript.registry import REGISTRY
+
+if TYPE_CHECKING:
+    from guardrail.languages._api import Api
 
 _GUIDANCE = Guidance(
     standard_library=lambda: (
@@ -41,6 +46,12 @@ def _gates(settings: Settings, inventory: Inventory) -> Gates:
     return CheckerGates(CHECKER, settings, inventory)
 
 
+def _api(settings: Settings, inventory: Inventory) -> "Api":
+    from guardrail.languages.javascript.tsc._api import TypeScriptApi
+
+    return TypeScriptApi(settings, inventory)
+
+
 LANGUAGE = Language(
     name=SIGNS.name,
     registry=REGISTRY,
@@ -53,4 +64,5 @@ LANGUAGE = Language(
     workspace_roots=workspace_roots,
     manifest_fault=manifest_fault,
     guidance=lambda: _GUIDANCE,
+    api=_api,
 )

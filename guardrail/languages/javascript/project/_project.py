@@ -1,9 +1,11 @@
 """The user's project: its workspace, and what it declares, locks and has installed."""
 
+import fnmatch
+import os
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from functools import cached_property
+from glob import escape, glob
 from pathlib import Path
 
 from guardrail.languages import own_files
@@ -66,13 +68,11 @@ class Folder:
         patterns = [str(each) for each in listed] if isinstance(listed, list) else []
         for section in _MEMBERS.findall(self._text("pnpm-workspace.yaml")):
             patterns += map("".join, _MEMBER.findall(section))
-        patterns = [re.sub(r"^(!?)\./|/$", r"\1", each) for each in patterns]
-        found = own_files(str(self.path), [SIGNS]) if patterns else ()
-        return [
-            Folder.at(Path(folder), self._known)
-            for folder, name in found
-            if name == SIGNS.manifest and _is_listed(Path(folder).relative_to(self.path), patterns)
-        ]
+        left_out = {
+            each for p in patterns if p[:1] == "!" for each in _packages_at(self.path, p[1:])
+        }
+        found = {each for p in patterns if p[:1] != "!" for each in _packages_at(self.path, p)}
+        return [Folder.at(each, self._known) for each in sorted(found - left_out)]
 
     @cached_property
     def own_names(self) -> frozenset[str]:
@@ -138,6 +138,10 @@ def declared_packages(project: Path) -> list[str]:
     return [entry.package for entry in Folder.at(project, {}).declared if not entry.source]
 
 
-def _is_listed(folder: Path, patterns: Sequence[str]) -> bool:
-    matching = [each for each in patterns if fnmatchcase(folder.as_posix(), each.lstrip("!"))]
-    return bool(matching) and not any(each.startswith("!") for each in matching)
+def _packages_at(root: Path, pattern: str) -> Iterator[Path]:
+    """A `**` is walked by us, since `glob` would go through every `node_modules`."""
+    head, is_deep, _ = pattern.partition("**")
+    pattern = os.path.normpath(os.path.join(escape(str(root)), pattern, SIGNS.manifest))  # noqa: PTH118
+    walked = (str(Path(*each)) for each in own_files(str(root / head), [SIGNS]))
+    files = fnmatch.filter(walked, pattern) if is_deep else glob(pattern)  # noqa: PTH207
+    return (Path(file).parent for file in files)

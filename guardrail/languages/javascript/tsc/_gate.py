@@ -15,7 +15,7 @@ from guardrail.languages.javascript.tsc._diagnostics import Error, Judge, errors
 from guardrail.languages.javascript.tsc._packages import Compiler, Environment
 
 # As loose as the compiler goes, but for `noImplicitAny`, which tells of a package with no types.
-OPTIONS = {
+_OPTIONS = {
     "noEmit": True,
     "allowJs": True,
     "checkJs": True,
@@ -68,19 +68,24 @@ def _check(job: Job) -> Checked:
     if environment.add_types(untyped):
         errors = _compile(job, compiler, environment)[1]
     found = [*broken, *filter(None, map(judge.rule_on, errors)), *environment.unsafe()]
-    return Checked(found, details={**details, "packages": environment.versions()})
+    doubts = [environment.problem] if environment.problem else []
+    return Checked(found, doubts, details={**details, "packages": environment.versions()})
+
+
+def write_config(job: Job, compiler: Compiler, files: Sequence[str]) -> Path:
+    options = {**_OPTIONS, "typeRoots": [str(compiler.store / "@types")]}
+    (job.root / _CONFIG).write_text(json.dumps({"compilerOptions": options, "files": files}))
+    return job.root / _CONFIG
 
 
 def _compile(
     job: Job, compiler: Compiler, environment: Environment
 ) -> tuple[list[Diagnostic], list[Error]]:
     """The first syntax error of each file, and the other errors once those files are emptied."""
-    options = {**OPTIONS, "typeRoots": [str(compiler.store / "@types")]}
     files = {file.path: file for file in job.files}
-    config = {"compilerOptions": options, "files": [_WITNESS, *files]}
-    (job.root / _CONFIG).write_text(json.dumps(config))
+    config = write_config(job, compiler, [_WITNESS, *files])
     (job.root / _WITNESS).write_text("Math.witness;")
-    argv: list[str | Path] = [compiler.program, "--project", _CONFIG, "--pretty", "false"]
+    argv: list[str | Path] = [compiler.program, "--project", config, "--pretty", "false"]
     broken: dict[str, Error] = {}
     while True:
         done = job.run(argv, readable=[compiler.store, *environment.stores])

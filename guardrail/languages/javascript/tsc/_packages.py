@@ -56,6 +56,8 @@ class Environment:
         """The folders of the copy from which each is imported."""
         self.stores: set[Path] = set()
         """The `node_modules` folders that the compiler must see."""
+        self.problem = ""
+        """Why packages could not be installed. The rest of the code can still be checked."""
         self._installed: list[Path] = []
         lacking = {name for file in job.files for name in self._link_from_project(file)}
         needs = (self._reading.needs[name] for name in sorted(lacking & self._reading.needs.keys()))
@@ -118,14 +120,20 @@ class Environment:
         return Dependency(types_of(name), answer.package, major if fits else None)
 
     def _add(self, packages: Sequence[Dependency]) -> None:
-        if packages:
-            self._installed.append(store := install(self._job, packages))
-            self.stores.add(store)
-            for each in packages:
-                # `import type { Node } from "estree"` is met by `@types/estree`.
-                is_types = each.package == types_of(each.name)
-                for place in self.imported[each.name]:
-                    self._link(each.package if is_types else each.name, store / each.name, place)
+        if not packages:
+            return
+        try:
+            store = install(self._job, packages)
+        except Undecided as error:
+            self.problem = str(error)
+            return
+        self._installed.append(store)
+        self.stores.add(store)
+        for each in packages:
+            # `import type { Node } from "estree"` is met by `@types/estree`.
+            is_types = each.package == types_of(each.name)
+            for place in self.imported[each.name]:
+                self._link(each.package if is_types else each.name, store / each.name, place)
 
     def _link(self, name: str, folder: Path, place: Path) -> None:
         self.folders[name] = folder
@@ -167,7 +175,7 @@ def _on_path() -> Compiler | None:
 
 
 def _compiler_in(store: Path) -> Compiler | None:
-    native = "@typescript/typescript-*/lib/tsc*"
+    native = "@typescript/typescript-*/lib/tsc" + ".exe" * (os.name == "nt")
     programs = [*store.glob(native), *store.glob(f"typescript/node_modules/{native}")]
     return Compiler(programs[0], store) if programs and (store / "@types/node").is_dir() else None
 
