@@ -49,7 +49,7 @@ def rejected(report):
         'try { require("zorkly") } catch { }',
         'import a from "zorkly";\nfunction broken( {{{ ...',
         'declare module "zorkly";\nimport a from "zorkly";',
-        '<template><p>a</p></template>\n<script setup lang="ts">\nimport a from "zorkly"\n</script>',
+        '<template>a</template>\n<script setup lang="ts">\nimport a from "zorkly"\n</script>',
         "<script>\n  import a from 'zorkly';\n  $: b = a;\n</script>\n\n{#if b}<p>it's</p>{/if}",
     ],
 )

@@ -41,7 +41,7 @@ def test_what_does_not_exist_is_found_in_spite_of_comments_and_other_blocks_erro
     report = check(
         'import { helo } from "greet";',
         'const greet = require("greet");\n// @ts-ignore\n"😀" + greet.shout();',
-        '// @ts-nocheck\nimport { Greeter } from "greet";\nconst g: Greeter = new Greeter();\ng.bow();',
+        '// @ts-nocheck\nimport { Greeter } from "greet";\nlet g: any;\nnew Greeter().bow();',
         'import loud from "greet/loud";',
         'const fs = require("node:fs");\nfs.readJsonSync("a"); Math.sum(1);',
         "function f() { return 1 +; }",
@@ -77,7 +77,8 @@ def test_loose_typing_passes():
         ('require("plain").anything();', "`plain` has no types"),
         ('require("greet").hidden();', "lack `hidden`, which may yet exist"),
         ("async save(user) {\n  await this.db.put(user);\n}", "excerpt"),
-        ("const user = { name: 1, ... };", "placeholder"),
+        ("const user = { name: 1, ... };\nconst b = 1;", "placeholder"),
+        ("const user = // find the user\nif (!user) stop();", "placeholder"),
     ],
 )
 def test_what_cannot_be_checked_is_unverified(registry, code, reason):

@@ -40,8 +40,14 @@ _MEANT = re.compile(r"Did you mean '(\w+)'")
 _CODE = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts")
 _ASSET = re.compile(r"\.(?:s?[ac]ss|less|json|svg|png|jpe?g|gif|woff2?|wasm|html|vue|svelte)$|[?!]")
 
-# `foo(...)`, `<your key>`, or the annotations of Flow.
-_NOT_LITERAL = re.compile(r"\.\.\.(?![\w$\[({'\"`])|…|[=:(,] ?<[a-zA-Z]+[ _-][\w -]+>|@flow\b")
+_NOT_LITERAL = re.compile(
+    r"\.\.\.(?![\w$\[({'\"`])|…"  # connect(...)
+    r"|[=:(,] ?<[a-zA-Z]+[ _-][\w -]+>"  # key = <your key>
+    r"|= *+//|[=:(] *+/\*[^\n]*?\*/ *+[;,)\n]"  # if (/* it is valid */)
+    r"|^ *+(?:cd|mkdir|node|npm|npx|yarn) \w"  # cd app
+    r"|@flow\b",
+    re.MULTILINE,
+)
 _WRAPPERS = ("class A {%s\n}", "({%s\n})", "(%s\n)", "switch (a) {%s\n}", "[%s\n]")
 _IMPORTS = re.compile(r"""^import\b[^;'"]*+["'][^"'\n]*+["'];?|^\s*+//.*+""", re.MULTILINE)
 
