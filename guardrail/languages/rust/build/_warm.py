@@ -13,6 +13,7 @@ from guardrail.languages.rust.build._compile import compile_program
 from guardrail.languages.rust.build._job import Job, open_job
 from guardrail.languages.rust.build._standalone import Standalone
 from guardrail.languages.rust.build.assembly import Block
+from guardrail.languages.rust.verus import LEMMA, verify
 
 COMMON = ("serde", "serde_json", "tokio", "anyhow", "rand", "regex", "clap", "rayon")
 _SECONDS = 3600.0
@@ -40,11 +41,21 @@ def warm(
                 )
                 for group in groups:
                     progress(f"building {', '.join(group)}")
-                    if reason := _build(job, [each for each in group if each not in problems]):
+                    wanted = [each for each in group if each not in problems]
+                    if reason := _prove(job) if wanted == ["vstd"] else _build(job, wanted):
                         problems[", ".join(group)] = reason
         except Undecided as error:
             return dict.fromkeys(packages, str(error))
     return problems
+
+
+def _prove(job: Job) -> str:
+    """Verus builds vstd for itself, apart from what cargo builds."""
+    artifact = Artifact("source", LEMMA)
+    target = Standalone(
+        replace(job, inspection=Inspection(Subject((artifact,)))), [Block((artifact,))]
+    )
+    return verify(target, target.programs()[0], with_cargo=True).reason
 
 
 def _build(job: Job, packages: Sequence[str]) -> str:

@@ -48,13 +48,13 @@ from guardrail.languages.rust.verus._trust import is_refused_by_no_cheating
 # Not the reply's choice: a file named vstd.rs is exempt from `--no-cheating`.
 _INPUT = "input.rs"
 _NEWEST_EDITION = "2024"
-_LEMMA = "use vstd::prelude::*; verus! { proof fn lemma(n: nat) ensures n + 1 > 0 {} }"
+LEMMA = "use vstd::prelude::*; verus! { proof fn lemma(n: nat) ensures n + 1 > 0 {} }"
 _TRIAL_SECONDS = 120
 _BROKEN_LIBRARY = re.compile(r"could not compile `(vstd|verus_builtin)`")
 _CHEATING = re.compile(r"no-cheating")
 
 
-def verify(target: BuildTarget, program: Program) -> Outcome:
+def verify(target: BuildTarget, program: Program, *, with_cargo: bool = False) -> Outcome:
     job = target.job
     # All that is still taken on trust by now is the user's own, or harmless.
     texts = {**target.users_code, **{path: source.text for path, source in program.files.items()}}
@@ -69,7 +69,7 @@ def verify(target: BuildTarget, program: Program) -> Outcome:
     is_package = any(need.name not in VERUS_CRATES for need in plan.needs) or program.library
     try:
         verus = find_verus()
-        if job.inspection.subject.project or is_package:
+        if job.inspection.subject.project or is_package or with_cargo:
             finished, names = _with_cargo(target, plan, verus, flags)
         else:
             finished, names = _alone(job, plan, verus, flags)
@@ -121,7 +121,7 @@ def try_verus() -> str:
     verus = find_verus()
     with TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()
-        write_source(folder / _INPUT, _LEMMA.encode())
+        write_source(folder / _INPUT, LEMMA.encode())
         view = replace(verus.view(folder), cwd=folder)
         command = _command(verus, DEFAULT_EDITION, ["--output-json", "--no-cheating"])
         finished = find_sandbox().run(command, view, Budget(_TRIAL_SECONDS), env=verus.variables)

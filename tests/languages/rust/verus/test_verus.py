@@ -266,6 +266,14 @@ def test_a_project_is_verified_through_cargo_every_time(
         assert (gate(report).status, gate(report, "verus").status) == ("passed", status), report
 
 
+def test_warming_vstd_builds_it_with_verus(stand_in, first_on_path, registry):
+    stand_in(results())
+    script(first_on_path / "cargo-verus", 'echo "error: asked to $2" >&2; exit 1')
+    registry.publish("vstd", "0.0.0-2026-07-27-0206")
+    done = guardrail("warm", "vstd")
+    assert "asked to focus" in " ".join((done.stdout + done.stderr).split())
+
+
 @pytest.mark.skipif(not shutil.which("verus"), reason="Verus is not installed")
 @pytest.mark.parametrize(("body", "expected"), [("n + 1", []), ("n", ["proof-failed"])])
 def test_a_real_verus(body, expected):
