@@ -19,7 +19,7 @@ SIGNS = {
     "a macro among statements": "fn f() { table! { #[doc = 1] NAME { id } } NAME::table; }",
     "a path in a macro": "wire!(Console = NAME::Handler);",
     "a path in an attribute": "#[orm(table = NAME::table)]\nstruct Row;",
-    "an item under an attribute": "#[app]\nmod app { fn NAME(_: NAME::Context) {} }",
+    "an item under an attribute": "#[app(on = [A])]\nmod app { fn NAME(_: NAME::Context) {} }",
     "a type under a derive": "#[derive(Debug, Query)]\nstruct TYPE;\nuse NAME::Variables;",
     "a derive under cfg": "#[cfg_attr(all(a, b), derive(Query))]\nstruct TYPE;\nuse NAME::V;",
     "a glob": "use alpha::*;\nfn f() { NAME::new(); }",

@@ -13,9 +13,10 @@ from guardrail.languages.rust.names._outline import Mention, Outline, end_of_ite
 _ATTRIBUTE = re.compile(
     r"""\#\s*+\[\s*+
     (?:cfg_attr\s*+\( (?:[^,()\]]|\([^\]]{0,200}?\))*+ ,\s*+)?
-    (?P<path>[\w:]++) (?P<arguments>[^\]]{0,2000}+) \]""",
+    (?P<path>[\w:]++) (?P<derives>(?<=derive)\s*+\([^()]{0,2000}+\))?""",
     re.VERBOSE,
 )
+_BRACKET = re.compile(r"[\[\]]")
 _ITEM_NAME = re.compile(r"\b(?:fn|struct|enum|union|trait|type)\s++(?:r#)?(\w++)")
 _HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
@@ -55,32 +56,41 @@ class MacroInput:
         items: dict[str, str] = {}
         for code in (outline.code for outline in self._outlines):
             end = 0
-            for attribute, macro in _attribute_macros(code):
-                if attribute.start() >= end:
-                    end = end_of_item(code, attribute.end())
-                    names = _ITEM_NAME.findall(code, attribute.end(), end)
-                    items |= {_HUMP.sub("_", name).lower(): macro for name in names}
+            for attribute in (each for each in _attribute_macros(code) if each.start >= end):
+                end = end_of_item(code, attribute.end)
+                names = _ITEM_NAME.findall(code, attribute.end, end)
+                items |= {_HUMP.sub("_", name).lower(): attribute.macro for name in names}
         return items
 
 
-def _attribute_macros(code: str) -> Iterator[tuple[re.Match[str], str]]:
-    for attribute in _ATTRIBUTE.finditer(code):
-        path = attribute["path"]
+def _attribute_macros(code: str) -> Iterator[_Input]:
+    """Each with its arguments. A derive has none."""
+    end = 0
+    while attribute := _ATTRIBUTE.search(code, end):
+        path, end = attribute["path"], _closer_of(code, code.find("[", attribute.start()))
         if path == "derive":
-            derives = re.findall(r"\w++(?!\s*+:)", attribute["arguments"])
+            derives = re.findall(r"\w++(?!\s*+:)", attribute["derives"] or "")
             if unknown := [each for each in derives if not _knowledge.is_plain_attribute(each)]:
-                yield attribute, f"`#[derive({unknown[0]})]`"
+                yield _Input(end, end, f"`#[derive({unknown[0]})]`")
         elif not _knowledge.is_plain_attribute(path):
-            yield attribute, f"`#[{path}]`"
+            yield _Input(attribute.end(), end, f"`#[{path}]`")
+
+
+def _closer_of(code: str, opener: int) -> int:
+    """Past the `]` of `#[task(shared = [a, b])]`."""
+    depth = 0
+    for bracket in _BRACKET.finditer(code, opener):
+        depth += 1 if bracket[0] == "[" else -1
+        if depth == 0:
+            return bracket.end()
+    return len(code)
 
 
 def _arguments_in(outline: Outline) -> Iterator[_Input]:
     for call in (call for scope in outline.scopes() for call in scope.calls):
         if not outline.holds_items(call):
             yield _Input(call.start, call.end, f"`{call.name}!`")
-    for attribute, macro in _attribute_macros(outline.code):
-        if attribute["path"] != "derive":
-            yield _Input(*attribute.span("arguments"), macro)
+    yield from _attribute_macros(outline.code)
 
 
 def _outermost(inputs: Iterator[_Input]) -> list[_Input]:
