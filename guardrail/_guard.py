@@ -85,8 +85,8 @@ class Guard:
             if wrapped is not None:
                 return wrapped
         raise GuardrailError(
-            f"cannot wrap a {type(target).__name__}: give an OpenAI or Anthropic client, "
-            "a LiteLLM Router, or a callable that takes `messages=`"
+            f"cannot wrap a {type(target).__name__}: give a client of OpenAI, Anthropic, Ollama, "
+            "google-genai or Bedrock, a LiteLLM Router, or a callable that takes `messages=`"
         )
 
     def check(

@@ -11,9 +11,8 @@ from guardrail_adapters.calls._request import (
     WireRequest,
     real_previous_response,
     refused_sampling,
-    sampling_for,
 )
-from guardrail_adapters.wire import Json, WireTurn, summed
+from guardrail_adapters.wire import Json, WireTurn, field, summed
 
 if TYPE_CHECKING:
     from guardrail_adapters.calls.streams import ProviderStream, Streaming
@@ -79,8 +78,8 @@ class WireExchange:
         document = given.document
         if unsign:
             document = given.format.bodies.without_signed_thinking(document)
-        if usage and _usage_in(document):
-            document = {**document, "usage": usage}
+        if usage and given.format.usage_in(document):
+            document = given.format.with_usage(document, usage)
         try:
             if self._streaming:
                 return self._channel.assembled(document)
@@ -96,9 +95,9 @@ class WireExchange:
         changes = self._asked.changes(step.guidance, list(map(_wire_turn, step.turns)))
         changes |= real_previous_response(self._engine, body)
         self._is_guided |= bool(step.guidance)
-        sampling = sampling_for(body, step.decoding, self._refused_sampling)
+        sampling = self._asked.sampling(step.decoding, self._refused_sampling)
         try:
-            response = await self._channel.send(changes | sampling, runtime)
+            response = await self._channel.send(changes | self._asked.sampled(sampling), runtime)
         except Exception as error:
             if not (refused := refused_sampling(error, sampling)):
                 raise
@@ -115,11 +114,11 @@ class WireExchange:
 
     def _counted(self, completion: WireCompletion) -> Completion:
         document = completion.document
-        self._usages.append(_usage_in(document))
+        self._usages.append(completion.format.usage_in(document))
         usage = completion.format.bodies.tokens(self._usages[-1] or {})
         if self._engine.settings.max_total_tokens and usage.output_tokens <= 1:
             usage = self._estimated(completion, usage)
-        model = document.get("model") if isinstance(document, dict) else None
+        model = field(document, "model") or field(document, "model_version")
         return replace(completion, usage=usage, model=model if isinstance(model, str) else None)
 
     def _estimated(self, completion: Completion, counted: Usage) -> Usage:
@@ -127,11 +126,6 @@ class WireExchange:
         written = sum(reply.size for reply in completion.replies)
         read = counted.input_tokens or len(self.request.prompt) // _CHARACTERS_PER_TOKEN
         return Usage(read, max(counted.output_tokens, written // _CHARACTERS_PER_TOKEN))
-
-
-def _usage_in(document: Any) -> Json | None:
-    usage = document.get("usage") if isinstance(document, dict) else None
-    return usage if isinstance(usage, dict) else None
 
 
 def _wire_turn(turn: Turn) -> WireTurn:

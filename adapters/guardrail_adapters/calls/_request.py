@@ -10,7 +10,6 @@ from weakref import WeakKeyDictionary
 from guardrail.edge import Engine, Request
 from guardrail_adapters.wire import CHAT, Format, Json, WireTurn, extended, field, format_of
 
-_SAMPLING = ("temperature", "top_p", "top_k", "min_p")
 _PREVIOUS = "previous_response_id"
 _MOST_ALIASES = 10_000
 _response_aliases: WeakKeyDictionary[Engine, OrderedDict[str, str]] = WeakKeyDictionary()
@@ -32,7 +31,8 @@ class WireRequest:
 
     @property
     def has_choices(self) -> bool:
-        return self.body.get("n") not in (None, 1) and bool(self.body["n"])
+        choices = self.body.get("n") or field(self.body.get("config"), "candidate_count")
+        return choices not in (None, 1)
 
     def format_for(self, document: Any) -> Format:
         return self.known_format or format_of(document) or self.format
@@ -45,7 +45,7 @@ class WireRequest:
         body, bodies = self.body, self.format.bodies
         return Request(
             "proxy" if self.remote else "wrap",
-            model=_text(body.get("model")),
+            model=_text(body.get("model") or body.get("modelId")),
             messages=bodies.conversation(body),
             prompt=bodies.prompt(body),
             conversation=_conversation(body),
@@ -71,14 +71,25 @@ class WireRequest:
             return {"messages": [first, *rest]}
         return self.format.bodies.guided(self.body, guidance)
 
+    def sampling(self, decoding: Mapping[str, float], refused: Collection[str]) -> Json:
+        """The parameters to set, as the provider spells them. The caller's own stand."""
+        if not decoding:
+            return {}
+        body, key, names = self.body, self.format.sampling_key, self.format.sampling_names
+        places = (body.get(key),) if key else (body, body.get("extra_body"))
+        given = (field(place, name) for place in places for name in names.values())
+        if any(isinstance(value, int | float) for value in given):
+            return {}
+        spelt = {names[name]: value for name, value in decoding.items() if name in names}
+        return {name: value for name, value in spelt.items() if name not in refused}
 
-def sampling_for(body: Json, decoding: Mapping[str, float], refused: Collection[str]) -> Json:
-    if not decoding:
-        return {}
-    given = (field(part, name) for part in (body, body.get("extra_body")) for name in _SAMPLING)
-    if any(isinstance(value, int | float) for value in given):
-        return {}
-    return {name: value for name, value in decoding.items() if name not in refused}
+    def sampled(self, sampling: Json) -> Json:
+        """The changes that set these parameters."""
+        if not (sampling and (key := self.format.sampling_key)):
+            return sampling
+        given = self.body.get(key) or {}
+        is_dict = isinstance(given, Mapping)
+        return {key: {**given, **sampling} if is_dict else given.model_copy(update=sampling)}
 
 
 def refused_sampling(error: Exception, sampling: Json) -> set[str]:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, Self
 
 from guardrail import GuardrailError
-from guardrail.edge import Runtime, start
+from guardrail.edge import Runtime, attach, start
 from guardrail_adapters.calls.streams import GuardedStream
 from guardrail_adapters.sdk._functions import FunctionChannel, data_of, edited
 from guardrail_adapters.wire.streams import Event, EventReader, encoded
@@ -77,6 +77,7 @@ class _Stream:
     def __init__(self, channel: Any, guarded: GuardedStream) -> None:
         self._guarded_channel, self._guarded_events = channel, guarded
         self._guarded_ready: deque[Event] = deque()
+        self._guarded_last: Any = None
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -109,10 +110,15 @@ class _Stream:
         return chunk
 
     async def _guarded_next(self) -> Any:
-        while not self._guarded_ready:
-            if not await self._guarded_fetch():
-                return _END
-        return _chunk(self._guarded_ready.popleft())
+        while not self._guarded_ready and await self._guarded_fetch():
+            pass
+        chunk = _END
+        if self._guarded_ready:
+            chunk = self._guarded_last = _chunk(self._guarded_ready.popleft())
+        # A caller whose SDK wraps this stream in its own can ask the last chunk.
+        if not self._guarded_ready and (report := self._guarded_events.report()):
+            attach(self._guarded_last, report)
+        return chunk
 
     async def _guarded_fetch(self) -> bool:
         events = await self._guarded_events.read(self)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from guardrail import GuardrailError, Report
 from guardrail.edge import Engine, Pending, Runtime, converse, inside_guard, start
 from guardrail_adapters.calls import WholeResponse, WireExchange, WireRequest
-from guardrail_adapters.wire import CHAT, MESSAGES, MISSHAPEN, RESPONSES, Json, field
+from guardrail_adapters.wire import CHAT, MESSAGES, MISSHAPEN, RESPONSES, Format, Json, field
 
 if TYPE_CHECKING:
     from guardrail_adapters.sdk._function_streams import Chunks
@@ -40,15 +40,19 @@ def guarded_function(
     tags: Mapping[str, str],
     channel_for: ChannelFor,
     positions: Sequence[str] = (),
+    wire: Format | None = None,
 ) -> Function:
-    """`positions` names the positional parameters, where the signature does not."""
+    """`positions` names the positional parameters, where the signature does not.
+
+    Without `wire`, each response tells its format.
+    """
     names = positions or [p.name for p in _parameters(target) or () if p.kind in _BY_POSITION]
     bound = target.keywords if isinstance(target, partial) else {}
 
     def exchange(args: tuple[Any, ...], kwargs: Json) -> WireExchange:
         places = list(names[: len(args)]) or _unnamed(args, kwargs)
         body = {**bound, **dict(zip(places, args, strict=False)), **kwargs}
-        asked, kept = _request(body, tags)
+        asked, kept = _request(body, tags, wire)
 
         def send(changes: Json) -> Any:
             given = kwargs | kept | changes
@@ -86,21 +90,21 @@ def _unnamed(args: tuple[Any, ...], kwargs: Json) -> list[str]:
     return ["messages"] if is_conversation else []
 
 
-def _request(body: Json, tags: Mapping[str, str]) -> tuple[WireRequest, Json]:
+def _request(body: Json, tags: Mapping[str, str], wire: Format | None) -> tuple[WireRequest, Json]:
     """The request, and the conversation as a list if reading it has used up the caller's."""
-    key = "input" if body.get("messages") is None else "messages"
+    key = wire.conversation_key if wire else "input" if body.get("messages") is None else "messages"
     given = body.get(key)
     kept = {key: list(given)} if isinstance(given, Iterator) else {}
     if isinstance(given, Iterator | list | tuple):
         # A copy, since some functions add their reply to the list that they are given.
         body = {**body, key: list(kept.get(key, given))}
-    elif not (key == "input" and isinstance(given, str)):
+    elif not (wire or (key == "input" and isinstance(given, str))):
         raise GuardrailError(
             "a guarded call needs the conversation as a list, such as "
             'messages=[{"role": "user", "content": "…"}]'
         )
-    wire = RESPONSES if key == "input" else MESSAGES if body.get("system") else CHAT
-    return WireRequest(wire, body, tags, is_guess=True), kept
+    guess = RESPONSES if key == "input" else MESSAGES if body.get("system") else CHAT
+    return WireRequest(wire or guess, body, tags, is_guess=not wire), kept
 
 
 class FunctionChannel:

@@ -9,6 +9,7 @@ from guardrail import Report
 from guardrail.edge import Engine, Pending, Runtime
 from guardrail_adapters.calls import WholeResponse
 from guardrail_adapters.sdk._functions import FunctionChannel, guarded_function
+from guardrail_adapters.sdk._view import View
 from guardrail_adapters.wire import Json
 
 if TYPE_CHECKING:
@@ -86,11 +87,11 @@ def _router_call(engine: Engine, method: Any, name: str, tags: Mapping[str, str]
     return guarded_function(engine, method, tags, channel, _ROUTER_CALLS.get(name, ()))
 
 
-class _GuardedRouter:
+class _GuardedRouter(View):
     """A view and not a copy, so that both see the same deployments, cooldowns and budgets."""
 
     def __init__(self, engine: Engine, router: Any, tags: Mapping[str, str]) -> None:
-        vars(self)["_router"] = router
+        super().__init__(router)
         for name in _ROUTER_CALLS:
             if method := getattr(router, name, None):
                 vars(self)[name] = _router_call(engine, method, name, tags)
@@ -112,16 +113,3 @@ class _GuardedRouter:
 
         calls = (self.acompletion(model=model, messages=each, **given) for each in messages)
         return await asyncio.gather(*calls, return_exceptions=True)
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        router_type: type = self._router.__class__
-        return router_type
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "_router":
-            raise AttributeError(name)
-        return getattr(self._router, name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self._router, name, value)

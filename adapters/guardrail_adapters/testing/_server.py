@@ -6,20 +6,28 @@ It shares no code with the guard's own translation of the wire formats, so each 
 import json
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import ModuleType
 from typing import Any, Self
 
-from guardrail_adapters.testing import _chat, _messages, _responses
+from guardrail_adapters.testing import _chat, _converse, _gemini, _messages, _ollama, _responses
 from guardrail_adapters.testing._script import Fail, Raw, Refused, Say, Scripted
 
-_PROVIDERS = {"/chat/completions": _chat, "/responses": _responses, "/messages": _messages}
+_PROVIDERS = {
+    "/chat/completions": _chat,
+    "/responses": _responses,
+    "/messages": _messages,
+    **dict.fromkeys(("/api/chat", "/api/generate"), _ollama),
+    **dict.fromkeys((":generateContent", ":streamGenerateContent"), _gemini),
+    **dict.fromkeys(("/converse", "/converse-stream"), _converse),
+}
+_STREAMED = (":streamGenerateContent", "/converse-stream")
 
 
 class ScriptedModel:
-    """A server on loopback that speaks Chat Completions, Responses and Anthropic's Messages.
+    """A server on loopback that speaks every format that Guardrail guards.
 
     It gives `replies` in order, and after them `always`: a reply, or a function from the
     request's body to one. A request that the provider would refuse gets status 400.
@@ -44,7 +52,7 @@ class ScriptedModel:
 
     @property
     def url(self) -> str:
-        """The base URL for Anthropic's clients."""
+        """The base URL for the clients of Anthropic, Ollama, google-genai and boto3."""
         return f"http://127.0.0.1:{self._server.server_port}"
 
     @property
@@ -134,20 +142,19 @@ class _Handler(BaseHTTPRequestHandler):
         listed = [reply] * (request.get("n") or 1) if isinstance(reply, str | Say) else reply
         choices = [Say(each) if isinstance(each, str) else each for each in listed]
         response = provider.whole(choices, request, number)
-        self.server.model._given[response["id"]] = response
+        self.server.model._given[response.get("id")] = response
         headers = {"x-request-id": f"req_{number}", "request-id": f"req_{number}"}
-        if request.get("stream"):
-            self._stream(provider.events(response, request), choices[0].delay, headers)
+        if request.get("stream") or self._route().endswith(_STREAMED):
+            frames = map(getattr(provider, "frame", _frame), provider.events(response, request))
+            headers["content-type"] = getattr(provider, "STREAM_TYPE", "text/event-stream")
+            self._stream(list(frames), choices[0].delay, headers)
         else:
             self.server.model._stopped.wait(choices[0].delay)
             self._send_json(response, 200, headers)
 
-    def _stream(self, events: Iterable[Any], delay: float, headers: Mapping[str, str]) -> None:
+    def _stream(self, frames: list[bytes], delay: float, headers: Mapping[str, str]) -> None:
         model = self.server.model
-        self._begin(
-            200, {**headers, "content-type": "text/event-stream", "transfer-encoding": "chunked"}
-        )
-        frames = [_frame(event) for event in events]
+        self._begin(200, {**headers, "transfer-encoding": "chunked"})
         try:
             for frame in frames if delay else [b"".join(frames)]:
                 self.wfile.flush()
@@ -162,6 +169,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _fail(self, failure: Fail) -> None:
         kind = "invalid_request_error" if failure.status == 400 else "api_error"
         body = {"type": "error", "error": {"type": kind, "message": failure.message}}
+        if self._route().endswith(("/converse", "/converse-stream")):
+            body = {"message": failure.message}
         self._send_json(body, failure.status, failure.headers)
 
     def _send_json(

@@ -1,15 +1,20 @@
 """The providers' wire formats, each translated once for the wrappers, the proxy and the plug-in."""
 
+from dataclasses import replace
 from typing import Any
 
-from guardrail_adapters.wire import _chat, _messages, _responses
+from guardrail_adapters.wire import _chat, _converse, _gemini, _messages, _ollama, _responses
 from guardrail_adapters.wire._content import after_prefill, extended, field, json_in, summed
 from guardrail_adapters.wire._format import MISSHAPEN, Format, Json, WireTurn
 
 __all__ = [
     "CHAT",
+    "CONVERSE",
+    "GEMINI",
     "MESSAGES",
     "MISSHAPEN",
+    "OLLAMA",
+    "OLLAMA_PROMPT",
     "RESPONSES",
     "Format",
     "Json",
@@ -23,9 +28,24 @@ __all__ = [
     "summed",
 ]
 
-CHAT = Format(_chat)
+CHAT = Format(_chat, joins_streams=True)
 MESSAGES = Format(_messages)
 RESPONSES = Format(_responses, conversation_key="input")
+OLLAMA = Format(_ollama, usage_key=None, sampling_key="options", joins_streams=True)
+OLLAMA_PROMPT = replace(OLLAMA, conversation_key="prompt")
+GEMINI = Format(
+    _gemini,
+    conversation_key="contents",
+    usage_key="usage_metadata",
+    sampling_key="config",
+    sampling_names={name: name for name in ("temperature", "top_p", "top_k")},
+    joins_streams=True,
+)
+CONVERSE = Format(
+    _converse,
+    sampling_key="inferenceConfig",
+    sampling_names={"temperature": "temperature", "top_p": "topP"},
+)
 
 
 def format_at(url: str) -> Format | None:
@@ -44,6 +64,10 @@ def format_of(data: Any) -> Format | None:
         return None
     if "choices" in data:
         return CHAT
+    if "done" in data and "message" in data:
+        return OLLAMA
+    if "stopReason" in data or "messageStart" in data:
+        return CONVERSE
     name = data["type"] if isinstance(data.get("type"), str) else ""
     if name in ("message", "message_start") or "stop_reason" in data:
         return MESSAGES

@@ -6,6 +6,7 @@ from typing import Any
 from guardrail.edge import Finish, Reply, ToolCall, Usage
 from guardrail_adapters.wire._content import (
     answers,
+    appended,
     arguments_text,
     count,
     extended,
@@ -77,9 +78,7 @@ def guided(body: Json, guidance: str) -> Json:
 
 
 def continued(body: Json, turns: Sequence[WireTurn]) -> Json:
-    messages = conversation(body)
-    closing = [messages.pop()] if prefill(body) else []
-    return {"messages": [*messages, *(each for turn in turns for each in _said(turn)), *closing]}
+    return {"messages": appended(conversation(body), map(_said, turns), prefill(body))}
 
 
 def _said(turn: WireTurn) -> Iterator[Json]:

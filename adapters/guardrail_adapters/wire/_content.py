@@ -107,14 +107,16 @@ def extras_in(item: Json, *, besides: Collection[str]) -> list[ToolCall]:
 
 def merged(pieces: Sequence[Any]) -> Any:
     """The value that a stream has brought in these pieces."""
+    if len(pieces) <= 1:
+        return pieces[0] if pieces else None
     if all(isinstance(piece, str) for piece in pieces):
         return "".join(pieces)
     if all(isinstance(piece, dict) for piece in pieces):
         keys = dict.fromkeys(key for piece in pieces for key in piece)
-        return {key: merged([each[key] for each in pieces if each.get(key)]) for key in keys}
+        return {key: merged([e[key] for e in pieces if e.get(key) is not None]) for key in keys}
     if all(isinstance(piece, list) for piece in pieces):
         return [item for piece in pieces for item in piece]
-    return pieces[0] if len(pieces) == 1 else list(pieces)
+    return list(pieces)
 
 
 def json_in(content: str | bytes) -> Any:
@@ -133,6 +135,12 @@ def arguments_object(arguments: str) -> Json | None:
 def valid_arguments(arguments: str) -> str:
     """Some providers refuse a conversation that holds arguments which they cannot parse."""
     return "{}" if arguments_object(arguments) is None else arguments
+
+
+def appended(conversation: list[Any], turns: Iterable[Iterable[Json]], prefill: str) -> list[Any]:
+    """The conversation with these turns' messages at its end, where a prefill stays last."""
+    end = len(conversation) - bool(prefill)
+    return [*conversation[:end], *(each for turn in turns for each in turn), *conversation[end:]]
 
 
 def answers(calls: Sequence[object], answer: str) -> list[str]:

@@ -1,13 +1,14 @@
 """What each wire format provides. A reader raises one of `MISSHAPEN` at a shape that it lacks."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from guardrail.edge import Reply, Usage
 
 Json = dict[str, Any]
 MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+SAMPLING = ("temperature", "top_p", "top_k", "min_p")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,3 +57,22 @@ class Bodies(Protocol):
 class Format:
     bodies: Bodies
     conversation_key: str = "messages"
+    usage_key: str | None = "usage"
+    """None where the counts stand among the response's other fields."""
+    sampling_key: str | None = None
+    """The field of a request that holds the sampling parameters, unless it holds them itself."""
+    sampling_names: Mapping[str, str] = field(default_factory=lambda: {n: n for n in SAMPLING})
+    joins_streams: bool = False
+    """A stream can go on with another attempt's events, and none of our own."""
+
+    def usage_in(self, document: Any) -> Json | None:
+        if not isinstance(document, dict):
+            return None
+        if self.usage_key is None:
+            counts = (key for key in document if key.endswith(("_count", "_duration")))
+            return {key: document[key] for key in counts if document[key]} or None
+        usage = document.get(self.usage_key)
+        return usage if isinstance(usage, dict) else None
+
+    def with_usage(self, document: Json, usage: Json) -> Json:
+        return document | ({self.usage_key: usage} if self.usage_key else usage)

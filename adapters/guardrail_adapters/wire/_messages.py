@@ -8,6 +8,7 @@ from guardrail.edge import Finish, Reply, ToolCall, Usage
 from guardrail_adapters.wire import _chat
 from guardrail_adapters.wire._content import (
     answers,
+    appended,
     arguments_object,
     arguments_text,
     count,
@@ -57,10 +58,8 @@ def guided(body: Json, guidance: str) -> Json:
 
 
 def continued(body: Json, turns: Sequence[WireTurn]) -> Json:
-    messages = _chat.conversation(body)
-    closing = [messages.pop()] if prefill(body) else []
-    added = (each for turn in turns for each in _said(turn))
-    changes: Json = {"messages": [*messages, *added, *closing]}
+    messages = appended(_chat.conversation(body), map(_said, turns), prefill(body))
+    changes: Json = {"messages": messages}
     if field(body.get("resumption"), "token"):
         # The token fits only the conversation that it was given for.
         changes["resumption"] = present(body["resumption"], without=("token",))

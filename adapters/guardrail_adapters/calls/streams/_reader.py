@@ -122,8 +122,7 @@ class StreamReader:
         if self._passing == "everything":
             # Clients stop reading at the closing event, so it waits for the report.
             events = self._buffer.take_all_but(self._has_ended)
-        # Only chat can go on with another attempt's events and none of our own.
-        elif makes_events or self._wire is CHAT:
+        elif makes_events or (self._wire and self._wire.joins_streams):
             events = self._buffer.take_prose()
             self._shown += events
         if events:

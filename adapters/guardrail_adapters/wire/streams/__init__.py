@@ -1,7 +1,21 @@
 """Each wire format's streams. Only a call that is streamed imports this."""
 
-from guardrail_adapters.wire import CHAT, MESSAGES, RESPONSES, Format, Json
+from guardrail_adapters.wire import (
+    CHAT,
+    CONVERSE,
+    GEMINI,
+    MESSAGES,
+    OLLAMA,
+    OLLAMA_PROMPT,
+    RESPONSES,
+    Format,
+    Json,
+    _converse,
+    _gemini,
+    _ollama,
+)
 from guardrail_adapters.wire.streams import _chat, _messages, _responses
+from guardrail_adapters.wire.streams._chunks import Chunked, ConverseChunks
 from guardrail_adapters.wire.streams._events import (
     Assembler,
     Event,
@@ -25,7 +39,15 @@ __all__ = [
     "unpacked",
 ]
 
-STREAMS: dict[Format, Streams] = {CHAT: _chat, MESSAGES: _messages, RESPONSES: _responses}
+STREAMS: dict[Format, Streams] = {
+    CHAT: _chat,
+    MESSAGES: _messages,
+    RESPONSES: _responses,
+    OLLAMA: Chunked(OLLAMA, _ollama.assembled),
+    OLLAMA_PROMPT: Chunked(OLLAMA_PROMPT, _ollama.assembled),
+    GEMINI: Chunked(GEMINI, _gemini.assembled),
+    CONVERSE: ConverseChunks(CONVERSE, _converse.assembled),
+}
 
 
 def error_event(wire: Format, error: Json) -> bytes:
