@@ -45,11 +45,11 @@ class CrateGuardrail(CustomGuardrail):  # type: ignore[misc]
         wire = _format_of(data, user_api_key_dict)
         if wire is None:
             return response
-        key = _key_of(wire, data, user_api_key_dict)
+        asked = _asked(wire, data, user_api_key_dict)
         try:
-            return await self._guarded(wire, data, response, key)
+            return await self._guarded(wire, data, response, asked)
         except (Blocked, Overloaded) as error:
-            status, _, message = self._refused(error, key)
+            status, _, message = self._refused(error, asked)
             raise HTTPException(status, message) from None
 
     async def async_post_call_streaming_iterator_hook(
@@ -59,30 +59,30 @@ class CrateGuardrail(CustomGuardrail):  # type: ignore[misc]
             async for chunk in response:
                 yield chunk
             return
-        key = _key_of(wire, request_data, user_api_key_dict)
-        async with await self._guarded(wire, request_data, response, key) as stream:
+        asked = _asked(wire, request_data, user_api_key_dict)
+        async with await self._guarded(wire, request_data, response, asked) as stream:
             try:
                 async for chunk in stream:
                     yield chunk
             except (Blocked, Overloaded) as error:
                 # LiteLLM would turn an exception into events that some SDKs do not raise.
-                status, name, message = self._refused(error, key)
+                status, name, message = self._refused(error, asked)
                 yield error_event(wire, {"type": name, "code": str(status), "message": message})
 
-    def _refused(self, error: Blocked | Overloaded, key: bytes) -> tuple[int, str, str]:
+    def _refused(self, error: Blocked | Overloaded, asked: object) -> tuple[int, str, str]:
         if isinstance(error, Overloaded):
             return 503, "guardrail_overloaded", str(error)
-        if self._refusals.get(key) is None:
-            self._refusals.add(key, b"")
+        if self._refusals.get(asked) is None:
+            self._refusals.add(asked, b"")
         return 422, "guardrail_blocked", f"{error} (run {error.report.run_id})"
 
-    async def _guarded(self, wire: Format, data: Json, response: Any, key: bytes) -> Any:
+    async def _guarded(self, wire: Format, data: Json, response: Any, asked: object) -> Any:
         unread = [response]
 
         def call(changes: Json) -> Any:
             if unread:
                 return unread.pop()
-            if self._refusals.get(key) is not None:
+            if self._refusals.get(asked) is not None:
                 raise GuardrailError("this request was just blocked, and is not sent back again")
             from litellm.proxy.proxy_server import llm_router
 
@@ -102,6 +102,7 @@ def _format_of(data: Json, caller: Any) -> Format | None:
     return format_at(caller.request_route or data["proxy_server_request"]["url"])
 
 
-def _key_of(wire: Format, data: Json, caller: Any) -> bytes:
-    asked = data.get("model"), data.get("tools"), wire.bodies.conversation(data)
-    return Refusals.key(caller.api_key, data.get("user"), data.get("previous_response_id"), asked)
+def _asked(wire: Format, data: Json, caller: Any) -> object:
+    """Who asked what, without the fields that LiteLLM adds to each call."""
+    fields = [data.get(name) for name in ("user", "model", "tools", "previous_response_id")]
+    return caller.api_key, fields, wire.bodies.conversation(data)

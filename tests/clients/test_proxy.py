@@ -305,9 +305,11 @@ def test_a_blocked_request_that_comes_again_costs_no_model_call(keep_alive, guar
     with proxy_in_thread(guard(max_regenerations=0), model.url, keep_alive=keep_alive) as url:
 
         def post(headers, **changes):
-            return http().post(url + ROUTE, json=STREAM | changes, headers=headers)
+            body = {**STREAM, "metadata": {"a": "1", "b": "2"}, **changes}
+            return http().post(url + ROUTE, json=body, headers=headers)
 
-        first, again = post(mine), post(mine | {"x-stainless-retry-count": "1"})
+        first = post(mine)
+        again = post(mine | {"x-stainless-retry-count": "1"}, metadata={"b": "2", "a": "1"})
         assert (again.status_code, len(model.requests)) == (422, 1)
         assert again.headers["x-guardrail-run-id"] in first.text
         others = [
@@ -321,12 +323,12 @@ def test_a_blocked_request_that_comes_again_costs_no_model_call(keep_alive, guar
 def test_refusals_are_forgotten_when_they_are_old_or_many(monkeypatch):
     refusals = Refusals()
     for number in range(100):
-        refusals.add(Refusals.key(number), b"x" * 1_000_000)
-    kept = [number for number in range(100) if refusals.get(Refusals.key(number))]
+        refusals.add(number, b"x" * 1_000_000)
+    kept = [number for number in range(100) if refusals.get(number)]
     assert kept == list(range(93, 100))
     later = time.monotonic() + 31
     monkeypatch.setattr(time, "monotonic", lambda: later)
-    assert refusals.get(Refusals.key(99)) is None
+    assert refusals.get(99) is None
 
 
 @pytest.mark.parametrize("body", [CHAT, STREAM])

@@ -88,8 +88,9 @@ class WireRequest:
         if not (sampling and (key := self.format.sampling_key)):
             return sampling
         given = self.body.get(key) or {}
-        is_dict = isinstance(given, Mapping)
-        return {key: {**given, **sampling} if is_dict else given.model_copy(update=sampling)}
+        if isinstance(given, Mapping):
+            return {key: {**given, **sampling}}
+        return {key: given.model_copy(update=sampling)}
 
 
 def refused_sampling(error: Exception, sampling: Json) -> set[str]:

@@ -1,7 +1,6 @@
 """The proxy's routes: guarded completions, its own two endpoints, and everything else."""
 
 import asyncio
-import hashlib
 import json
 import logging
 import time
@@ -20,7 +19,7 @@ from guardrail_adapters.calls import Refusals, WireExchange, WireRequest
 from guardrail_adapters.proxy._access import Access, body_of
 from guardrail_adapters.proxy._failures import Failure, failure_for
 from guardrail_adapters.proxy._metrics import Metrics
-from guardrail_adapters.proxy._streaming import Failed, Relay
+from guardrail_adapters.proxy._streaming import Relay
 from guardrail_adapters.proxy._upstream import (
     ProxyChannel,
     Streamed,
@@ -91,48 +90,39 @@ class Proxy:
     async def _serve(self, request: Request, path: str, body: bytes, send: Send) -> _Ended:
         url = self.upstream.address_of(path, request.scope["query_string"].decode("latin-1"))
         if request.method == "POST" and (wire := format_at(unquote(path))):
-            return await self._guard_once(wire, request, url, body, send)
+            return await self._guard(wire, request, url, body, send)
         return await self._pass_through(request, url, body, send)
 
-    async def _guard_once(
-        self, wire: Format, request: Request, url: str, content: bytes, send: Send
-    ) -> _Ended:
-        """A request that was just blocked gets the same answer, and costs no model call."""
-        headers = sorted(each for each in request.headers.items() if each[0] not in _OF_ONE_TRY)
-        caller = request.client and request.client.host
-        key = Refusals.key(caller, url, headers, hashlib.sha256(content).digest())
-        is_deliberate = "no-cache" in request.headers.get("cache-control", "")
-        if not is_deliberate and (refusal := self._refusals.get(key)):
-            await Failure(**json.loads(refusal)).response()(request.scope, request.receive, send)
-            return _Ended("repeated")
-
-        def failed(error: Exception) -> Failure:
-            failure = failure_for(error)
-            if isinstance(error, Blocked):
-                self._refusals.add(key, failure.packed())
-            return failure
-
-        try:
-            return await self._guard(wire, request, url, content, send, failed)
-        except Blocked as blocked:
-            failed(blocked)
-            raise
-
     async def _guard(
-        self, wire: Format, request: Request, url: str, content: bytes, send: Send, failed: Failed
+        self, wire: Format, request: Request, url: str, content: bytes, send: Send
     ) -> _Ended:
         body = json_in(content)
         if not isinstance(body, dict):
             raise Failure(400, "bad_request", "the body must be a JSON object, not compressed")
+        headers = sorted(each for each in request.headers.items() if each[0] not in _OF_ONE_TRY)
+        asked = request.client and request.client.host, url, headers, body
+        is_deliberate = "no-cache" in request.headers.get("cache-control", "")
+        if not is_deliberate and (refusal := self._refusals.get(asked)):
+            await Failure(**json.loads(refusal)).response()(request.scope, request.receive, send)
+            return _Ended("repeated")
+
+        def remember(failure: Failure) -> None:
+            if failure.code == "blocked":
+                self._refusals.add(asked, failure.packed())
+
         channel = ProxyChannel(self.upstream, url, dict(request.headers), content, body)
         exchange = WireExchange(self._engine, WireRequest(wire, body, {}, remote=True), channel)
-        answer = await converse(self._engine, exchange, Runtime(asynchronous=True))
-        if isinstance(answer, Streamed):
-            failure = await Relay(answer, wire, send, self._keep_alive).run(failed)
-            report = answer.events.report()
-        else:
-            await answer(request.scope, request.receive, send)
-            failure, report = None, channel.report
+        try:
+            answer = await converse(self._engine, exchange, Runtime(asynchronous=True))
+            if isinstance(answer, Streamed):
+                failure = await Relay(answer, wire, send, self._keep_alive).run(remember)
+                report = answer.events.report()
+            else:
+                await answer(request.scope, request.receive, send)
+                failure, report = None, channel.report
+        except Blocked as blocked:
+            remember(failure_for(blocked))
+            raise
         outcome = report.verdict if report else "upstream_error"
         return _Ended(failure.code if failure else outcome, report)
 

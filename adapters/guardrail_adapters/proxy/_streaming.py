@@ -7,12 +7,11 @@ from contextlib import suppress
 from starlette.types import Send
 
 from guardrail_adapters.calls import headers_for_new_body
-from guardrail_adapters.proxy._failures import Failure, verdict_headers
+from guardrail_adapters.proxy._failures import Failure, failure_for, verdict_headers
 from guardrail_adapters.proxy._upstream import Streamed, passed_on
 from guardrail_adapters.wire import Format
 from guardrail_adapters.wire.streams import Event, encoded, error_event
 
-Failed = Callable[[Exception], Failure]
 _KEEP_ALIVE = b": keep-alive\n\n"
 
 
@@ -23,7 +22,7 @@ class Relay:
         self._stream, self._wire, self._send, self._keep_alive = stream, wire, send, keep_alive
         self._has_begun = False
 
-    async def run(self, failed: Failed) -> Failure | None:
+    async def run(self, on_failure: Callable[[Failure], None]) -> Failure | None:
         """Gives the failure that it reported in the stream, and raises one that came sooner."""
         failure = None
         try:
@@ -32,7 +31,8 @@ class Relay:
         except Exception as error:
             if not self._has_begun:
                 raise
-            failure = failed(error)
+            # A client hangs up at the error event, so nothing after it is sure to run.
+            on_failure(failure := failure_for(error))
             await self._write(error_event(self._wire, failure.error()))
         finally:
             await self._stream.events.close()

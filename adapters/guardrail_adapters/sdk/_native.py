@@ -81,10 +81,11 @@ def _genai_models(models: Any, guarded: _Guarded) -> Any:
         # A copy for each call notes the guarded streams that the SDK's own generator reads.
         mine, opened = copy.copy(models), []
 
-        def noted(**request: Any) -> Any:
-            return _then(open_stream(**request), lambda stream: opened.append(stream) or stream)
+        def noted(stream: Any) -> Any:
+            opened.append(stream)
+            return stream
 
-        setattr(mine, streamed, noted)
+        setattr(mine, streamed, lambda **request: _then(open_stream(**request), noted))
         chunks = mine.generate_content_stream(**request)
         return _then(chunks, lambda chunks: _Generator(chunks, _opened=opened))
 
