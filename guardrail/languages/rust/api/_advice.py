@@ -63,7 +63,8 @@ class Gap:
         if found.item.hidden or (found.trait and self.import_for(found) is None):
             return False
         if self.use != "path":
-            return kind == self.use
+            # `fn poll(self: Pin<&mut Self>)` cannot be called on the type itself.
+            return kind == self.use and "(self: " not in found.item.signature
         is_of_a_type = self.owner.item.kind != "module"
         return not (is_of_a_type and (found.is_inherited or kind in ("field", "type")))
 
@@ -93,6 +94,14 @@ class Advice:
 
 
 def advise(gap: Gap) -> Advice:
+    if present := [each for each in gap.index.members(gap.owner) if each.name == gap.name]:
+        # It is there, but not for this receiver, or not without an import.
+        usable = [offer(gap, each) for each in present if gap.admits(each) and each.trait]
+        narrow = [
+            f"`{gap.name}` is only for `{e.item.only_for}`" for e in present if e.item.only_for
+        ]
+        if lines := (usable or narrow)[:1]:
+            return Advice(lines)
     return from_other_builds(gap) or _from_this_build(gap)
 
 
@@ -103,9 +112,7 @@ def from_other_builds(gap: Gap, rest: str = "") -> Advice | None:
     path = gap.path + rest
     with suppress(Undecided):
         if features := features_for(crate, path):
-            noun = "features" if features[1:] else "feature"
-            line = f"`{path}` needs the {_quoted(features)} {noun} of {crate}"
-            return Advice([line], features=features)
+            return Advice([needs_features(crate, path, features)], features=features)
     with suppress(Undecided):
         if gone := last_with(crate, path):
             found = successors(gone, crate)
@@ -114,6 +121,10 @@ def from_other_builds(gap: Gap, rest: str = "") -> Advice | None:
             line = f"{crate} has no `{path}`; it was last in {gone.crate.package.version}{note}"
             return Advice([line, *(offer(gap, each) for each in found)], usable, last_seen=gone)
     return None
+
+
+def needs_features(crate: Crate, path: str, features: Sequence[str]) -> str:
+    return f"`{path}` needs the {_quoted(features)} feature{'s' * (len(features) > 1)} of {crate}"
 
 
 def offer(gap: Gap, found: Found) -> str:
@@ -141,11 +152,17 @@ def _from_this_build(gap: Gap) -> Advice:
     own = [each for each in offers if not is_std(each.trait) and _is_of_a_kind(each, gap)]
     own.sort(key=lambda each: -len(words_of(each.name) & words_of(gap.name)))
     # With so few to choose from, the whole choice is the answer.
-    is_few = len(own) <= _MOST_SUGGESTIONS and not hints
-    found = distinct([*elsewhere, *related] or (own if is_few else []))[:_MOST_SUGGESTIONS]
+    few = own if len(own) <= _MOST_SUGGESTIONS and not hints else []
+    if gap.owner.item.kind not in ("module", "enum") or gap.use != "path":
+        few = [each for each in few if words_of(each.name) & words_of(gap.name) - _FILLER]
+    found = distinct([*elsewhere, *related] or few)[:_MOST_SUGGESTIONS]
     lines = [*hints, *(offer(gap, each) for each in found)]
-    if not found and 0 < len(names := dict.fromkeys(each.name for each in own)) <= _MOST_LISTED:
-        lines.append(f"`{gap.owner.path}` has {_quoted(list(names))}")
+    names = list(dict.fromkeys(each.name for each in own))
+    if is_many := len(names) > _MOST_LISTED:
+        names = [each for each in names if words_of(each) & words_of(gap.name) - _FILLER]
+    if names and not found:
+        among = ", among others," * is_many
+        lines.append(f"`{gap.owner.path}` has{among} {_quoted(names[:_MOST_LISTED])}")
     return Advice(lines, found)
 
 
@@ -183,7 +200,9 @@ def _is_slip(name: str, other: str) -> bool:
 def _is_same_word(first: str, second: str) -> bool:
     """`str` and `string`, `len` and `length`, but not `add` and `address`."""
     short, long = sorted((first, second), key=len)
-    return short == long or (long.startswith(short) and 3 <= len(short) >= len(long) - 3)
+    if long in _FILLER:
+        return short == long
+    return short == long or (long.startswith(short) and len(short) >= max(3, len(long) / 2))
 
 
 def _is_of_a_kind(found: Found, gap: Gap) -> bool:
@@ -195,10 +214,6 @@ def _is_of_a_kind(found: Found, gap: Gap) -> bool:
 def _neighbours(gap: Gap) -> Iterator[str]:
     """Who has a member of this very name: what the owner's methods return, or its module."""
     index, owner = gap.index, gap.owner
-    for each in index.members(owner):
-        if each.name == gap.name and each.item.only_for and not each.item.hidden:
-            yield f"`{each.name}` is only for `{each.item.only_for}`"
-            return
     home = index.find(owner.parent)
     beside = [each for each in index.own_members(home) if each.is_advisable] if home else []
     for each in beside:
@@ -217,7 +232,7 @@ def _neighbours(gap: Gap) -> Iterator[str]:
             for each in index.own_members(other):
                 if each.name == gap.name and each.is_advisable:
                     way = ways.get(other.name)
-                    route = f"; `{owner.name}::{way}` gives a `{other.name}`" if way else ""
+                    route = f"; `{owner.name}::{way}` returns `{other.name}`" if way else ""
                     yield f"it is on another type: {offer(gap, each)}{route}"
                     break
 

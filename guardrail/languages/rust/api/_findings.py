@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from guardrail._report import Finding
+from guardrail._report import Finding, GateName
 from guardrail.gates import Outcome, Undecided, failure
 from guardrail.inventory import Release
 from guardrail.inventory._concerns import bad_feature
@@ -35,9 +35,20 @@ _GUESS = re.compile(
     re.MULTILINE,
 )
 _MOST_LINES = 8
+MOST_SECONDS = 120.0
 
 
-def advised(job: Job, compilations: Iterable[Compilation]) -> dict[int, Outcome]:
+def add_advice(
+    job: Job, outcomes: dict[GateName, list[Outcome]], compilations: Iterable[Compilation]
+) -> None:
+    """A caller's deadline may follow closely on the gates', so half of their time is left over."""
+    job = replace(job, budget=job.budget.within(min(job.budget.left / 2, MOST_SECONDS)))
+    outcomes["lockfile"] = [_with_real_features(job, each) for each in outcomes["lockfile"]]
+    better = _advised(job, compilations)
+    outcomes["cargo"] = [better.get(id(each), each) for each in outcomes["cargo"]]
+
+
+def _advised(job: Job, compilations: Iterable[Compilation]) -> dict[int, Outcome]:
     """What takes the place of each failed outcome, by its `id`. Its status never changes."""
     failed = [each for each in compilations if each.cargo.status == "failed" and each.build]
     repeats: dict[object, list[Finding]] = {}
@@ -58,7 +69,7 @@ def advised(job: Job, compilations: Iterable[Compilation]) -> dict[int, Outcome]
     return outcomes
 
 
-def with_real_features(job: Job, lockfile: Outcome) -> Outcome:
+def _with_real_features(job: Job, lockfile: Outcome) -> Outcome:
     """Cargo lists the features of the last release that it tried, which is the oldest."""
     wrong = [each for each in lockfile.findings if each.rule == "bad-feature"]
     needs = [n for n in job.inspection.dependencies if n.package in {each.name for each in wrong}]
@@ -92,7 +103,7 @@ def _also_on(finding: Finding, others: Sequence[Finding]) -> Finding:
     if not (lines := sorted({each.line for each in others} - {finding.line})):
         return finding
     shown = ", ".join(map(str, lines[:_MOST_LINES])) + ", …" * (len(lines) > _MOST_LINES)
-    note = f"note: the same mistake is on line{'s' * (len(lines) > 1)} {shown}"
+    note = f"note: the same mistake is also on line{'s' * (len(lines) > 1)} {shown}"
     return finding.model_copy(update={"detail": f"{finding.detail}\n{note}"})
 
 
@@ -119,16 +130,15 @@ class _Adviser:
         if missing and missing.is_member and not is_fabricated:
             return finding
         gaps = self._reading.gaps(error)
-        absent = [gap for gap in gaps if all(each.name != gap.name for each in gap.offers())]
-        given = [(gap, advise(gap)) for gap in absent]
+        given = [(gap, advise(gap)) for gap in gaps]
         if not any(advice.features or advice.last_seen for _, advice in given):
-            given = self._through_imports(error, gaps) or given
+            given = self._through_imports(error, gaps) or list(map(_or_from_another_crate, given))
         if not given:
-            return self._unaided(finding, error) if is_fabricated and not gaps else finding
+            return self._unaided(finding, error) if is_fabricated else finding
         lines = [line for gap, advice in given for line in self._lines(gap, advice, error)]
+        if not lines and not is_fabricated:
+            return finding
         gap, advice = given[0]
-        if is_fabricated and not advice.suggestions and (other := crate_with_method(gap.name)):
-            lines += [f"the crate `{other}` adds a method of this name"] * (gap.crate is None)
         update: dict[str, object] = {
             "suggestions": [_as_written(each, gap) for each in advice.suggestions],
             "detail": "".join(f"help: {line}\n" for line in lines) + _without_guesses(finding),
@@ -167,6 +177,14 @@ class _Adviser:
                 hint = f"help: it may need the `{feature}` feature of `{package.name}`"
                 return finding.model_copy(update={"detail": f"{hint}\n{finding.detail}"})
         return finding
+
+
+def _or_from_another_crate(given: tuple[Gap, Advice]) -> tuple[Gap, Advice]:
+    """`collect_tuple` is no slip for `collect`."""
+    gap, _ = given
+    if gap.crate is None and gap.use == "method" and (other := crate_with_method(gap.name)):
+        return gap, Advice([f"std has no `{gap.name}`; a trait of the crate `{other}` adds one"])
+    return given
 
 
 def _fits(found: Found, trait: Gap, receivers: Sequence[Gap]) -> bool:

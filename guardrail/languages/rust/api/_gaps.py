@@ -21,7 +21,7 @@ from guardrail.languages.rust.names._outline import Outline, RustPath
 from guardrail.languages.rust.names._reader import outline_of
 
 _RECEIVER = re.compile(
-    r"(?:found for|on type) [a-z ]*`(?:&(?:'\w+ )?(?:mut )?|dyn |impl )*([^`]+)`"
+    r"(?:found for|on type|not found in) [a-z ]*`(?:&(?:'\w+ )?(?:mut )?|dyn |impl )*([^`]+)`"
 )
 # The methods of `Arc<Mutex<T>>` are those of `Mutex<T>`, and its own.
 _POINTER = re.compile(r"(?:\w+::)*(?:Box|Rc|Arc|Pin|Cow|Ref|RefMut|\w+Guard)<(?:'\w+, )?(.+)>")
@@ -98,7 +98,9 @@ class Reading:
         return None
 
     def _in_types(self, error: Diagnostic, name: str) -> Iterator[Gap]:
-        receiver = found[1] if (found := _RECEIVER.search(error.message)) else ""
+        # The message has `Holder<T>` where the label has `Holder<u8>`.
+        found = _RECEIVER.search(error.notes) or _RECEIVER.search(error.message)
+        receiver = found[1] if found else ""
         use = _use_in(error)
         while use != "path" and (pointer := _POINTER.fullmatch(receiver)):
             receiver = pointer[1].removeprefix("&mut ").removeprefix("dyn ")

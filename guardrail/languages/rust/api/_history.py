@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
 from guardrail.languages._api import words_of
@@ -18,7 +18,7 @@ _QUOTED_PATH = re.compile(r"`[&.]?((?:\w+::)*\w+)[^`]*`")
 # Use .for_each() instead; renamed to join; see Engine::encode
 _BARE_PATH = re.compile(r"(?:\b(?:[Uu]se|to|with|by|of) |(?=\w+(?:::|_|\()))((?:\w+::)*\w+)")
 
-# What each kind of evidence is worth. Resemblance to the old item adds up to 3.5.
+# What each kind of evidence is worth. Resemblance to the old item adds up to 5.
 _IN_THE_NOTE, _ALIAS, _SAME_NAME, _IN_THE_CHANGELOG, _ENOUGH = 6.0, 4.0, 1.5, 1.5, 1.2
 _KIND_CLASSES = {**dict.fromkeys(TYPES - {"trait"}, "type"), "static": "constant"}
 
@@ -33,8 +33,12 @@ def features_for(crate: Crate, path: str) -> tuple[str, ...]:
     located = with_item(crate, path)
     if not located or located.crate is crate:
         return ()
-    added = [each for each in located.found.item.features if each not in crate.enabled]
-    return tuple(added or (f for f in located.crate.need.features if f not in crate.enabled))
+    tried = [each for each in located.crate.need.features if each not in crate.enabled]
+    # Rustdoc does not see a `cfg` on the call of a macro: `cfg_macros! { cfg_rt! { … } }`.
+    around = _in_source(crate, path)
+    certain = (each for each in tried if around and all(each in features for features in around))
+    named = dict.fromkeys([*located.found.item.features, *certain])
+    return tuple([each for each in named if each not in crate.enabled] or tried)
 
 
 def with_item(crate: Crate, path: str) -> Located | None:
@@ -71,10 +75,10 @@ def successors(gone: Located, crate: Crate) -> list[Found]:
     nearby = [*siblings, *(_of_traits(new) if was_member else new.outline)]
     evidence: dict[Found, float] = defaultdict(float)
     for rank, found in enumerate(_in_the_note(gone, crate, siblings)):
-        evidence[found] = evidence[found] or _IN_THE_NOTE / (1 + rank / 2)
+        evidence[found] = evidence[found] or _IN_THE_NOTE / (1 + rank / 4) + 2 * (found in siblings)
     for path, weight in _in_the_changelog(item.name, crate).items():
         for found in _resolved(path, new, siblings):
-            evidence[found] += weight * (old.find(found.path) is None)
+            evidence[found] += weight * (1 if old.find(found.path) is None else 0.8)
     for found in nearby:
         if item.name in found.item.aliases:
             evidence[found] += _ALIAS
@@ -86,12 +90,13 @@ def successors(gone: Located, crate: Crate) -> list[Found]:
                 evidence[found] += 0.3 * is_near
     scores: dict[object, tuple[float, Found]] = {}
     for found, weight in evidence.items():
-        if not found.item.hidden and (weight >= _SAME_NAME or found.is_advisable):
-            score = weight + _resemblance(item, old, found, new) - (not found.is_advisable)
-            best, first = scores.get(identity(found), (0.0, found))
-            scores[identity(found)] = (max(best, score), first)
+        score = weight + _resemblance(item, old, found, new)
+        if score >= _ENOUGH and not found.item.hidden:
+            usable = _undeprecated(found, new)
+            best, first = scores.get(identity(usable), (0.0, usable))
+            scores[identity(usable)] = (max(best, score), first)
     ranked = sorted(scores.values(), key=lambda each: -each[0])[:_MOST_SUCCESSORS]
-    return [found for score, found in ranked if score >= max(_ENOUGH, 0.7 * ranked[0][0])]
+    return [found for score, found in ranked if score >= 0.7 * ranked[0][0]]
 
 
 def note_on(found: Found) -> str:
@@ -105,7 +110,9 @@ def _find(index: Index, path: str) -> Found | None:
     *_, owner, name = ["", *path.split("::")]
     types = (each for each in index.named(owner) if each.item.kind in TYPES)
     members = (member for each in types for member in index.members(each) if member.name == name)
-    return index.find(path) or next(members, None)
+    # A function outranks the module of the same name that it is re-exported from.
+    exact = sorted(index.find_all(path), key=lambda each: each.item.kind == "module")
+    return next(chain(exact, members), None)
 
 
 def _in_source(crate: Crate, path: str) -> list[list[str]]:
@@ -133,7 +140,7 @@ def _of_traits(index: Index) -> Iterator[Found]:
 
 def _in_the_note(gone: Located, crate: Crate, siblings: Sequence[Found]) -> Iterator[Found]:
     note = note_on(gone.found)
-    for path in _QUOTED_PATH.findall(note) or _BARE_PATH.findall(note):
+    for path in _paths_in(note):
         found = _resolved(path, crate.index, siblings)
         if path.partition("::")[0] in STD_ROOTS or (not found and re.search(r"\bstd\b", note)):
             found = _resolved(path, crate.library.std, ())
@@ -148,6 +155,19 @@ def _in_the_note(gone: Located, crate: Crate, siblings: Sequence[Found]) -> Iter
         yield from found
 
 
+def _undeprecated(found: Found, index: Index) -> Found:
+    """The nearest item may itself be on its way out."""
+    siblings = index.members(owner) if (owner := index.find(found.parent)) else []
+    named = (
+        each for path in _paths_in(note_on(found)) for each in _resolved(path, index, siblings)
+    )
+    return next((each for each in named if each.is_advisable), found)
+
+
+def _paths_in(note: str) -> list[str]:
+    return _QUOTED_PATH.findall(note) or _BARE_PATH.findall(note)
+
+
 def _in_the_changelog(name: str, crate: Crate) -> dict[str, float]:
     """Of "Rename `gen_range` to `random_range`, `gen_bool` to …", the next name counts most."""
     weights: dict[str, float] = {}
@@ -155,7 +175,8 @@ def _in_the_changelog(name: str, crate: Crate) -> dict[str, float]:
         paths = _QUOTED_PATH.findall(entry)
         for at in (at for at, path in enumerate(paths) if path.rpartition("::")[2] == name):
             for other, path in enumerate(paths):
-                weight = _IN_THE_CHANGELOG if other == at + 1 else _IN_THE_CHANGELOG / 3
+                is_next = other == at + 1 or len(paths) == 2
+                weight = _IN_THE_CHANGELOG if is_next else _IN_THE_CHANGELOG / 3
                 weights[path] = max(weight * (other != at), weights.get(path, 0))
     return weights
 
@@ -164,6 +185,8 @@ def _resolved(path: str, index: Index, siblings: Sequence[Found]) -> list[Found]
     """What a path in prose can mean. It may leave out any of its modules."""
     *_, owner, name = ["", *path.split("::")]
     owners = index.named(owner)
+    written = set(path.split("::")[:-1])
+    owners = [each for each in owners if written <= set(each.path.split("::"))] or owners
     inside = [member for each in owners for member in index.members(each) if member.name == name]
     beside = [each for each in siblings if each.name == name]
     return distinct(inside or beside or ([] if owner[:1].isupper() else index.named(name)))
@@ -177,7 +200,7 @@ def _resemblance(before: Found, old: Index, after: Found, new: Index) -> float:
     )
     return (
         _overlap(words_of(before.name), words_of(after.name))
-        + _overlap(words_of(before.item.doc), words_of(after.item.doc))
+        + 2.5 * _overlap(words_of(before.item.doc), words_of(after.item.doc)) ** 2
         + _overlap(*members)
         + 0.5 * (shapes[0] == shapes[1] and not before.item.scope)
     )

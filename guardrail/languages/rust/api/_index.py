@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-FORMAT = 1
+FORMAT = 2
 """Of what is stored. It changes with `Item`, and with what a reader puts in one."""
 
 TYPES = frozenset({"struct", "enum", "union", "type", "trait", "primitive"})

@@ -13,8 +13,14 @@ from guardrail._settings import Settings
 from guardrail.gates import Budget, Undecided
 from guardrail.inventory import Inventory
 from guardrail.languages._api import ApiAnswer, ApiItem, ApiScope, ApiUnavailable
-from guardrail.languages.rust.api._advice import Advice, Gap, advise, from_other_builds
-from guardrail.languages.rust.api._history import with_item
+from guardrail.languages.rust.api._advice import (
+    Advice,
+    Gap,
+    advise,
+    from_other_builds,
+    needs_features,
+)
+from guardrail.languages.rust.api._history import features_for, with_item
 from guardrail.languages.rust.api._index import TYPES, Found, Index, distinct
 from guardrail.languages.rust.api._library import Crate, Library
 from guardrail.languages.rust.api._std import STD_ROOTS, is_std, require_documentation
@@ -155,10 +161,9 @@ def _in_crate(crate: Crate, names: list[str]) -> ApiAnswer:
     advice = ""
     if not crate.index.find(path):
         with suppress(Undecided):
-            if (located := with_item(crate, path)) and located.crate is not crate:
-                off = [each for each in located.found.item.features if each not in crate.enabled]
-                advice = f"turn on the feature: {', '.join(off)}" if off else ""
-                crate = located.crate
+            if features := features_for(crate, path):
+                advice = needs_features(crate, path, features)
+                crate = located.crate if (located := with_item(crate, path)) else crate
     return _answer(ApiAnswer(*crate.package[:2], advice=advice), crate.index, crate, names)
 
 

@@ -161,7 +161,8 @@ class _Reader:
             entries = self.entries(target, globbed)
             is_module = "module" in target.item["inner"]
             for each in (each for each in entries if is_module or each.kind == "variant"):
-                yield self._marked(each, target) if is_module else each
+                # The items of a hidden module are public where they are re-exported.
+                yield each._replace(features=self._marked(each, target).features)
         elif not use["is_glob"]:
             kind = document.json["paths"].get(str(use["id"]), {}).get("kind", "item")
             name, is_macro = use["name"], _KINDS.get(kind, kind) == "macro"

@@ -17,7 +17,9 @@ _DEFINITION = re.compile(
 )
 _FEATURE = re.compile(r'feature ?= ?"([\w+.-]+)"')
 _NEGATED = re.compile(r"not\((?:[^()]|\([^()]*\))*\)")
-_OF_A_CHANGE = re.compile(r"(?i)renam|replac|instead|favou?r|mov(?:e|ing)|\bnow\b|->|→|=>")
+_OF_A_CHANGE = re.compile(
+    r"(?i)renam|replac|deprecat|instead|favou?r|mov(?:e|ing)|(?:is|are) now|->|→|=>"
+)
 
 
 class Definition(NamedTuple):

@@ -119,6 +119,7 @@ def _listed(folder: Path, page: str, kind: str, row: str) -> Item | None:
     page, text = _read(folder, page, _HEAD_BYTES)
     head, _, rest = text.partition('id="main-content"')[2].partition('<div class="docblock">')
     shown = _between(head, 'item-decl"><code>', "</code>").partition("{")[0]
+    shown = shown.partition(" = ")[0] if kind in ("constant", "static") else shown
     signature = {"module": f"mod {name}", "macro": f"{name}!"}.get(kind) or _signature(shown)
     key = page if kind in _WITH_ENTRIES else ""
     item = Item(name, kind, signature or name, key)
@@ -194,7 +195,9 @@ def _signature(code: str) -> str:
 
 
 def _plain(code: str) -> str:
-    text = html.unescape(re.sub("<[^>]*>|ⓘ", "", code.replace("<div", " <div")))
+    text = html.unescape(
+        re.sub("<[^>]*>|ⓘ", "", code.replace("<div", " <div").replace("<sup>", "^"))
+    )
     return re.sub(r"(?<=\() |, (?=\))|,$", "", " ".join(text.split()))
 
 

@@ -56,14 +56,9 @@ class _Results:
     def add_advice(self, job: Job) -> None:
         """Last of all, so that it takes no time from a gate."""
         if self.says("cargo", "failed") or self.says("lockfile", "failed"):
-            from guardrail.languages.rust.api._findings import advised, with_real_features
+            from guardrail.languages.rust.api._findings import add_advice
 
-            job = replace(job, budget=job.budget.within(job.budget.left / 2))
-            self.outcomes["lockfile"] = [
-                with_real_features(job, o) for o in self.outcomes["lockfile"]
-            ]
-            better = advised(job, self.compilations)
-            self.outcomes["cargo"] = [better.get(id(each), each) for each in self.outcomes["cargo"]]
+            add_advice(job, self.outcomes, self.compilations)
 
     def says(self, gate: GateName, status: str) -> bool:
         return any(outcome.status == status for outcome in self.outcomes[gate])
