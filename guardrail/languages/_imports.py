@@ -31,6 +31,19 @@ _COMMONPLACE = re.compile(
     r"server|service|setting|shared|solution|src|store|task|test|tool|type|util|utilitie|view)s?"
     r"(?:/.*)?"
 )
+_MOST_MENTIONS = 50
+_WITHIN_A_WORD = re.compile(r"[\w.-]\||\|[\w-]")
+_IN_AN_ADDRESS = re.compile(r"://\S*$")
+_OURS = r"\b(?:my|your|our|own|local|custom|internal|private)"
+# A NUL stands for the name.
+_OWN = re.compile(
+    r"\0/(?:\s|`|$|\w+\.\w{1,4}\b)|\b(?:def|class|function) \0"
+    rf"|{_OURS} [`'\"*]*\0[`'\"*]* (?:module|file|folder|directory|package|library)\b"
+    rf"|(?:{_OURS}|\bhave an?) (?:\w+ )?(?:module|file|folder|package|library|function),? "
+    r"(?:is )?(?:called |named )?[`'\"*]*\0"
+    r"|\breplace [`'\"*]*\0[`'\"*]* with [\w ]{0,24}\byour (?:own )?(?:module|file|script|project)",
+    re.IGNORECASE,
+)
 
 
 class Import(NamedTuple):
@@ -143,15 +156,16 @@ def is_commonplace(name: str) -> bool:
 
 def is_presented_as_own(name: str, text: str, suffixes: Sequence[str]) -> bool:
     """Whether words such as "save it as shapes.py" or "your `shapes` module" are in the text."""
-    if name not in text:
-        return False
-    word, suffix = re.escape(name), "|".join(map(re.escape, suffixes))
-    quoted, part = rf"[`'\"*]*{word}[`'\"*]*", r"(?:module|file|folder|directory|package)"
-    signs = (
-        rf"(?<![\w.-]){word}(?:(?:{suffix})\b|/(?:\s|`|$|\w+(?:{suffix})\b))",
-        rf"\b(?i:my|your|our|own|local|custom|internal|private) {quoted} (?:{part}|library)\b",
-        rf"\b(?i:my|your|our|own|local|custom|internal|private|have an?) (?:\w+ )?"
-        rf"(?:{part}|library),? (?:is )?(?:called |named )?{quoted}(?![\w-])",
-        rf"\b(?i:replace) {quoted} with\b",
-    )
-    return re.search("|".join(signs), re.sub(r"://\S+", "", text)) is not None
+    at = -1
+    for _ in range(_MOST_MENTIONS):
+        if (at := text.find(name, at + 1)) < 0:
+            break
+        before, after = text[max(at - 60, 0) : at], text[at + len(name) :][:60]
+        if _WITHIN_A_WORD.search(before[-1:] + "|" + after[:1]) or _IN_AN_ADDRESS.search(before):
+            continue
+        ending = re.match(r"\.\w+", after)
+        if (ending and ending[0].removesuffix("x") in suffixes) or _OWN.search(
+            f"{before}\0{after}"
+        ):
+            return True
+    return False
