@@ -11,6 +11,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -207,21 +208,15 @@ class CheckerGates:
         )
         questions = [Question(name, language=self._inventory.language) for name in packages]
         for name, answer in zip(packages, self._inventory.ask(questions), strict=True):
-            budget = Budget(settings.gate_timeout, settings.gate_memory_mb, None, progress)
             if answer.concerns or not answer.package:
                 problems[name] = answer.concerns[0].message if answer.concerns else answer.reason
             elif install:
-                with lease(settings, budget) as workspace:
-                    job = self._job(Inspection(Subject(())), budget, workspace)
+                with job_without_code(settings, self._inventory, progress) as job:
                     try:
                         install(job, [Dependency(name, answer.package)])
                     except Undecided as error:
                         problems[name] = str(error)
         return problems
-
-    def _job(self, inspection: Inspection, budget: Budget, workspace: Workspace) -> Job:
-        root = workspace.emptied("code")
-        return Job(self._settings, self._inventory, inspection, budget, workspace, root)
 
     def _outcome(self, inspection: Inspection, budget: Budget) -> tuple[Outcome, frozenset[str]]:
         subject = inspection.subject
@@ -231,7 +226,8 @@ class CheckerGates:
             idle = Outcome("skipped", f"there is no {self._checker.signs.title} source")
             return Outcome("inconclusive", _CUT_OFF) if doubts else idle, frozenset()
         with lease(self._settings, budget) as workspace:
-            job = self._job(inspection, budget, workspace)
+            root = workspace.emptied("code")
+            job = Job(self._settings, self._inventory, inspection, budget, workspace, root)
             home = _home_of(subject)
             if home:
                 self._copy(home, job.root, is_project=subject.project is not None)
@@ -300,6 +296,17 @@ class CheckerGates:
             return file
         artifact = replace(file.artifact, text=file.artifact.before)
         return File(file.path, artifact, self._checker.source_of(artifact, ()))
+
+
+@contextmanager
+def job_without_code(
+    settings: Settings, inventory: Inventory, progress: Callable[[str], None] | None
+) -> Iterator[Job]:
+    """For fetching packages, or for reading them."""
+    budget = Budget(settings.gate_timeout, settings.gate_memory_mb, None, progress)
+    with lease(settings, budget) as workspace:
+        nothing = Inspection(Subject(()))
+        yield Job(settings, inventory, nothing, budget, workspace, workspace.emptied("code"))
 
 
 def tool(name: str, program: str | Path | None, advice: str, *, required: bool = True) -> Tool:

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from guardrail import _limits
@@ -153,7 +153,11 @@ class _Shell:
     ) -> None:
         draft = self._draft
         if _INTERPRETER.fullmatch(name):
-            program = "\n".join([*arguments, stdin.text if stdin else ""])
+            # In `python write_report.py`, the file is what runs, and not what is written.
+            runs = [*takewhile(lambda word: not re.match(r"-\w*[ce]|-$", word), arguments)]
+            own = next((word for word in runs if not word.startswith("-")), "")
+            rest = [word for word in arguments if word is not own or not draft.kind_of(own)]
+            program = "\n".join([*rest, stdin.text if stdin else ""])
             language = next((e for e in draft.languages.all if e.file.search(program)), None)
             if language and _WRITES.search(program):
                 reason = f"what `{name}` would write is not known until it runs"

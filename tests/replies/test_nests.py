@@ -31,6 +31,9 @@ SAMPLES = [
     Sample("rust", "src/lib.rs", "use NAME::{Pool, Size};\n", "rand"),
     Sample("rust", "Cargo.toml", '[dependencies]\nNAME = "1"\n', "rand"),
     Sample("rust", "Cargo.toml", 'NAME = { version = "1", features = [] }\n', "rand"),
+    Sample("python", "app.py", "from NAME import Pool\n\nprint(Pool())\n", "requests"),
+    Sample("python", "requirements.txt", "NAME==1.0\n", "requests"),
+    Sample("python", None, "pip install NAME", "requests"),
     Sample("rust", None, "cargo add NAME", "rand"),
     Sample("rust", None, "cd app && cargo install --locked NAME@1", "rand"),
 ]

@@ -35,6 +35,7 @@ SIGNS = Signs(
     source_hints=("import", "(", "="),
     manifest_hints=("requirements",),
     keywords=("import", "from", "def", "class", "async"),
+    lookalikes=("swift", "kotlin", "scala", "haskell", "julia", "nim", "mojo", "cython"),
     not_files=("discord.py", "web3.py", "web.py"),
     long_string=('"""', '"""'),
     folder_marks=("pyvenv.cfg", "conda-meta"),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
-from stdlibs import stdlib_module_names
+from stdlibs import KNOWN_VERSIONS, stdlib_module_names
 
 from guardrail._artifacts import Artifact, Subject
 from guardrail.files import table_rows
@@ -38,12 +38,23 @@ _STD = Ruling("std")
 @cache
 def standard_in(*versions: str) -> frozenset[str]:
     """With no versions, every name that any Python has had."""
-    modules = map(stdlib_module_names, versions or [None])
+    modules = map(stdlib_module_names, versions or KNOWN_VERSIONS)
     return _OF_THE_INTERPRETER.union(*modules)
 
 
 def is_built_in(name: str) -> bool:
     return name in standard_in(*VERSIONS)
+
+
+def root_of(path: str) -> tuple[str, str]:
+    """The part of a dotted path that picks the package, and the package that it would name."""
+    parts = path.split(".")
+    for prefix in (".".join(parts[:length]) for length in (3, 2) if len(parts) >= length):
+        if ImportTable.of(REGISTRY).packages_of(prefix):
+            return prefix, prefix
+    if namespace := _NAMESPACE.match(path):
+        return namespace[0].rstrip("."), namespace[1] or namespace[2]
+    return parts[0], parts[0]
 
 
 @cache
@@ -72,7 +83,7 @@ class Scope:
     def resolve(self, imported: Import, artifact: Artifact) -> Import | None:
         if imported.name in self._standard:
             return imported
-        name, package = self._root_of(imported)
+        name, package = root_of(imported.path)
         is_known = bool(self._table.packages_of(name)) or REGISTRY.is_starter(package)
         if self._is_on_the_path(name, artifact):
             return None
@@ -92,16 +103,6 @@ class Scope:
             reason = f"comes with {host}, and not from a package"
             return imported._replace(name=name, ruling=ambiguous(name, reason))
         return imported._replace(name=name, packages=() if package == name else (package,))
-
-    def _root_of(self, imported: Import) -> tuple[str, str]:
-        """The part of the path that picks the package, and the package that it would name."""
-        parts = imported.path.split(".")
-        for length in (3, 2):
-            if self._table.packages_of(prefix := ".".join(parts[:length])):
-                return prefix, prefix
-        if namespace := _NAMESPACE.match(imported.path):
-            return namespace[0].rstrip("."), namespace[1] or namespace[2]
-        return imported.name, imported.name
 
     def _installed(self, path: str) -> Distribution | None:
         installed, parts = self.on_disk.installed if self.on_disk else {}, path.split(".")

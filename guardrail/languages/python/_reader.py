@@ -15,6 +15,10 @@ _OWN_LINE = re.compile(
     re.MULTILINE,
 )
 _IMPORT = re.compile(r"^(?:>>> )?import [\w.]++(?:, ?[\w.]++)*+[ \t]*+(?:$|#|; ?\w)", re.MULTILINE)
+_ANYWHERE = re.compile(
+    r"\bfrom [a-z_][\w.]*+ import (?:[A-Z(*]|\w++(?:$|,|\\n|;))|\bimport \w++ as \w++$",
+    re.MULTILINE,
+)
 _CALL = re.compile(r"^[\w.]++(?:\(| = .*\w\()", re.MULTILINE)
 _SENTENCE = re.compile(
     r"^(?:[A-Z][a-z'\u2019]*+[,.!:]?(?: [^\s=(+*|]|$)|[-*] |\*\*|\d++\. |`|[^\x00-\x7f])[^\n]*+",
@@ -99,4 +103,11 @@ def _as_compiled(code: str) -> str:
     )
 
 
-READER = Reader(_classify, _source_in_prose, _manifests_among, _is_source_file, _as_compiled)
+READER = Reader(
+    classify=_classify,
+    source_in_prose=_source_in_prose,
+    manifests_among=_manifests_among,
+    is_source_file=_is_source_file,
+    as_compiled=_as_compiled,
+    resembles=lambda text: _ANYWHERE.search(text) is not None,
+)

@@ -143,7 +143,7 @@ def _option(word: str, rest: Iterator[str], program: str) -> tuple[str, str]:
     if (name == "-d" and program != "pip") or (name, program) in _FLAGS:
         return "", ""
     # -rdev.txt    -Ur dev.txt
-    if short := re.fullmatch(r"-[Uqv]*([ceifr])(.*)", word):
+    if short := re.fullmatch(r"-[Udqv]*([Gceifr])(.*)", word):
         name, has_value, value = f"-{short[1]}", short[2], short[2]
     if not has_value and _WITH_VALUE.fullmatch(name):
         value = next(rest, "")

@@ -1,6 +1,7 @@
 """Python's side of the language seam."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from guardrail._answers import Ask
 from guardrail._artifacts import Inspection, Subject
@@ -10,6 +11,9 @@ from guardrail.inventory import Inventory
 from guardrail.languages._language import Gates, Guidance, Language, Reader
 from guardrail.languages.python import SIGNS
 from guardrail.languages.python._registry import REGISTRY
+
+if TYPE_CHECKING:
+    from guardrail.languages._api import Api
 
 
 def _reader() -> Reader:
@@ -30,6 +34,12 @@ def _gates(settings: Settings, inventory: Inventory) -> Gates:
     from guardrail.languages.python._ty import CHECKER
 
     return CheckerGates(CHECKER, settings, inventory)
+
+
+def _api(settings: Settings, inventory: Inventory) -> "Api":
+    from guardrail.languages.python._api import PythonApi
+
+    return PythonApi(settings, inventory)
 
 
 def _is_built_in(name: str) -> bool:
@@ -84,4 +94,5 @@ LANGUAGE = Language(
     workspace_roots=lambda _: {},
     manifest_fault=_manifest_fault,
     guidance=lambda: _GUIDANCE,
+    api=_api,
 )

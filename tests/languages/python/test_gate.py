@@ -1,10 +1,13 @@
 """The ty gate, with packages that real uv installs from an index on loopback."""
 
+import json
+
 import pytest
 
 from guardrail import Guard
 from guardrail.edge import Reply, ToolCall, engine_of
 from tests.agents.projects import write
+from tests.support.command import guardrail
 
 GREETER = {
     "greeter/__init__.py": (
@@ -119,3 +122,21 @@ def test_a_missing_tool_is_unavailable_with_how_to_get_it(check, monkeypatch):
     [gate] = check("print(1)").gates
     assert gate.status == "unavailable"
     assert "`python` extra" in gate.reason
+
+
+def test_the_api_command_reads_a_package_that_it_does_not_run(index):
+    exported = {"greeter/__init__.py": "import os\nfrom .core import *\nraise SystemExit"}
+    index.publish("greeter", files={"greeter/core.py": GREETER["greeter/__init__.py"], **exported})
+
+    def api(path):
+        done = guardrail("api", path, "--language", "python", "--format", "json")
+        return done.returncode, json.loads(done.stdout)
+
+    code, answer = api("greeter")
+    assert (code, answer["package"], answer["version"]) == (0, "greeter", "1.0")
+    assert [(each["path"], each["signature"], each["doc"]) for each in answer["items"][2:]] == [
+        ("greeter.Card", "class Card", ""),
+        ("greeter.hello", "def hello(name: str) -> Card", "Greets someone."),
+    ]
+    code, answer = api("greeter.Card.sendd")
+    assert (code, answer["items"], answer["suggestions"]) == (1, [], ["greeter.Card.send"])
