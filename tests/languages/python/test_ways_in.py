@@ -9,7 +9,7 @@ import pytest
 
 from guardrail import Guard, report_of
 from guardrail_adapters.testing import ScriptedModel
-from guardrail_adapters.tool import GuardrailTools
+from guardrail_adapters.tool import Tools
 from tests.agents.events import call, denial, finish, prompt
 from tests.agents.projects import commit, write
 from tests.agents.real_agents import Claude, environment
@@ -78,11 +78,11 @@ def test_a_diff_is_checked_for_what_it_adds_and_reported_as_sarif(project):
 
 
 def test_a_model_can_look_packages_up(project):
-    tools = GuardrailTools(Guard())
-    answer = tools.call(
+    tools = Tools(Guard())
+    answer = tools.run(
         "guardrail_lookup_python_packages", {"names": ["rich@13", "json", "zorblax"]}
     )
-    statuses = [each["status"] for each in json.loads(answer)["crates"]]
+    statuses = [each["status"] for each in answer["crates"]]
     assert statuses == ["registry", "std", "hallucinated"]
 
 
