@@ -10,7 +10,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from guardrail.languages import javascript, python, rust
+from guardrail.languages import javascript, python, ruby, rust
 from guardrail.languages._signs import Signs
 from guardrail.languages._walk import is_recipe, nearest_manifest_folder, own_files
 
@@ -29,7 +29,7 @@ __all__ = [
     "tool_names",
 ]
 
-SIGNS = {signs.name: signs for signs in (rust.SIGNS, python.SIGNS, javascript.SIGNS)}
+SIGNS = {signs.name: signs for signs in (rust.SIGNS, python.SIGNS, javascript.SIGNS, ruby.SIGNS)}
 DEFAULT = rust.SIGNS.name
 """The language of whatever names none: a setting, or a record of the first release."""
 API_TOOL = "guardrail_api"

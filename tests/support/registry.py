@@ -161,7 +161,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif (body := registry._body(self.path)) is None:
             self._send(404)
         else:
-            tag = f'"{hashlib.sha256(body).hexdigest()[:16]}"'
+            tag = f'"{hashlib.md5(body).hexdigest()}"'  # Bundler checks that it is this sum.
             unchanged = self.headers["If-None-Match"] == tag
             self._send(304 if unchanged else 200, b"" if unchanged else body, {"ETag": tag})
 

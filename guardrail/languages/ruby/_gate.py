@@ -7,7 +7,6 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -133,7 +132,8 @@ class _Check:
         if is_on(folders, path):
             return None
         if not is_on(folders, imported.name):
-            return _doubt(f"Ruby {self._ruby.version} here has no `{imported.name}`")
+            only = f"; only {library.host} has it" if library.host else ""
+            return _doubt(f"Ruby {self._ruby.version} here has no `{imported.name}`{only}")
         beside = (
             file.relative_to(folder).as_posix()
             for folder in folders

@@ -34,6 +34,8 @@ class Standard(NamedTuple):
     bundled_since: str = ""
     """From this version on, Bundler hides it unless the Gemfile lists it."""
     gone_since: str = ""
+    host: str = ""
+    """Such as JRuby, if no other Ruby has it."""
 
 
 @cache
@@ -47,7 +49,8 @@ def standard_library() -> dict[str, Standard]:
 
 
 def is_built_in(name: str) -> bool:
-    return name in standard_library() and not standard_library()[name].gone_since
+    library = standard_library().get(name)
+    return library is not None and not (library.gone_since or library.host)
 
 
 def prefixes_of(path: str) -> list[str]:
@@ -127,6 +130,9 @@ class RubyScope:
 
     def own_folders_with(self, path: str, artifact: Artifact) -> list[str]:
         """Where the project or the reply has this file. No file is taken to require itself."""
+        if path.endswith("/"):
+            files = (file for each in self._files.values() for file in each)
+            return [file.rpartition(f"/{path}")[0] for file in files if f"/{path}" in file]
         ending, itself = f"/{path}", _stem_of(artifact)
         alike = self._files.get(path.rpartition("/")[2], ())
         return [e.removesuffix(ending) for e in alike if e.endswith(ending) and e != itself]
@@ -140,9 +146,10 @@ class RubyScope:
         """By the longest start of its path that anything is known of."""
         path, table = imported.path, ImportTable.of(REGISTRY)
         prefixes = prefixes_of(path)
-        if path not in standard_library():
-            for gem in (each for each in self.on_disk.gems if is_on(each.load_path, path)):
-                return imported._replace(name=_root_in(gem.name, prefixes), packages=(gem.name,))
+        gems = self.on_disk.gems if path not in standard_library() else ()
+        if holder := next((each.name for each in gems if is_on(each.load_path, path)), None):
+            name = _root_in(holder, prefixes)
+            return imported._replace(name=name, packages=(holder,), is_installed=True)
         for name in prefixes:
             gem = name.replace("/", "-")
             if name in standard_library():
@@ -156,7 +163,7 @@ class RubyScope:
         return None
 
     def _standard(self, imported: Import) -> Import:
-        gem, bundled_since, gone_since = standard_library()[imported.name]
+        gem, bundled_since, gone_since, _ = standard_library()[imported.name]
         if gone_since and self._is_at_least(gone_since):
             return imported._replace(packages=(gem,))
         if bundled_since and gem in self._listed:
@@ -226,9 +233,10 @@ def _roots_of(file: str) -> Iterator[str]:
 
 def _root_in(gem: str, prefixes: list[str]) -> str:
     """As much of the path as tells this gem from another in the same folder."""
+    root = prefixes[-1]
+    is_shared = root in _SHARED_FOLDERS or root in standard_library() or REGISTRY.is_starter(root)
     named = (each for each in prefixes if each.replace("/", "-") == gem)
-    is_shared = prefixes[-1] in _SHARED_FOLDERS or prefixes[-1] in standard_library()
-    return next(named, prefixes[0] if is_shared or REGISTRY.is_starter(prefixes[-1]) else prefixes[-1])
+    return next(named, prefixes[0] if is_shared else root)
 
 
 SYNTAX = Syntax(

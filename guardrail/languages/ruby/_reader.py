@@ -39,7 +39,7 @@ def _classify(block: Block, is_topic: bool) -> Kind | None:
         return "manifest"
     if label == SIGNS.name:
         return "source"
-    if block.may_print and not REQUIRE_LINE.match(text.lstrip()) or _OTHER_LANGUAGE.search(text):
+    if (block.may_print and not REQUIRE_LINE.match(text.lstrip())) or _OTHER_LANGUAGE.search(text):
         return None
     if has_entries or REQUIRE_LINE.search(_as_compiled(text)):
         return "source" if label != "" or _is_code(text) else None
@@ -75,7 +75,8 @@ def _manifests_among(block: Block) -> Iterator[Block]:
 
 def _is_source_file(text: str) -> bool:
     code = re.sub(r"\A(?:\s|#(?:!| frozen_string_literal).*+)*+", "", text)
-    return bool(REQUIRE_LINE.match(code)) and "\n```" not in text and not Program(text).root.has_error
+    is_unfenced = REQUIRE_LINE.match(code) and "\n```" not in text
+    return bool(is_unfenced) and not Program(text).root.has_error
 
 
 def _as_compiled(code: str) -> str:

@@ -86,7 +86,7 @@ def _settings_in(file: Path) -> dict[str, str]:
     import yaml
 
     try:
-        settings = yaml.load(read_text(file), yaml.BaseLoader) or {}  # noqa: S506 - strings alone
+        settings = yaml.load(read_text(file), yaml.BaseLoader) or {}
         return {name: str(value) for name, value in settings.items()}
     except (yaml.YAMLError, AttributeError) as error:
         raise GuardrailError(f"{file} is not a YAML table of Bundler's settings") from error

@@ -32,7 +32,7 @@ def matches(requirement: str, version: str) -> bool:
     conditions = [_CONDITION.fullmatch(each) for each in requirement.split(",")]
     if not re.fullmatch(_VERSION, version):
         return False
-    # An installer takes a prerelease only when asked to, but `--pre` is such a request.
+    # Prereleases match too, since `--pre` lets an installer take them.
     return all(each and _meets(version, each[1] or "=", each[2]) for each in conditions)
 
 
