@@ -21,7 +21,7 @@ SIGNS = Signs(
     manifest_labels=frozenset({"bundler", "lock"}),
     installs=rf"gem[\d.]*+[ \t]++(?:{'|'.join(GEM_ACTIONS)})(?![\w'-])|bundler?[ \t]++add",
     source_trace=r"""\b(?:require(?:_relative)?|gem) \\*["']\w""",
-    source_hints=("require", "autoload", "end", "puts", "."),
+    source_hints=("require", "autoload", "puts ", "\nend", " = ", "::"),
     manifest_hints=("gem ", "gem(", "_dependency", "  specs:"),
     keywords=("require", "require_relative", "autoload", "module", "class", "def", "begin"),
     lookalikes=("crystal", "lua", "php", "perl"),

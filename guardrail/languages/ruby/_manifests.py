@@ -13,6 +13,7 @@ LOCK_SECTION = re.compile(r"^(GEM|GIT|PATH)\n((?:  .*+\n?)++)", re.MULTILINE)
 _LOCKED = re.compile(r"^    ([\w.-]++) \((\d[\w.]*+)[^)\n]*+\)", re.MULTILINE)
 _REMOTE = re.compile(r"^  remote: (\S++)", re.MULTILINE)
 _ENTRIES = re.compile(rb"gem|add_(?:runtime_|development_)?dependency")
+_GEM = re.compile(rb"gem")
 _SOURCE = re.compile(rb"source")
 _OWN_NAME = re.compile(r"""(?:Specification\.new[ (]++|\.name\s*+=\s*+)(?:["']|%q.)([\w.-]++)""")
 _INLINE = re.compile(r"^[ \t]*+gemfile\b.*(?:\bdo\b|\{)", re.MULTILINE)
@@ -29,7 +30,9 @@ class Manifest(NamedTuple):
     """The addresses from which gems come, unless their entries name another."""
 
 
-def read_program(program: Program, is_registry: Callable[[str, bool], bool]) -> Manifest:
+def read_program(
+    program: Program, is_registry: Callable[[str, bool], bool], *, may_be_gemspec: bool = True
+) -> Manifest:
     """A Gemfile, a gemspec, or code that has `gem` lines, as an inline gemfile does.
 
     `is_registry` is given an address, and whether it is the whole file's.
@@ -43,7 +46,7 @@ def read_program(program: Program, is_registry: Callable[[str, bool], bool]) -> 
     )
     requirements: list[Requirement] = []
     unreadable = []
-    for call in program.calls(_ENTRIES):
+    for call in program.calls(_ENTRIES if may_be_gemspec else _GEM):
         if not call.arguments or bool(call.receiver) == (call.method == "gem"):
             continue
         if not (names := literals(call.arguments[0])):
@@ -61,7 +64,7 @@ def read_program(program: Program, is_registry: Callable[[str, bool], bool]) -> 
             )
             for name, node in names
         )
-    own = _OWN_NAME.findall(text)[:1] if "Gem::Specification" in text else []
+    own = _OWN_NAME.findall(text)[:1] if may_be_gemspec and "Gem::Specification" in text else []
     is_whole = bool(sources or own or _INLINE.search(text))
     return Manifest(Names((), requirements, own, is_whole, unreadable), sources)
 

@@ -88,12 +88,12 @@ def read(artifact: Artifact) -> Names:
     ]
     if not has_entries and artifact.kind == "source":
         return Names(imports)
-    names = read_program(program, is_registry).names
+    # A project's test or generator may describe any gem.
+    may_be_gemspec = artifact.kind == "manifest" or not (artifact.on_disk or before)
+    names = read_program(program, is_registry, may_be_gemspec=may_be_gemspec).names
     computed = [] if is_users else [each for each in names.unreadable if each not in before]
     return names._replace(
         imports=imports,
-        # A test or a generator may describe any gem.
-        own=names.own if artifact.kind == "manifest" else (),
         unreadable=[f"the gem that `{each}` names is not known until it runs" for each in computed],
     )
 

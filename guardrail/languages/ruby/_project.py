@@ -62,7 +62,8 @@ class Project:
     def files(self) -> list[str]:
         """The paths of its own code, without their endings."""
         found = own_files(str(self._folders[-1]), [SIGNS]) if self.folder else ()
-        code = (Path(*each) for each in found if each[1].endswith(ENDINGS))
+        bundles = tuple(f"{home}{os.sep}" for home in self._bundles)
+        code = (Path(*e) for e in found if e[1].endswith(ENDINGS) and not e[0].startswith(bundles))
         return [each.with_suffix("").as_posix() for each in islice(code, _limits.FILES)]
 
     @cached_property
@@ -80,10 +81,13 @@ class Project:
     @cached_property
     def _gem_homes(self) -> list[Path]:
         homes = [Path(each) for each in ruby.gem_homes] if (ruby := find_ruby()) else []
-        for folder in self._folders:
-            bundle = folder / bundler_settings(folder).get("BUNDLE_PATH", "vendor/bundle")
-            homes += sorted(bundle.glob("ruby/*"))
-        return homes
+        return homes + self._bundles
+
+    @cached_property
+    def _bundles(self) -> list[Path]:
+        """Where Bundler has installed gems for it alone."""
+        paths = (e / bundler_settings(e).get("BUNDLE_PATH", "vendor/bundle") for e in self._folders)
+        return [home for path in paths for home in sorted(path.glob("ruby/*"))]
 
     @cached_property
     def _folders(self) -> list[Path]:

@@ -22,7 +22,7 @@ def check(tmp_path):
             fenced,
             [
                 'require "hyperflux"',
-                "require('hyperflux/core.rb')",
+                "require('hyperflux/core')",
                 'puts "é"; Kernel.require %q(hyperflux)',
                 'autoload :Flux, "hyperflux"',
                 "%w[json hyperflux].each { |name| require name }",
