@@ -11,7 +11,8 @@ import pytest
 from guardrail.languages import SIGNS
 from tests.languages.checking import judge_folder
 
-FILES = sorted(Path(__file__).parent.rglob("cases.jsonl"))
+HERE = Path(__file__).parent
+FILES = [HERE / "cases.jsonl", *sorted(HERE.glob("*/cases.jsonl"))]
 CASES = [json.loads(line) for file in FILES for line in file.read_bytes().splitlines()]
 
 
