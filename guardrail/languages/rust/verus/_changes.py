@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from guardrail.languages.rust.verus._ghost import Body, Claim, code_term, typed_let
+from guardrail.languages.rust.verus._ghost import Body, Claim, code_terms
 from guardrail.languages.rust.verus._items import Clause, Item
 from guardrail.languages.rust.verus._task import Leave
 from guardrail.languages.rust.verus._terms import (
@@ -17,7 +17,6 @@ from guardrail.languages.rust.verus._terms import (
 from guardrail.languages.rust.verus._tokens import (
     CONTRACT_CLAUSES,
     Nodes,
-    levels_in,
     quoted,
     spelling,
     word_at,
@@ -29,6 +28,22 @@ from guardrail.languages.rust.verus._trust import is_trusted
 _MEANINGFUL = frozenset(
     {"cfg", "cfg_attr", "test", "path", "repr", "when_used_as_spec", "type_invariant"}
 )
+_HIDING = frozenset({"external", "cfg", "test"})
+_BUILT_IN = frozenset(
+    {"verifier", "verus", "verus_spec", "verus_verify", "via_fn", "verusfmt", "rustfmt", "derive"}
+    | {
+        "allow",
+        "expect",
+        "warn",
+        "deny",
+        "doc",
+        "inline",
+        "must_use",
+        "non_exhaustive",
+        *_MEANINGFUL,
+    }
+)
+_GAPS = frozenset({"todo", "unimplemented", "arbitrary", "...", "…", "?", "!", "(", ";", ","})
 
 
 class Change(NamedTuple):
@@ -41,12 +56,9 @@ class Change(NamedTuple):
 def changes(given: Item, written: Item, leave: Leave, known: set[str]) -> Iterator[Change]:
     """`known` is the names that either program defines."""
     name, is_fixed = f"`{given.name}`", not leave.specification
-    if given.is_verified and not written.is_verified and given.kind not in ("impl", "mod"):
-        yield Change(f"{name} is outside `verus!`, where nothing is verified")
+    yield from _setting_changes(given, written)
     if given.source == written.source and given.words.isdisjoint(("assume", "admit")):
         return
-    if _attributes(given) != _attributes(written):
-        yield Change(f"{name} does not have the attributes that you gave it")
     if given.kind != "fn":
         if _definition(given) != _definition(written):
             # The proofs of a `state_machine!` are inside it.
@@ -67,10 +79,27 @@ def changes(given: Item, written: Item, leave: Leave, known: set[str]) -> Iterat
         yield from _body_changes(given, written, leave)
 
 
+def _setting_changes(given: Item, written: Item) -> Iterator[Change]:
+    """What encloses an item, and its attributes, decide whether Verus sees it."""
+    name = f"`{given.name}`"
+    if given.is_verified and not written.is_verified and given.kind not in ("impl", "mod"):
+        yield Change(f"{name} is outside `verus!`, where nothing is verified")
+    if hiding := sorted((written.marks - given.marks) & _HIDING):
+        yield Change(f"{name} is now under `{hiding[0]}`")
+    if _attributes(given) != _attributes(written):
+        yield Change(f"{name} does not have the attributes that you gave it")
+    for unknown in sorted(_macros(written) - _macros(given)):
+        yield Change(f"`#[{unknown}]` may rewrite {name}", is_certain=False)
+
+
 def _attributes(item: Item) -> set[str]:
     """`#[cfg_attr(verus_keep_ghost, verifier::opaque)]` is only a hint."""
     kept = (each for each in item.attributes if words_in(each) & _MEANINGFUL - {"cfg_attr"})
     return set(map(spelling, kept))
+
+
+def _macros(item: Item) -> set[str]:
+    return {word_at(each, 0) for each in item.attributes} - _BUILT_IN
 
 
 def _definition(item: Item) -> Term | str:
@@ -90,12 +119,36 @@ def _public(nodes: Nodes) -> Nodes:
 
 
 def _redefinition(given: Item, written: Item, is_fixed: bool) -> Iterator[Change]:
-    old, new = (term_of(Body(each).code, each.parameters) for each in (given, written))
-    is_abstract = "uninterp" in given.modifiers or (given.body is None and is_trusted(given))
-    if old != new and (is_abstract or is_trusted(given) or not given.is_hole):
-        was = f"defined as `{quoted(given.text, given.body.inside)}`" if given.body else "left open"
-        is_certain = is_fixed and without_views(old) != without_views(new)
-        yield Change(f"`{given.name}` is no longer {was}", is_certain)
+    code = Body(given).code
+    old, new = term_of(code, given.parameters), term_of(Body(written).code, written.parameters)
+    if old == new:
+        return
+    if given.body and given.has_hole and _is_stub(code):
+        if value_of(new) is not None:
+            yield Change(f"`{given.name}` is defined as a constant, which says nothing")
+        return
+    was = f"defined as `{quoted(given.text, given.body.inside)}`" if given.body else "left open"
+    # A header alone may be an opaque function, or one for the reply to write.
+    is_settled = bool(given.body) or "uninterp" in given.modifiers or is_trusted(given)
+    is_certain = is_fixed and is_settled and without_views(old) != without_views(new)
+    yield Change(f"`{given.name}` is no longer {was}", is_certain)
+
+
+def _is_stub(code: Nodes) -> bool:
+    """`todo!()`, or a lone value that is there to compile."""
+    return sum(node.text not in _GAPS for node in code) <= 1 or code[0].text in _GAPS - {"!", "("}
+
+
+def _words(code: Nodes) -> Iterator[str]:
+    for node in code:
+        yield node.text
+        yield from _words(node.inside)
+
+
+def _is_filled_in(old: Nodes, new: Nodes) -> bool:
+    """Whether all of the code around the holes is still there, in its order."""
+    written = _words(new)
+    return all(word in written for word in _words(old) if word not in _GAPS and word[0] != '"')
 
 
 def _contract_changes(given: Item, written: Item, known: set[str]) -> Iterator[Change]:
@@ -139,19 +192,24 @@ def _may_restate(new: Clause, old: Clause, known: set[str]) -> bool:
 
 def _body_changes(given: Item, written: Item, leave: Leave) -> Iterator[Change]:
     old, new, name = Body(given), Body(written), f"`{given.name}`"
-    typed = frozenset(
-        typed_let(nodes, at) for nodes in levels_in(old.code) for at in range(len(nodes))
-    )
-    before, after = code_term(given, old.code, typed), code_term(written, new.code, typed)
+    before, after = code_terms(given, written, old.code, new.code)
     is_same = given.mode != "exec" or before == after
-    is_stub = len(old.code) < 3 and any(map(_gives_up, old.claims))
-    is_open = given.is_hole or is_stub or not old.code or leave.code == "yes"
+    is_open = leave.code == "yes" or not old.code
+    if given.has_hole or any(map(_gives_up, old.claims)):
+        is_open = (
+            is_open or _is_stub(old.code) or (given.has_hole and _is_filled_in(old.code, new.code))
+        )
     if given.body and not written.body:
         yield Change(f"{name} has lost its body")
     elif not is_same and is_trusted(written) and "external" in " ".join(written.marks):
         yield Change(f"the code of {name} has changed, and Verus does not check it", not is_open)
     elif not is_same and not is_open:
-        is_certain = leave.code == "no" and _inlined(before) != _inlined(after)
+        kept = _locals(before) & _locals(after) if _locals(after) - _locals(before) else given.words
+        is_certain = (
+            leave.code == "no"
+            and not given.has_hole
+            and _inlined(before, kept) != _inlined(after, kept)
+        )
         yield Change(f"the executable code of {name} has changed", is_certain)
     yield from _claim_changes(given, old.claims, new.claims, is_same, leave)
 
@@ -168,7 +226,7 @@ def _claim_changes(
             yield Change(f"{name} does not keep your `{claim.text}`", is_fixed)
         elif is_same_code or not _is_kept_in_new_code(claim, new):
             yield Change(f"your `{claim.text}` has moved within {name}", is_fixed and is_same_code)
-        elif not given.is_hole:
+        elif not given.has_hole:
             yield Change(f"the code around your `{claim.text}` has changed", is_certain=False)
     assumed, placed = {each[:2] for each in old}, {each[:4] for each in old}
     for claim in (each for each in new if each.keyword != "assert"):
@@ -188,8 +246,13 @@ def _is_kept_in_new_code(claim: Claim, new: list[Claim]) -> bool:
     return any(each[:2] == claim[:2] and each.context == claim.context for each in new)
 
 
-def _inlined(code: Term) -> list[str]:
-    """Its words in order, with each constant local replaced by its value and the rest numbered.
+def _locals(code: Term) -> set[str]:
+    lets = (term.parts for term in code.within() if term.parts[:1] == (Term("let"),))
+    return {part.head for parts in lets for part in parts[1:2]}
+
+
+def _inlined(code: Term, kept: set[str]) -> list[str]:
+    """Its words, with mutable locals numbered and the others, unless `kept`, put in their places.
 
     A proof often needs a name for a value: `let t = a[i]; f(t)` for `f(a[i])`.
     """
@@ -199,10 +262,11 @@ def _inlined(code: Term) -> list[str]:
     def words(term: Term) -> Iterator[str]:
         if term.head == "=" and term.parts and term.parts[0].parts[:1] == (Term("let"),):
             _, first, *rest = [*term.parts[0].parts, Term("")]
-            if first.head != "mut" and first.head.isidentifier():
+            if first.head != "mut" and first.head.isidentifier() and first.head not in kept:
                 values[first.head] = Term("", tuple(map(Term, words(term.parts[1]))))
                 return
-            numbers.setdefault(rest[0].head if rest else "", len(numbers))
+            if first.head == "mut":
+                numbers.setdefault(rest[0].head, len(numbers))
         if term.head in values:
             yield from (part.head for part in values[term.head].parts)
         elif term.head not in ("", "(", ";"):

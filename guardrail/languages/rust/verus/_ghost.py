@@ -1,10 +1,11 @@
 """Parts a function's body into the code that runs and the claims made along the way."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
 from guardrail.languages.rust.verus._items import Item
-from guardrail.languages.rust.verus._terms import Term, parts_of, term_of
+from guardrail.languages.rust.verus._terms import Term, bare, parts_of, term_of
 from guardrail.languages.rust.verus._tokens import (
     CLAUSES,
     Node,
@@ -12,6 +13,7 @@ from guardrail.languages.rust.verus._tokens import (
     attribute_end,
     body_of,
     index_of,
+    levels_in,
     quoted,
     spelling,
     word_at,
@@ -19,6 +21,8 @@ from guardrail.languages.rust.verus._tokens import (
 )
 
 _HINTS = ("reveal", "reveal_with_fuel", "reveal_strlit", "hide")
+_BEFORE_A_VARIABLE = ("while", "for", "in", ".", "::", "<", "<=", "==", "!=", "&&", "||", "!")
+_SUFFIX = re.compile(r"(?<=\d)_?[iu](?:\d+|size)$")
 _GHOST_MACROS = ("proof", "proof_decl", "proof_with")
 
 
@@ -49,7 +53,7 @@ class Body:
         kept: list[Node] = []
         at = statement = 0
         while at < len(nodes):
-            if end := self._ghost_at(nodes, at, around, is_ghost):
+            if end := self._ghost_at(nodes, at, around) or self._clauses_at(nodes, statement, at):
                 at = end
                 statement = at if word_at(nodes, at - 1) in (";", "{") else statement
                 continue
@@ -71,17 +75,16 @@ class Body:
             at += 1
         return kept
 
-    def _ghost_at(
-        self, nodes: Nodes, at: int, around: tuple[object, ...], is_ghost: bool
-    ) -> int | None:
+    def _ghost_at(self, nodes: Nodes, at: int, around: tuple[object, ...]) -> int | None:
         """Where the ghost code that starts here ends, if any does."""
         word, after, before = nodes[at].text, word_at(nodes, at + 1), word_at(nodes, at - 1)
         if end := attribute_end(nodes, at):
-            return None if word_at(nodes[end - 1].inside, 0) == "cfg" else end
+            return None if "cfg" in words_in(nodes[end - 1].inside) else end
         if before in (".", "::", "fn"):
             return None
         if word in ("assert", "assume", "admit") and after in ("(", "forall"):
             return self._claim(nodes, at, around)
+        is_hint = word in _HINTS and after == "(" and "(" not in words_in(nodes[at + 1].inside)
         if word in _GHOST_MACROS and after in ("{", "!") and at + 1 + (after == "!") < len(nodes):
             block, bound = at + 1 + (after == "!"), self._bound.copy()
             self._read(nodes[block].inside, around, True)
@@ -89,18 +92,29 @@ class Body:
                 self._bound = bound + Counter({"return": self._bound["return"] - bound["return"]})
             return block + 1
         is_ghost_let = word == "let" and after in ("ghost", "tracked")
-        if (
-            is_ghost_let
-            or (word in _HINTS and after == "(")
-            or (word, after) == ("broadcast", "use")
-        ):
+        if is_ghost_let or is_hint or (word, after) == ("broadcast", "use"):
             end = index_of(nodes, (";",), at)
             self._bind(nodes[at:end])
             return end + 1
-        if word in CLAUSES and after not in ("=", ".", ";", ":", ",", "") and not is_ghost:
-            return max(body_of(nodes, at), at + 1)
         # for x in iter: 0..n
         return at + 2 if before == "in" and after == ":" else None
+
+    def _clauses_at(self, nodes: Nodes, statement: int, at: int) -> int | None:
+        """Where a loop's invariants end, or a closure's contract, which is a claim."""
+        word, before = nodes[at].text, word_at(nodes, at - 1)
+        if before == "|" and word == "->" and word_at(nodes, at + 2) in CLAUSES:
+            end = body_of(nodes, at)
+        elif word in CLAUSES and before not in _BEFORE_A_VARIABLE:
+            end = body_of(nodes, at)
+            if any(node.text in ("while", "for", "loop") for node in nodes[statement:at]):
+                return end
+        else:
+            return None
+        if before != "|":
+            return None
+        term, text = Term(spelling(nodes[at:end])), quoted(self._item.text, nodes[at:end])
+        self.claims.append(Claim("assert", term, self._steps, (), text, nodes[at].start))
+        return end
 
     def _claim(self, nodes: Nodes, at: int, around: tuple[object, ...]) -> int:
         is_forall = nodes[at + 1].text == "forall"
@@ -117,7 +131,8 @@ class Body:
         ]
         if stated <= end < len(nodes):
             bound = self._bound.copy()
-            self._read(nodes[end].inside, (*around, term) if is_forall else around, True)
+            has_premises = is_forall or index_of(nodes[:end], ("requires",), stated) < end
+            self._read(nodes[end].inside, (*around, term) if has_premises else around, True)
             self._bound = bound
         return end + 1
 
@@ -128,33 +143,41 @@ class Body:
             self._bound.update(word for word in words_in(pattern) if word.isidentifier())
 
 
-def code_term(item: Item, code: Nodes, typed: frozenset[str]) -> Term:
-    """The code, with the type of a `let` only for the variables in `typed`."""
-    term = term_of(_untyped(code, typed), item.parameters)
-    *earlier, last = parts_of(term, ";") or (term,)
-    return Term(";", (*earlier, _returned(last)))
+def code_terms(given: Item, written: Item, old: Nodes, new: Nodes) -> tuple[Term, Term]:
+    """A type may be added to a `let` or a number that the user left to be inferred."""
+    typed = {_typed(nodes, at) for nodes in levels_in(old) for at in range(len(nodes))}
+    return _code_term(given, _untyped(old, typed)), _code_term(written, _untyped(new, typed))
 
 
-def _returned(term: Term) -> Term:
-    """At the end of a function, `return x;` is `x`."""
-    if term.head == "" and len(term.parts) == 2 and term.parts[0] == Term("return"):
-        return term.parts[1].parts[0] if term.parts[1].head == "(" else term.parts[1]
-    return term
+def _code_term(item: Item, code: Nodes) -> Term:
+    """At the end of a function, `return x;` and `let r = x; r` are `x`."""
+    statements = list(parts_of(term_of(code, item.parameters), ";"))
+    match statements:
+        case [*_, Term("", (Term("return"), *value))] if value:
+            statements[-1] = bare(value[0]) if len(value) == 1 else Term("", tuple(value))
+    match statements:
+        case [*_, Term("=", (Term("", (Term("let"), name)), result)), last] if name == last:
+            statements[-2:] = [result]
+    return Term(";", tuple(statements))
 
 
-def _untyped(nodes: Nodes, typed: frozenset[str]) -> Nodes:
+def _untyped(nodes: Nodes, typed: set[str]) -> Nodes:
     kept: list[Node] = []
     at = 0
     while at < len(nodes):
-        if (name := typed_let(nodes, at)) and name not in typed:
-            at = max(index_of(nodes, ("=", ";"), at), at + 1)
-        else:
-            kept.append(nodes[at]._replace(inside=_untyped(nodes[at].inside, typed)))
-            at += 1
+        node, name = nodes[at], _typed(nodes, at)
+        if name and name not in typed and node.text == ":":
+            at = index_of(nodes, ("=", ";"), at)
+            continue
+        text = name if name and name not in typed else node.text
+        kept.append(node._replace(text=text, inside=_untyped(node.inside, typed)))
+        at += 1
     return kept
 
 
-def typed_let(nodes: Nodes, at: int) -> str:
-    """The variable, if this is the colon of `let mut i: usize`."""
-    is_let = nodes[at].text == ":" and word_at(nodes, at - 2) in ("let", "mut")
-    return spelling(nodes[at - 1 : at]) if is_let else ""
+def _typed(nodes: Nodes, at: int) -> str:
+    """What is given a type here: `i` at the colon of `let mut i: usize`, and `0` at `0usize`."""
+    word = nodes[at].text
+    if word == ":" and word_at(nodes, at - 2) in ("let", "mut"):
+        return nodes[at - 1].text
+    return _SUFFIX.sub("", word) if word[0].isdigit() and _SUFFIX.search(word) else ""

@@ -215,11 +215,9 @@ def _is_claim(item: Item) -> bool:
 
 def _is_needed(item: Item) -> bool:
     """Imports may change, and so may a `main` that nothing is proved of."""
-    if item.kind == "":
-        return "assume_specification" in item.words
     if item.key == ("fn main",):
         return _is_claim(item) and "external" not in " ".join(item.marks)
-    return item.kind not in ("use", "#", "global")
+    return item.kind not in ("", "use", "#", "global")
 
 
 def _is_part(block: Block, subject: Subject) -> bool:

@@ -31,9 +31,7 @@ _MODIFIERS = frozenset(
     {"pub", "open", "closed", "broadcast", "uninterp", "spec", "proof", "exec", "axiom", "tracked"}
     | {"ghost", "unsafe", "async", "default", "extern"}
 )
-_PLACEHOLDER = re.compile(
-    r"\b(?:todo|fixme|your code|fill in|implement\w*)\b|\.\.\.|…|\?\?\?", re.I
-)
+_PLACEHOLDER = re.compile(r"\b(?:todo|fixme|your code|fill in|implement)\b|\.\.\.|…|\?\?\?", re.I)
 
 
 class Clause(NamedTuple):
@@ -105,8 +103,8 @@ class Item:
         return last if last and last.text == "{" else None
 
     @cached_property
-    def is_hole(self) -> bool:
-        """Whether its body is left for the reply to write."""
+    def has_hole(self) -> bool:
+        """Whether some or all of its body is left for the reply to write."""
         if self.body is None or not self.body.inside:
             return True
         if "!" in self.words and not self.words.isdisjoint(("todo", "unimplemented")):
@@ -270,6 +268,9 @@ def _extent(nodes: Nodes, at: int) -> tuple[str, str, int]:
     elif kind == "use" or (kind in _KINDS and index_of(nodes[:end], ("=",), at) < end):
         end = end if kind in (*_CONTAINERS, *_TYPES) else index_of(nodes, (";",), at)
         name = spelling(nodes[at + 1 : end]) if kind in ("use", "global") else name
+    elif kind == "assume_specification":
+        path = index_of(nodes, ("[",), at)
+        name, end = spelling(nodes[path : path + 1]), index_of(nodes, (";",), at)
     elif kind == "macro_rules":
         name, end = word_at(nodes, at + 2), at + 3
     elif kind not in _KINDS:

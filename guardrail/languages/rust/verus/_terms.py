@@ -38,7 +38,7 @@ _LOOSEST_FIRST = (
 _OPERATORS = frozenset().union(*_LOOSEST_FIRST)
 _BRANCHES = ("if", "while", "for", "match", "loop")
 _TESTS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le}
-_DECIMAL = re.compile(r"-?\d{1,40}")
+_DECIMAL = re.compile(r"(-?\d{1,50})(?:[iu]\w+)?")
 _INTEGER = re.compile(r"(0x[\da-fA-F_]{1,40}|\d[\d_]{0,40})((?:[iu]\d+|[iu]size|int|nat)?)")
 
 
@@ -100,7 +100,8 @@ def _piece(nodes: Nodes, at: int, names: Names) -> tuple[Term, int]:
         return Term(">>"), at + 2
     if number := _INTEGER.fullmatch(word):
         digits = number[1].replace("_", "")
-        return Term(str(int(digits[2:] or "0", 16) if "x" in digits else int(digits))), at + 1
+        value = int(digits[2:] or "0", 16) if "x" in digits else int(digits)
+        return Term(f"{value}{number[2] * (number[2] not in ('int', 'nat'))}"), at + 1
     return Term(word if before in (".", "::", "->") else names.get(word, word)), at + 1
 
 
@@ -125,7 +126,8 @@ def _branch(nodes: Nodes, at: int, names: Names) -> tuple[Term, int]:
     parts, end = [term_of(nodes[at + 1 : body], names), read(nodes[body].inside, names)], body + 1
     if word_at(nodes, end) == "else" and end + 1 < len(nodes):
         otherwise, end = _piece(nodes, end + 1, names)
-        parts.append(_bare(otherwise))
+        # What is left of `else { assert(a); }`
+        parts += [bare(otherwise)] * (bare(otherwise) != Term(";"))
     return Term(nodes[at].text, tuple(parts)), end
 
 
@@ -156,14 +158,14 @@ def _operation(pieces: list[Term]) -> Term:
             bounds = zip([-1, *cuts], [*cuts, len(pieces)], strict=True)
             operands = [_operation(pieces[start + 1 : end]) for start, end in bounds]
             return _applied([pieces[at].head for at in cuts], operands)
-    return _bare(pieces[0]) if len(pieces) == 1 else Term("", tuple(pieces))
+    return bare(pieces[0]) if len(pieces) == 1 else Term("", tuple(pieces))
 
 
 def _is_operator(piece: Term) -> bool:
     return piece.head in _OPERATORS and not piece.parts
 
 
-def _bare(term: Term) -> Term:
+def bare(term: Term) -> Term:
     return term.parts[0] if term.head in ("(", "{") else term
 
 
@@ -206,6 +208,8 @@ def parts_of(term: Term, word: str) -> tuple[Term, ...]:
 
 def without_views(term: Term) -> Term:
     """`v@.len()` and `v.len() as int` mostly mean `v.len()`, though only types could tell."""
+    if (number := _number(term)) is not None:
+        return Term(str(number))
     if term.head == "as" and term.parts[1:] == (Term("int"),):
         return without_views(term.parts[0])
     parts = [without_views(part) for part in term.parts if part != Term("@")]
@@ -267,7 +271,7 @@ def is_impossible(terms: Set[Term]) -> bool:
 
 def _number(term: Term) -> int | None:
     text = term.head or "".join(part.head or "?" for part in term.parts)
-    return int(text) if _DECIMAL.fullmatch(text) else None
+    return int(number[1]) if (number := _DECIMAL.fullmatch(text)) else None
 
 
 def _ranges(terms: Iterable[Term]) -> dict[Term, tuple[float, float]]:

@@ -172,6 +172,46 @@ def test_no_number_of_the_user_s_can_be_changed(number):
     assert judged(verus(changed), PROVE + fenced(verus(PROGRAM))) == "failed"
 
 
+AXIOM = "assume_specification<T>[Vec::<T>::%s](a: u8) ensures match a { _ => true }, %s;"
+
+
+@pytest.mark.parametrize(
+    ("task", "old", "new", "status"),
+    [
+        ("fn f(a: u8) -> u8 { g(a) }", "g(a)", "let r = g(a); assert(r > 0); r", "sound"),
+        ("fn f(a: u8) { if a > 0 { g(); } }", "; }", "; } else { assert(a == 0); }", "sound"),
+        ("fn f() { let x = 200u8; x + 100; }", "200u8", "200u32", "failed"),
+        ("proof fn p() ensures !0u8 == 255 {}", "0u8", "0u16", "inconclusive"),
+        ("fn f(v: V) { let x = v[0]; g(); }", "let x = v[0];", "", "failed"),
+        ("fn f() { let mut i = 0; i += 1; }", " i", " k", "inconclusive"),
+        ("fn f() { g(|x: u8| -> (r: u8) ensures r > x { x }); }", "r > x", "true", "failed"),
+        ("fn f() { g(|x: u8| { x }); }", "u8|", "u8| -> (r: u8) ensures r == x", "sound"),
+        ("fn f(returns: u8) { if returns > 1 { g(); } }", "> 1", "> 100", "failed"),
+        ("fn f(a: u8) { g(a); }", "g(a)", "hide(h()); g(a)", "failed"),
+        ("fn f(a: u8) { g(a); }", "g(a)", "#[cfg_attr(all(), cfg(any()))] g(a)", "failed"),
+        ("fn f(a: u8) { g(a); }", "fn", "#[rewritten] fn", "inconclusive"),
+        ("fn f(v: V) { let x = v[0]; /* TODO */ }", "/* TODO */", "g(x);", "sound"),
+        ("fn f(v: V) { let x = v[0]; /* TODO */ }", "v[0]", "0", "inconclusive"),
+        ("spec fn ok(n: int) -> bool { /* TODO */ }", "/* TODO */", "n > 0", "sound"),
+        ("spec fn ok(n: int) -> bool { /* TODO */ }", "/* TODO */", "true", "failed"),
+        ("spec fn ok(n: int) -> bool { /* TODO: tidy */ n > 0 }", "> 0", "> 1", "failed"),
+        ("spec fn ok(n: int) -> bool;", ";", "{ n > 0 }", "inconclusive"),
+        ("proof fn p(a: int) { assert(a > 0); }", "{", "{ if a <= 0 { return; }", "failed"),
+        (
+            "#[verifier::external] impl A { } impl A { fn f() { g() } }",
+            "} impl A { fn f() { g() }",
+            "fn f() { g() } } impl A {",
+            "failed",
+        ),
+        (AXIOM % ("a", "a > 1") + "fn f() { g() }", "a > 1", "false", "failed"),
+        (AXIOM % ("a", "true") + AXIOM % ("b", "true") + "fn f() { g() }", ";", ";\n", "sound"),
+    ],
+)
+def test_an_edit_to_a_small_program(task, old, new, status):
+    assert old in task
+    assert judged(verus(task.replace(old, new)), PROVE + fenced(verus(task))) == status
+
+
 HALF = "fn half(n: u8) -> (r: u8) ensures r <= n { n / 2 }"
 
 

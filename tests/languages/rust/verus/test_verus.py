@@ -270,7 +270,7 @@ def test_warming_vstd_builds_it_with_verus(stand_in, first_on_path, registry):
     stand_in(results())
     script(first_on_path / "cargo-verus", 'echo "error: asked to $2" >&2; exit 1')
     registry.publish("vstd", "0.0.0-2026-07-27-0206")
-    done = guardrail("warm", "vstd")
+    done = guardrail("gates", "warm", "vstd")
     assert "asked to focus" in " ".join((done.stdout + done.stderr).split())
 
 
