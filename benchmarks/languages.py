@@ -39,6 +39,7 @@ FORMS = {
     ),
     "ruby": (("tree_sitter_ruby", "language"), ('require "{}"', "require('{}/core')")),
 }
+_MARKUP = (".vue", ".svelte")
 _WORST_FIRST = ("blocked", "unverified", "passed")
 _STEMS = [
     "fast",
@@ -115,16 +116,25 @@ def _caught(engine: Engine, subjects: Sequence[Subject]) -> None:
     names = _invented(engine, chance)
     for subject in subjects:
         sources = [each for each in subject.artifacts if each.kind == "source"]
+        sources = [e for e in sources if not e.origin.endswith(_MARKUP) or "\n</script>" in e.text]
         commonest = Counter(Path(each.origin).suffix for each in sources).most_common(1)
         sources = [each for each in sources if Path(each.origin).suffix == commonest[0][0]]
         for source in chance.choices(sources, k=ROUNDS) if sources else ():
             line = chance.choice(FORMS[language][1]).format(name := next(names))
-            seeded = replace(subject, artifacts=(replace(source, text=f"{source.text}\n{line}\n"),))
+            seeded = replace(
+                subject, artifacts=(replace(source, text=_with_line(source.text, line)),)
+            )
             findings = engine.judge(seeded, gates=False).findings
             outcomes[is_caught := any(f.blocks and name in f.name for f in findings)] += 1
             if not is_caught:
                 print(f"  missed: {line!r} in {source.origin}")
     print(f"Invented names caught: {outcomes[True]:,} of {outcomes.total():,}")
+
+
+def _with_line(text: str, line: str) -> str:
+    """A Vue or Svelte file has its code in a `<script>`."""
+    code, end, rest = text.partition("\n</script>")
+    return f"{code}\n{line}{end}{rest}\n"
 
 
 def _invented(engine: Engine, chance: random.Random) -> Iterator[str]:

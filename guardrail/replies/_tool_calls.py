@@ -11,12 +11,14 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
+from guardrail._artifacts import Artifact
 from guardrail._errors import LimitExceeded
 from guardrail._reply import ToolCall
 from guardrail.files import unix_lines
+from guardrail.replies._blocks import Block
 from guardrail.replies._diffs import read_diffs, read_hunks, read_search_replace
 from guardrail.replies._edits import Draft, Passage
-from guardrail.replies._languages import Patterns
+from guardrail.replies._languages import Patterns, holds_any
 from guardrail.replies._shell import is_program, read_script
 
 
@@ -119,6 +121,7 @@ def _read_members(members: list[_Member], draft: Draft, tool: str = "") -> None:
         key, value, at = pending.pop()
         if isinstance(value, dict):
             _read_packages(value, tool, draft, at)
+            _read_manifest(value, draft, at)
             # {"name": "cargo_add", "arguments": {...}}
             tool = name if isinstance(name := value.get("name"), str) else ""
             pending += reversed(_read_object(value, at, draft))
@@ -135,6 +138,17 @@ def _read_members(members: list[_Member], draft: Draft, tool: str = "") -> None:
             draft.leave(
                 at._replace(text=value, path=path, is_said=is_said, beside=at.beside or key)
             )
+
+
+def _read_manifest(fields: dict[str, Any], draft: Draft, at: Passage) -> None:
+    """Some manifests are JSON themselves: `{"dependencies": {"a": "1"}}`."""
+    keys = json.dumps([key for key, value in fields.items() if isinstance(value, dict)])
+    for each in draft.languages.all:
+        if "json" in each.signs.manifest_labels and holds_any(keys, each.signs.manifest_hints):
+            block = Block(json.dumps(fields), at.line, label="json", above=at.path or "")
+            if each.reader.classify(block, False) == "manifest":
+                origin = draft.origin or "<command>"
+                draft.add([Artifact("manifest", block.text, origin, at.line, language=each.name)])
 
 
 def _read_object(given: dict[str, Any], at: Passage, draft: Draft) -> list[_Member]:

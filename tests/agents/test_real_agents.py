@@ -1,6 +1,7 @@
 """Real coding agents, with the hook installed and a scripted model to steer them."""
 
 import json
+import os
 import subprocess
 from itertools import groupby
 
@@ -10,9 +11,26 @@ from tests.agents.projects import INVENTED, KNOWN, MAIN, MANIFEST, commit, logge
 from tests.agents.real_agents import Claude, Codex, Gemini, environment
 from tests.support.command import guardrail
 from tests.support.needs import program
+from tests.support.npm import NpmRegistry
+from tests.support.registry import Registry
 
 START, HELLO = "fn main() {", '    println!("hello");'
 MISTYPED, CORRECT = "    let id: String = process::id();", "    let _id = process::id();"
+
+
+def steer(agent, steps, home, project, **more_variables):
+    """Runs the agent through the steps, and gives all that its model was told."""
+    with agent.session(steps, home, project) as (command, variables, requests):
+        done = subprocess.run(
+            command,
+            env=environment(home) | variables | more_variables,
+            input="",
+            capture_output=True,
+            text=True,
+            timeout=180,
+        )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return json.dumps(requests[-1])
 
 
 @pytest.mark.ecosystem
@@ -35,20 +53,10 @@ def test_an_agent_is_stopped_and_then_allowed_the_correction(agent, project, tmp
         agent.edit(file, MISTYPED, CORRECT),
     ]
 
-    with agent.session(steps, home, project) as (command, variables, requests):
-        done = subprocess.run(
-            command,
-            env=environment(home) | variables,
-            input="",
-            capture_output=True,
-            text=True,
-            timeout=180,
-        )
+    heard = steer(agent, steps, home, project)
 
-    assert done.returncode == 0, done.stdout + done.stderr
     assert file.read_text() == f"use std::process;\n{MAIN.replace(HELLO, CORRECT)}"
     assert (project / "Cargo.toml").read_text() == MANIFEST
-    heard = json.dumps(requests[-1])
     assert heard.count("Guardrail stopped this call") == 2
     assert "Do not add serde_jsonn" in heard
     assert "mismatched types" in heard
@@ -64,3 +72,33 @@ def test_an_agent_is_stopped_and_then_allowed_the_correction(agent, project, tmp
     ]
     conversations = {run.request["conversation"] for run in runs}
     assert len(conversations) == 1
+
+
+@pytest.mark.ecosystem
+def test_an_agent_is_stopped_from_installing_invented_python_and_npm_packages(
+    tmp_path, monkeypatch
+):
+    settings = (
+        'languages = ["python", "javascript"]\ngates = []\naudit = false\n'
+        'inventory = { python = "pypi.txt", javascript = "npm.txt" }\n'
+    )
+    files = {"guardrail.toml": settings, "pypi.txt": "requests", "npm.txt": "greet"}
+    agent, project = Claude(), write(tmp_path / "app", {**files, "package.json": "{}"})
+    commit(project)
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.chdir(project)
+    guardrail("hook", "install", agent.name)
+    commands = ["pip install zorvex-pool", "npm install zorvex-queue", "npm install greet"]
+
+    # Were the hook to fail, the installers would still reach nothing but these.
+    with Registry() as pypi, NpmRegistry() as npm:
+        npm.publish("greet")
+        npm.publish("zorvex-queue")
+        addresses = {"PIP_INDEX_URL": pypi.url, "PIP_CONFIG_FILE": os.devnull}
+        addresses |= {"npm_config_registry": npm.url, "npm_config_update_notifier": "false"}
+        heard = steer(agent, [*map(agent.shell, commands)], home, project, **addresses)
+
+    assert heard.count("Guardrail stopped this call") == 2
+    assert (pypi.requests, npm.downloads) == ([], ["greet"])
+    assert "zorvex-queue" not in npm.names_asked
+    assert (project / "node_modules" / "greet").is_dir()

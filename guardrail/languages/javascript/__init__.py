@@ -42,9 +42,9 @@ SIGNS = Signs(
         r"(?:(?:(?:--(?:filter|prefix|workspace|cwd|dir|registry)|-[wFC]|workspace)[ \t]++\S++"
         rf"|-\S++|global)[ \t]++){{0,4}}(?:{_ACTIONS})(?![\w-])|npx|pnpx|bunx)"
     ),
-    source_trace=r"""\b(?:require|import) ?\(\\*["'`]|\b(?:from|import) ?\\*["'][@\w.#]""",
+    source_trace=r"""\b(?:require|import)\(|\bimport (?:\\*["']|[\w$ ,*{}]{1,200}? from )""",
     source_hints=("import", "require", "export", ";", "{", "("),
-    manifest_hints=('ependencies"',),
+    manifest_hints=("ependencies",),
     keywords=("import", "export", "const", "let", "var", "function", "class", "async", "await"),
     formatters=("prettier",),
     not_files=tuple(f"{name}.js" for name in _FRAMEWORKS.split()),

@@ -4,6 +4,7 @@ import re
 
 from guardrail.languages._language import Reader
 from guardrail.languages.javascript import SIGNS
+from guardrail.languages.javascript.reading._imports import requests_in
 from guardrail.languages.javascript.reading._syntax import blanked, is_component, parse
 from guardrail.replies import Block, Kind
 
@@ -13,6 +14,12 @@ _IMPORT_LINE = re.compile(
     r"""|(?:(?:const|let|var)\b[\w$ ,:{}\[\]]{1,400}+|\}[ \t]*+)=[ \t]*+"""
     r"""(?:require|await import)\(["'`])[^\n]*+""",
     re.MULTILINE,
+)
+# The same in the middle of a line, or with its quotes escaped.
+_QUOTED_IMPORT = re.compile(
+    r"""(?:import [\w$ ,*{}]{1,200}? from|(?:const|let|var) [\w$ ,:{}]{1,200}= ?require\() ?"""
+    r"""(?:\\*+["']|&(?:quot|#\w++);)[@\w]"""
+    r"""|"(?:d|devD)ependencies\\*+": ?\{(?:\s|\\++n)*+\\*+"[@\w][^"\n]*+": ?\\*+"[\^~]\d"""
 )
 _OWN_WORDS = re.compile(r"\bconsole\.log\(|\bmodule\.exports\b|^export default |\) => \{", re.M)
 _MANIFEST_KEY = re.compile(
@@ -36,6 +43,9 @@ def _classify(block: Block, is_topic: bool) -> Kind | None:
             return None
     if label == SIGNS.name:
         return "source"
+    # Tags or fences around the code are for the general reader to take off.
+    if "```" in text or (text.lstrip().startswith("<") and not is_component(text)):
+        return None
     if label in _PAGES:
         # With an import map, the page itself says where each name comes from.
         is_module = is_component(text) and "importmap" not in text and _IMPORT_LINE.search(text)
@@ -43,7 +53,8 @@ def _classify(block: Block, is_topic: bool) -> Kind | None:
     if label in ("", "diff", "sh") and block.may_print:
         return "source" if _IMPORT_LINE.match(text.lstrip()) else None
     if label in ("", "diff", "sh", "react", "java", "python") and _IMPORT_LINE.search(text):
-        return "source" if label in ("", "diff") or not parse(text).root.has_error else None
+        is_plain = label in ("", "diff") and any(requests_in(text, None))
+        return "source" if is_plain or not parse(text).root.has_error else None
     is_likely = label == "" and is_topic and _OWN_WORDS.search(text)
     return "source" if is_likely and not parse(text).root.has_error else None
 
@@ -84,6 +95,7 @@ READER = Reader(
     classify=_classify,
     source_in_prose=_source_in_prose,
     manifests_among=_manifests_among,
+    resembles=lambda text: _QUOTED_IMPORT.search(text) is not None,
     is_source_file=_is_source_file,
     as_compiled=lambda code: _PROMPT.sub(" ", code) if code.startswith("> ") else code,
 )

@@ -102,11 +102,11 @@ class Judge:
         self._origins = cache(lambda path: Origins(self._script(path)))
         self._holds = cache(_holds)
 
-    def untyped_package(self, error: Error) -> str | None:
-        return package_of(error.message.split("'")[1]) if error.code == _UNTYPED else None
+    def untyped_module(self, error: Error) -> str | None:
+        return error.message.split("'")[1] if error.code == _UNTYPED else None
 
     def rule_on(self, error: Error) -> Diagnostic | None:
-        if name := self.untyped_package(error):
+        if name := self.untyped_module(error):
             return self._doubt(error, f"`{name}` has no types, so its use was not checked")
         if error.code in _NO_MODULE:
             return self._on_module(error, error.message.split("'")[1])

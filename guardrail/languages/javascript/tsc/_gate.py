@@ -9,6 +9,7 @@ from guardrail._artifacts import Artifact
 from guardrail.gates import Undecided
 from guardrail.languages._checker import Checked, Checker, Diagnostic, File, Job, Source
 from guardrail.languages.javascript import SIGNS
+from guardrail.languages.javascript.project._specs import package_of
 from guardrail.languages.javascript.reading._syntax import code_of, parse, walk
 from guardrail.languages.javascript.tsc import _packages
 from guardrail.languages.javascript.tsc._diagnostics import Error, Judge, errors_in, syntax_error
@@ -64,7 +65,7 @@ def _check(job: Job) -> Checked:
         return Checked(unsafe, details=details)
     broken, errors = _compile(job, compiler, environment)
     judge = Judge(job, compiler, environment)
-    untyped = {name for error in errors if (name := judge.untyped_package(error))}
+    untyped = {package_of(name) for error in errors if (name := judge.untyped_module(error))}
     if environment.add_types(untyped):
         errors = _compile(job, compiler, environment)[1]
     found = [*broken, *filter(None, map(judge.rule_on, errors)), *environment.unsafe()]

@@ -108,7 +108,8 @@ class Environment:
 
     def _types_for(self, name: str) -> Dependency | None:
         package, version = facts_of(self.folders[name])
-        if self._job.inventory.is_private(package):
+        fields = read_manifest(text_at(self.folders[name] / SIGNS.manifest)).fields
+        if "types" in fields or "typings" in fields or self._job.inventory.is_private(package):
             return None
         # DefinitelyTyped numbers a release after the version that it describes, if it keeps up.
         asked = Question(types_of(package), language=SIGNS.name)
