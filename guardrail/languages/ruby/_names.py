@@ -25,6 +25,8 @@ _HAS_ENTRIES = re.compile(r"gem[ (\t]|_dependency")
 _SHARED_FOLDERS = ("net", "io", "google", "dry", "aws", "azure", "tty", "win32", "unicode", "rails")
 _USUAL_LOAD_PATH = ("lib", "test", "spec")
 _MOST_PARTS = 4
+# What Rails, RSpec and Minitest have every project write.
+_SCAFFOLDING = re.compile(r"\w++(?<=_helper)|application_system_test_case|boot|environment|support")
 
 
 class Standard(NamedTuple):
@@ -120,6 +122,9 @@ class RubyScope:
         # A script or a task may put any folder on the load path.
         if folders or imported.name in self._own_roots:
             return None
+        if not artifact.on_disk and _SCAFFOLDING.fullmatch(imported.name):
+            reason = "may be a file of your own that is not shown"
+            return imported._replace(ruling=ambiguous(imported.name, reason))
         if self._is_defined_elsewhere(imported.name, artifact):
             reason = "may be the code in another block, which has no file's name"
             return imported._replace(ruling=ambiguous(imported.name, reason))

@@ -21,7 +21,9 @@ _CODE_LINE = re.compile(
 )
 _OWN_WORDS = re.compile(r"^[ \t]*+(?:puts\b|attr_\w++ :|def [\w.?!]++(?:\(.*\))?$)| do \|", re.M)
 # Lua, PHP, Perl and Crystal have `require "x"` too.
-_OTHER_LANGUAGE = re.compile(r"<\?php|^[ \t]*+(?:local \w|function\b|use strict|my [$@%])", re.M)
+_OTHER_LANGUAGE = re.compile(
+    r"""<\?php|\.(?:php|pl|lua)["']|^[ \t]*+(?:local \w|function\b|use strict|my [$@%])""", re.M
+)
 _PROMPT = re.compile(r"(?:irb\([\w:]*+\)[:\d]*+[>*]|\[\d++\] pry\(\w++\)[>*]|>>) ")
 _RESULT = re.compile(r"^=> .*+", re.MULTILINE)
 

@@ -83,6 +83,7 @@ def test_an_invented_gem_is_found_where_it_stands(check, reply):
             ],
         ),
         fenced("require 'hyperflux'", "lua"),
+        fenced("require 'hyperflux.php';", ""),
         fenced("bundle install\nbundle exec hyperflux\ngem install ./hyperflux-1.0.gem", "sh"),
         fenced("gem install pg -- --with-pg-dir hyperflux", "sh"),
         fenced("bundle gem hyperflux", "sh") + fenced("require 'hyperflux'"),
@@ -133,6 +134,7 @@ def test_a_mistaken_name_comes_with_the_right_one(check, reply, rule, advice):
     "reply",
     [
         fenced('require "your_gem"'),
+        fenced('require "rails_helper"\nrequire "support/sign_in"'),
         fenced("class ShoppingCart\nend") + fenced('require "shopping_cart"'),
         fenced('gem "hyperflux", github: "acme/hyperflux"'),
         fenced('gem "#{prefix}-core"'),
