@@ -33,6 +33,7 @@ _COMMONPLACE = re.compile(
 )
 _MOST_MENTIONS = 50
 _WITHIN_A_WORD = re.compile(r"[\w.-]\||\|[\w-]")
+_IN_AN_IMPORT = re.compile(r"""\b(?:from|import|require|resolve)[ (]{0,3}["'`]\Z""")
 _IN_AN_ADDRESS = re.compile(r"://\S*$")
 _OURS = r"\b(?:my|your|our|own|local|custom|internal|private)"
 # A NUL stands for the name.
@@ -162,6 +163,9 @@ def is_presented_as_own(name: str, text: str, suffixes: Sequence[str]) -> bool:
             break
         before, after = text[max(at - 60, 0) : at], text[at + len(name) :][:60]
         if _WITHIN_A_WORD.search(before[-1:] + "|" + after[:1]) or _IN_AN_ADDRESS.search(before):
+            continue
+        # import "shapes/style.css"
+        if _IN_AN_IMPORT.search(before):
             continue
         ending = re.match(r"\.\w+", after)
         if (ending and ending[0].removesuffix("x") in suffixes) or _OWN.search(
