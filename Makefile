@@ -16,8 +16,8 @@ install: .venv/installed
 		"Guardrail needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
-	$(UV_INSTALL) --compile-bytecode --editable . || \
-		$(BIN)/python -m pip install --quiet --editable .
+	$(UV_INSTALL) --compile-bytecode --editable '.[python]' || \
+		$(BIN)/python -m pip install --quiet --editable '.[python]'
 	$(BIN)/python -m compileall -q guardrail adapters
 	@touch $@
 

@@ -16,7 +16,7 @@ def section(title, text):
     print(f"\n{title}\n{indent(text.strip(), '    ')}", flush=True)
 
 
-def run(completion, model, task):
+def run(completion, model, task, language="rust"):
     """Guards one call to `completion`, and shows each step. Gives the exit code."""
 
     def watched(**request):
@@ -26,7 +26,10 @@ def run(completion, model, task):
         return response
 
     # A closed inventory: no registry is asked about the names that the model makes up.
-    guard = Guard(inventory=HERE / "crates.txt", on_blocked="return", tags={"example": "demo"})
+    inventory = {"rust": HERE / "crates.txt", "python": HERE / "packages.txt"}
+    guard = Guard(
+        languages=[language], inventory=inventory, on_blocked="return", tags={"example": "demo"}
+    )
     response = guard.wrap(watched)(model=model, messages=[{"role": "user", "content": task}])
 
     report = report_of(response)
@@ -39,12 +42,18 @@ def run(completion, model, task):
     return {"passed": 0, "blocked": 1, "unverified": 3}[report.verdict]
 
 
-def main():
-    recording = json.loads((HERE / "recording.json").read_text(encoding="utf-8"))
+def replay(file, language, tool):
+    recording = json.loads((HERE / file).read_text(encoding="utf-8"))
     responses = iter(recording["responses"])
     print(f"This is a replay: the replies were recorded from {recording['model']}.")
-    print("The name check, the re-prompt, cargo and the audit log run now.")
-    return run(lambda **_: next(responses), recording["model"], recording["task"])
+    print(f"The name check, the re-prompt, {tool} and the audit log run now.")
+    return run(lambda **_: next(responses), recording["model"], recording["task"], language)
+
+
+def main():
+    rust = replay("recording.json", "rust", "cargo")
+    print("\n\nThe same guard, for Python.")
+    return replay("recording-python.json", "python", "ty") or rust
 
 
 if __name__ == "__main__":

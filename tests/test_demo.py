@@ -16,6 +16,8 @@ def test_the_demo_says_that_it_is_a_replay_and_shows_each_step():
     places = [shown.index(step) for step in steps]
     assert places == sorted(places)
     assert "str_reverse" in shown.partition("In the audit log")[2]
+    python = shown.partition("for Python")[2]
+    assert python.index("`reverese` is not in") < python.index("ty: passed")
 
 
 def test_the_same_steps_run_against_a_live_model():

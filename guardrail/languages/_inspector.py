@@ -297,6 +297,10 @@ class _Inspector:
         # try: import _speedups    in the user's own file
         if imported.is_optional and artifact.on_disk and artifact.before is None:
             return f"{answer.reason}, but the code runs without it"
+        # (folder / "plugin.py").write_text(…)    and then    import plugin
+        quoted = re.search(rf"[\"']{re.escape(name)}[\"'.]", artifact.text[: imported.at])
+        if quoted and artifact.on_disk and artifact.before is None:
+            return "may be a file that the code writes"
         supplier = next((e for e in (*spare, *self._entries) if self._may_supply(e, name)), None)
         return f"may come from `{supplier.requirement.package}`" if supplier else None
 

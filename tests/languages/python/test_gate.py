@@ -37,10 +37,10 @@ def test_whatever_does_not_exist_is_blocked_at_its_line(check):
         "json.parse('1')  # type: ignore": "json.parse",
         "greeter.helo('a')  # ty: ignore": "greeter.helo",
         "from greeter.loud import whisper": "greeter.loud.whisper",
-        "import greeter.lound": "greeter.lound",
         "card = greeter.hello('a')": None,
         "card.post()": "Card.post",
         "'abc'.reverse()": "str.reverse",
+        "import greeter.lound": "greeter.lound",
         "import urllib2": "urllib2",
     }
     report = check("\n".join(lines))
