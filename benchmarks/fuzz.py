@@ -71,7 +71,7 @@ TARGETS = {
     "patches": (patches, "replies/test_edits.py"),
     "shell": (shell, "replies/test_shell*.py"),
     "sse": (sse, "clients/test_*.py"),
-    "verus": (verus, "gates/*verus*.py"),
+    "verus": (verus, "languages/rust/verus/test_verus.py"),
 }
 
 

@@ -1,5 +1,6 @@
 """How the reply's version of an item differs from the user's."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -179,13 +180,8 @@ def _may_restate(new: Clause, old: Clause, known: set[str]) -> bool:
     """`v@.len()` for `v.len()`, or a call to a function that is not shown."""
     callee, *arguments = new.term.parts if new.term.head == "" and new.term.parts else [Term("")]
     is_call = callee.head.isidentifier() and [each.head for each in arguments] == ["("]
-    is_in_prose = any(
-        first.head.isidentifier()
-        and second.head.isidentifier()
-        and "is" not in (first.head, second.head)
-        for first, second in zip(old.term.parts, old.term.parts[1:], strict=False)
-        if old.term.head == "" and Term("matches") not in old.term.parts
-    )
+    # ensures r == a + 1 and keep it short
+    is_in_prose = bool(re.search(r"\b(?:and|or|the|that|please) [a-z]", old.text))
     is_alike = without_views(new.term) == without_views(old.term)
     return is_alike or is_in_prose or (is_call and callee.head not in known)
 

@@ -25,7 +25,7 @@ from guardrail.languages.rust.verus._task import (
 from guardrail.languages.rust.verus._tokens import CONTRACT_CLAUSES, spelling
 from guardrail.languages.rust.verus._trust import emptiness_of, trust_in
 
-_TOO_DEEP = Outcome("inconclusive", "the code is nested too deeply to compare it with yours")
+TOO_DEEP = Outcome("inconclusive", "the code is nested too deeply to compare it with yours")
 
 _Found = tuple[Block, Item | None, Change]
 
@@ -52,7 +52,7 @@ def hollowness(blocks: Sequence[Block], subject: Subject, cfg: Set[str]) -> Outc
     try:
         found = list(_differences(blocks, subject, cfg))
     except RecursionError:
-        return _TOO_DEEP
+        return TOO_DEEP
     if certain := [each for each in found if each[2].is_certain]:
         return failure(_finding(*each) for each in certain[:MOST_FINDINGS])
     doubts = (f"{change.message}, so a proof may not be of your program" for *_, change in found)
@@ -96,6 +96,7 @@ def _differences(blocks: Sequence[Block], subject: Subject, cfg: Set[str]) -> It
     asked = {key: items for program in programs for key, items in _by_key(program).items()}
     given = [item for items in asked.values() for item in items]
     shown = {item.name for block in blocks for item in items_of(block)}
+    has_verus = any(block.is_verus for block in blocks)
     kept: set[tuple[str, ...]] = set()
     for block in blocks:
         before = text_before(block, subject)
@@ -104,17 +105,16 @@ def _differences(blocks: Sequence[Block], subject: Subject, cfg: Set[str]) -> It
         kept.update(each.key for originals in pairs.values() for each in originals)
         if block.is_verus or earlier or any(pairs.values()):
             found = _block_changes(pairs, [*earlier, *given], leave, cfg, block.is_verus)
+            # Beside the proof, a reply may show what the function would be in plain Rust.
+            is_sketch = block.is_elided or (has_verus and not block.is_verus and not earlier)
             for item, change in found:
-                is_certain = change.is_certain and (not block.is_elided or change.start is not None)
+                is_certain = change.is_certain and (not is_sketch or change.start is not None)
                 yield block, item, change._replace(is_certain=is_certain)
         here = {each.key for originals in pairs.values() for each in originals}
         for item in (each for each in earlier if each.key not in here and _is_claim(each)):
             # It may have moved to another file.
-            yield (
-                block,
-                None,
-                _loss(item, block.is_file and leave.code == "no" and item.name not in shown),
-            )
+            is_lost = block.is_file and leave.code == "no" and item.name not in shown
+            yield block, None, _loss(item, is_lost)
     is_whole = not subject.project and not any(_is_part(block, subject) for block in blocks)
     is_file = any(block.has("verus", "!") and block.has("vstd", "::") for block in blocks)
     for program in programs if blocks else ():

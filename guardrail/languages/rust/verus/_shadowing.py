@@ -46,7 +46,10 @@ class Vocabulary:
             was = self._imports.get((*item.key[:-1], name))
             if name in self._used and was != path and name != "*":
                 # use vstd::math::min as max;
-                if path[-1] != name:
+                is_own = any(
+                    each.key[:-1] == item.key[:-1] and each.name == name for each in self._given
+                )
+                if path[-1] != name or (is_own and path[0] in _LIBRARIES):
                     yield _taken(name)
                 elif was and not (was[0] in _LIBRARIES and path[0] in _LIBRARIES):
                     yield _taken(name)._replace(is_certain=False)

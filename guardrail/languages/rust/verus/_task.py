@@ -9,9 +9,16 @@ from guardrail.languages.rust._lexer import masked
 from guardrail.languages.rust.verus._items import Item, items_in
 from guardrail.languages.rust.verus._trust import is_trusted
 
+# A contract follows its signature, and is no sentence: "fn f(s: &str) ensures that it is valid".
 _VERUS = re.compile(
-    r"\bverus\s*!|\bverus_(?:spec|verify)\b|\bverifier\s*(?:::|\()|\b(?:spec|proof|axiom)\s+fn\b"
-    r"|\bfn\s+\w+[^{;]{0,2000}?\)[^{;]{0,200}?\b(?:ensures|requires)\s"
+    r"""\bverus\s*! | \#\[(?:verus_spec|verus_verify|verifier)\b
+      | \b(?:spec|proof|axiom)\s+fn\s+\w+\s*[(<]
+      | \bfn\s+\w+[^{;]{0,2000}?\)\s*+(?:->\s*+[^\s{;]++(?:(?<=,)\ [^\s{;]++)*+\s*+)?
+        (?:where\b[^{;]{0,200}?)?(?:ensures|requires)\s++
+        (?=(?:if|match|true|false)\b|\w++\s*+[,{]|[!(*&\#-]
+          |\w++(?:[(\[@]|\.\w|::|\s*+[-+*/%<>=!|&]|\ (?:as|is|matches)\ [A-Ziun]))
+    """,
+    re.VERBOSE,
 )
 _FENCED = re.compile(r"(`{3,}+|~{3,}+)(?:[\w,+-]*+[ \t]*+\r?\n)?(.*?)(?:\1|\Z)", re.DOTALL)
 _CODE_START = re.compile(

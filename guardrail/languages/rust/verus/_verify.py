@@ -39,7 +39,7 @@ from guardrail.languages.rust.verus._advice import (
     advice_for,
     without_blocked_hints,
 )
-from guardrail.languages.rust.verus._hollow import departure, items_of, text_before
+from guardrail.languages.rust.verus._hollow import TOO_DEEP, departure, items_of, text_before
 from guardrail.languages.rust.verus._installation import INSTALL_VERUS, Installation, find_verus
 from guardrail.languages.rust.verus._items import Item, items_in
 from guardrail.languages.rust.verus._output import Reading, read_output
@@ -55,6 +55,15 @@ _CHEATING = re.compile(r"no-cheating")
 
 
 def verify(target: BuildTarget, program: Program, *, with_cargo: bool = False) -> Outcome:
+    try:
+        return _verified(target, program, with_cargo)
+    except Undecided as error:
+        return error.outcome
+    except RecursionError:
+        return TOO_DEEP
+
+
+def _verified(target: BuildTarget, program: Program, with_cargo: bool) -> Outcome:
     job = target.job
     # All that is still taken on trust by now is the user's own, or harmless.
     texts = {**target.users_code, **{path: source.text for path, source in program.files.items()}}
@@ -67,14 +76,11 @@ def verify(target: BuildTarget, program: Program, *, with_cargo: bool = False) -
     flags = ["--output-json", *["--no-cheating"] * is_strict]
     plan = plan_for(program, job)
     is_package = any(need.name not in VERUS_CRATES for need in plan.needs) or program.library
-    try:
-        verus = find_verus()
-        if job.inspection.subject.project or is_package or with_cargo:
-            finished, names = _with_cargo(target, plan, verus, flags)
-        else:
-            finished, names = _alone(job, plan, verus, flags)
-    except Undecided as error:
-        return error.outcome
+    verus = find_verus()
+    if job.inspection.subject.project or is_package or with_cargo:
+        finished, names = _with_cargo(target, plan, verus, flags)
+    else:
+        finished, names = _alone(job, plan, verus, flags)
     reading = read_output(finished.code, finished.stdout, finished.stderr)
     if reading.status == "failed":
         return _attributed(reading, program, names, target)

@@ -283,6 +283,31 @@ def test_a_worked_example_is_not_the_task(prompt, reply, status):
     assert judged(verus(reply), prompt) == status
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Write fn half(n: u8) -> u8 which ensures n > 0.",
+        "My fn half(n: u8) requires a lifetime. Why?",
+        "`fn half(n: u8) -> u8` ensures that the result is small",
+        "fn half(n: u8) -> u8 ensures it is small",
+        fenced("/// This fn half(n) ensures r < n.\nfn half(n: u8) -> u8 { verifier::run(n) }"),
+    ],
+)
+def test_plain_english_and_plain_rust_set_no_specification(prompt):
+    report = check(fenced("fn half(n: u8) -> u8 { n / 2 }"), prompt, gates=["verus"])
+    assert gate(report, "verus").status == "skipped"
+
+
+def test_the_same_function_in_plain_rust_beside_the_proof_is_not_blocked():
+    reply = TASK + "In plain Rust:\n" + fenced("fn half(n: u8) -> u8 { n / 2 }")
+    assert check(reply, PROVE + TASK, gates=["verus"]).verdict == "unverified"
+
+
+def test_code_that_is_nested_too_deeply_is_unverified():
+    reply = fenced(verus("mod m { " * 2000 + "}" * 2000))
+    assert check(reply, gates=["verus"]).verdict == "unverified"
+
+
 def test_a_file_of_the_project_keeps_its_contracts_and_its_trust(tmp_path):
     source = verus(f"#[verifier::external_body] fn clock() -> u8 {{ 0 }}\n{HALF}")
     files = {"Cargo.toml": '[package]\nname = "shop"\nedition = "2021"', "src/lib.rs": source}
