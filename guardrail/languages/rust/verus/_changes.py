@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from guardrail.languages.rust.verus._ghost import Body, Claim, code_terms
@@ -46,6 +46,9 @@ _BUILT_IN = frozenset(
 )
 _GAPS = frozenset({"todo", "unimplemented", "arbitrary", "...", "…", "?", "!", "(", ";", ","})
 
+Known = Mapping[str, Set[str]]
+"""The names that either program defines. With a new spec function come the words in it."""
+
 
 class Change(NamedTuple):
     message: str
@@ -54,8 +57,12 @@ class Change(NamedTuple):
     start: int | None = None
 
 
-def changes(given: Item, written: Item, leave: Leave, known: set[str]) -> Iterator[Change]:
-    """`known` is the names that either program defines."""
+def known_names(given: Sequence[Item], written: Iterable[Item]) -> Known:
+    new = {item.name: item.words if item.mode == "spec" else set() for item in written}
+    return new | {item.name: set() for item in given}
+
+
+def changes(given: Item, written: Item, leave: Leave, known: Known) -> Iterator[Change]:
     name, is_fixed = f"`{given.name}`", not leave.specification
     yield from _setting_changes(given, written)
     if given.source == written.source and given.words.isdisjoint(("assume", "admit")):
@@ -152,7 +159,7 @@ def _is_filled_in(old: Nodes, new: Nodes) -> bool:
     return all(word in written for word in _words(old) if word not in _GAPS and word[0] != '"')
 
 
-def _contract_changes(given: Item, written: Item, known: set[str]) -> Iterator[Change]:
+def _contract_changes(given: Item, written: Item, known: Known) -> Iterator[Change]:
     """A body may be proved to do more, from less. A contract that is trusted may not."""
     name = f"`{given.name}`"
     for keyword in sorted(CONTRACT_CLAUSES & {*given.contract, *written.contract}):
@@ -176,14 +183,19 @@ def _beyond(item: Item, other: Item, keyword: str) -> list[Clause]:
     ]
 
 
-def _may_restate(new: Clause, old: Clause, known: set[str]) -> bool:
-    """`v@.len()` for `v.len()`, or a call to a function that is not shown."""
+def _may_restate(new: Clause, old: Clause, known: Known) -> bool:
+    """`v@.len()` for `v.len()`, or a call to a function that is not shown or may say the same."""
     callee, *arguments = new.term.parts if new.term.head == "" and new.term.parts else [Term("")]
     is_call = callee.head.isidentifier() and [each.head for each in arguments] == ["("]
     # ensures r == a + 1 and keep it short
     is_in_prose = bool(re.search(r"\b(?:and|or|the|that|please) [a-z]", old.text))
     is_alike = without_views(new.term) == without_views(old.term)
-    return is_alike or is_in_prose or (is_call and callee.head not in known)
+    heads, helped = {each.head for each in new.term.within()}, set[str]()
+    if old.term not in new.term.within():
+        helped = helped.union(*(known.get(head, ()) for head in heads))
+    needed = {each.head for each in old.term.within() if re.match(r"[a-z]|\$\w+$", each.head)}
+    is_folded = bool(helped) and needed <= heads | helped
+    return is_alike or is_in_prose or is_folded or (is_call and callee.head not in known)
 
 
 def _body_changes(given: Item, written: Item, leave: Leave) -> Iterator[Change]:

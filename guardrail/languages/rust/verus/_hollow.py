@@ -12,7 +12,7 @@ from guardrail._report import Finding
 from guardrail.gates import MOST_FINDINGS, Outcome, failure
 from guardrail.languages.rust.build.assembly import Block, MappedSource
 from guardrail.languages.rust.verus._advice import WHAT_MAY_NOT_CHANGE
-from guardrail.languages.rust.verus._changes import Change, changes
+from guardrail.languages.rust.verus._changes import Change, changes, known_names
 from guardrail.languages.rust.verus._items import Item, items_in
 from guardrail.languages.rust.verus._shadowing import Vocabulary
 from guardrail.languages.rust.verus._task import (
@@ -62,7 +62,7 @@ def hollowness(blocks: Sequence[Block], subject: Subject, cfg: Set[str]) -> Outc
 def departure(block: Block, texts: Iterable[str], prompt: str) -> str:
     """How a block that names no file differs from the project's functions of the same names."""
     given = [item for text in texts if "verus" in text for item in items_in(text)]
-    leave, known = leave_in(prompt), {item.name for item in (*given, *items_of(block))}
+    leave, known = leave_in(prompt), known_names(given, items_of(block))
     for item, originals in _paired(given, items_of(block)).items():
         versions = [
             list(changes(each, item, leave, known)) for each in originals if _is_claim(each)
@@ -168,7 +168,7 @@ def _paired(given: Sequence[Item], written: Sequence[Item]) -> dict[Item, list[I
 def _block_changes(
     pairs: Mapping[Item, list[Item]], given: list[Item], leave: Leave, cfg: Set[str], is_verus: bool
 ) -> Iterator[tuple[Item, Change]]:
-    known = {item.name for item in (*given, *pairs)}
+    known = known_names(given, pairs)
     claims = [item for item in given if _is_claim(item)]
     vocabulary = Vocabulary(given, leave)
     for item, originals in pairs.items():

@@ -195,6 +195,12 @@ AXIOM = "assume_specification<T>[Vec::<T>::%s](a: u8) ensures match a { _ => tru
         ("spec fn ok(n: int) -> bool { /* TODO */ }", "/* TODO */", "n > 0", "sound"),
         ("spec fn ok(n: int) -> bool { /* TODO */ }", "/* TODO */", "true", "failed"),
         ("spec fn ok(n: int) -> bool { /* TODO: tidy */ n > 0 }", "> 0", "> 1", "failed"),
+        (
+            "fn f(v: V) ensures v.len() > 0 {}",
+            "v.len() > 0 {}",
+            "full(v) {} spec fn full(v: V) -> bool { v.len() > 0 }",
+            "inconclusive",
+        ),
         ("spec fn ok(n: int) -> bool;", ";", "{ n > 0 }", "inconclusive"),
         ("proof fn p(a: int) { assert(a > 0); }", "{", "{ if a <= 0 { return; }", "failed"),
         (
