@@ -112,3 +112,5 @@ class Inspection:
     overruled: tuple[Overruled, ...] = ()
     suspects: frozenset[str] = frozenset()
     """The `ambiguous` names that are mistakes unless the compiler resolves them."""
+    is_past_limit: bool = False
+    """Not every name was judged, so no gate may run: it could fetch one of the rest."""

@@ -183,6 +183,8 @@ class Engine:
             return "a tool call is one step of unfinished work"
         if not asked or not self.settings.gates:
             return "only the names were asked about"
+        if any(part.is_past_limit for part in parts):
+            return "not reached, because not every name was checked"
         return ""
 
     def _appeal(self, inspection: Inspection, cancel: threading.Event | None) -> Gated | None:

@@ -4,7 +4,9 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 
 from guardrail import _limits
@@ -12,8 +14,8 @@ from guardrail._artifacts import Artifact, Subject
 from guardrail._errors import GuardrailError, LimitExceeded
 from guardrail._reply import Reply
 from guardrail.files import read_text
-from guardrail.languages import DEFAULT, SIGNS, language_named, own_files
-from guardrail.replies import artifacts_in, language_of
+from guardrail.languages import CI_FOLDERS, DEFAULT, SIGNS, is_recipe, language_named, own_files
+from guardrail.replies import artifacts_in, installs_in_recipe, language_of
 
 _MARKDOWN = (".md", ".markdown")
 _Groups = dict[tuple[Path | None, Path | None], dict[Path, Artifact]]
@@ -35,17 +37,20 @@ def subjects_at(
             excluded.append(place)
         return is_out
 
-    try:
-        found = (file for path in paths for file in _files_at(path, languages, is_excluded))
-        files = dict.fromkeys(found)
-        _limits.enforce("files", len(files), _limits.FILES)
-    except LimitExceeded as error:
-        return [Subject((Artifact("unreadable", str(error), str(paths[0])),))]
+    found = (file for path in paths for file in _files_at(path, languages, is_excluded))
+    files = list(dict.fromkeys(islice(found, _limits.FILES + 1)))
     groups: dict[str, _Groups] = {language: {} for language in languages}
     replies = []
+    if too_many := _limits.excess("files", len(files), _limits.FILES):
+        replies.append(
+            Subject((Artifact("unreadable", too_many, str(paths[0]), language=languages[0]),))
+        )
     home_of = cache(lambda folder, language: nearest_project(folder, [language]))
-    for file, is_named in files:
+    for file, is_named in files[: _limits.FILES]:
         whole = Path(os.path.abspath(file))
+        if _is_recipe(str(whole), languages):
+            replies += _recipe(file, whole, project, languages)
+            continue
         if not (language := _language_of(file, languages)):
             replies.append(_reply(file, project or nearest_project(whole, languages), languages))
             continue
@@ -104,12 +109,17 @@ def _files_at(
         any_excluded |= is_out
         return is_out
 
-    for folder, name in own_files(str(path), signs, _refuse, skips):
+    hidden = (path / each for each in CI_FOLDERS if _reads_recipes(languages))
+    tops = [path, *filter(os.path.isdir, hidden)]
+    for folder, name in chain(*(own_files(str(top), signs, _refuse, skips) for top in tops)):
         # A project's Markdown is its documentation, and no model's reply.
         is_reply = name.endswith(_MARKDOWN) and not nearest_project(Path(folder), languages)
-        if (is_reply or language_of(name, languages)) and os.path.isfile(Path(folder, name)):
+        is_code = not any(map(Path(folder).is_relative_to, tops[1:]))
+        is_wanted = is_code and (is_reply or language_of(name, languages))
+        if (
+            is_wanted or _is_recipe(os.path.abspath(f"{folder}/{name}"), languages)
+        ) and os.path.isfile(Path(folder, name)):
             count += 1
-            _limits.enforce("files", count, _limits.FILES)
             yield Path(folder, name), False
     if not (count or any_excluded):
         wanted = ", ".join(f"{each.title} file, {each.manifest}" for each in signs)
@@ -154,6 +164,30 @@ def _artifact(file: Path, whole: Path, language: str) -> Artifact:
         on_disk=True,
         language=language,
     )
+
+
+def _reads_recipes(languages: Sequence[str]) -> bool:
+    """A check of the default language alone keeps to its source and manifests."""
+    return tuple(languages) != (DEFAULT,)
+
+
+def _is_recipe(path: str, languages: Sequence[str]) -> bool:
+    return _reads_recipes(languages) and is_recipe(path)
+
+
+def _recipe(
+    file: Path, whole: Path, project: Path | None, languages: Sequence[str]
+) -> list[Subject]:
+    """The names that a script installs are checked, and nothing is built for them."""
+    try:
+        commands = installs_in_recipe(_read(file), file, languages)
+    except LimitExceeded as error:
+        return [Subject((Artifact("unreadable", str(error), str(file), language=languages[0]),))]
+    own = tuple(replace(each, path=str(whole), on_disk=True) for each in commands)
+    return [
+        replace(part, project=nearest_project(whole.parent, [part.language]) or project)
+        for part in Subject(own, unfinished=True).by_language()
+    ]
 
 
 def _reply(file: Path, project: Path | None, languages: Sequence[str]) -> Subject:

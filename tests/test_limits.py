@@ -17,8 +17,8 @@ def capped():
     resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 
 
-def check(path):
-    command = [BIN / "guardrail", "check", path, "--gates", "none", "--format", "json"]
+def check(path, *options):
+    command = [BIN / "guardrail", "check", path, "--gates", "none", "--format", "json", *options]
     done = subprocess.run(command, capture_output=True, text=True, preexec_fn=capped)
     assert done.returncode == 3, done.stderr
     return done.stderr or json.loads(done.stdout)["unchecked"][0]
@@ -37,7 +37,9 @@ def check(path):
 )
 def test_too_large_a_file_is_unverified(tmp_path, name, text, limit):
     (tmp_path / name).write_text(text())
-    assert f"the limit is {limit:,}" in check(tmp_path / name)
+    (tmp_path / "crates.txt").write_text("".join(f"n{n}\n" for n in range(20_000)))
+    said = check(tmp_path / name, "--inventory", tmp_path / "crates.txt")
+    assert f"the limit is {limit:,}" in said
 
 
 def test_too_large_a_folder_is_unverified(tmp_path):

@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING
 
 from guardrail.languages import javascript, python, ruby, rust
 from guardrail.languages._signs import Signs
-from guardrail.languages._walk import is_recipe, nearest_manifest_folder, own_files
+from guardrail.languages._walk import CI_FOLDERS, is_recipe, nearest_manifest_folder, own_files
 
 if TYPE_CHECKING:
     from guardrail.languages._language import Language
 
 __all__ = [
     "API_TOOL",
+    "CI_FOLDERS",
     "DEFAULT",
     "SIGNS",
     "Signs",

@@ -75,7 +75,9 @@ class _Inspector:
         self._vouched = {self._key_of(each.package): each for each in project.requirements}
         self._vouched |= {self._key_of(e.package): e for e in project.requirements if e.source}
         self._uses = self._imports_in([pair for pair in read if pair[0].kind == "source"])
-        _limits.enforce("distinct names", len(self._uses), _limits.DISTINCT_NAMES)
+        most = _limits.DISTINCT_NAMES
+        self._past_limit = _limits.excess("distinct names", len(self._uses), most)
+        self._uses = dict(list(self._uses.items())[:most])
         self._providers = {name: self._provider_of(uses[0]) for name, uses in self._uses.items()}
 
     def questions(self) -> Iterator[Question]:
@@ -109,8 +111,9 @@ class _Inspector:
             record.reported().findings(self._subject),
             tuple(e for e in needs.values() if self._key_of(e.package) not in self._vouched),
             tuple(answers.values()),
-            tuple(self._unreadable),
+            tuple(filter(None, (*self._unreadable, self._past_limit))),
             Reading(self._scope, needs, optional),
+            is_past_limit=bool(self._past_limit),
         )
 
     # What the subject names.

@@ -42,6 +42,8 @@ class Signs(NamedTuple):
     """A line that starts with one is code, so a stream holds it back."""
     creates: str = ""
     """Like `installs`, for a command that starts a package of the user's own."""
+    carried_hints: tuple[str, ...] = ()
+    """Rarer than `source_hints`, if those are common: no string without one is searched."""
     lookalikes: tuple[str, ...] = ()
     """Languages whose code can pass for its own, as a fence labels them."""
     formatters: tuple[str, ...] = ()

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from textwrap import dedent
 from typing import Literal, NamedTuple
 
+_MARK = re.compile(r"""[\\{\["'`<|>]""")
 _CARRIER = re.compile(
-    r"""(?=[\\{\["'`<|>]) (?:
+    r"""(?:
         \\.
       | (?P<json> \{\s*+" | \[\s*+\{\s*+" )
       | <!\[CDATA\[ (?P<data>.*?) (?:\]\]>|\Z)
@@ -59,7 +60,10 @@ class Carried(NamedTuple):
 def carried_in(text: str) -> Iterator[Carried]:
     last_closed = {each[1]: each.start() for each in _CLOSING_TAG.finditer(text)}
     position = json_read = 0
-    while found := _CARRIER.search(text, position):
+    while mark := _MARK.search(text, position):
+        if not (found := _CARRIER.match(text, mark.start())):
+            position = mark.end()
+            continue
         start, position = found.span()
         carried = None
         if found["json"]:

@@ -3,7 +3,7 @@
 import os
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
@@ -98,6 +98,8 @@ class Draft:
         self.unread: deque[tuple[Passage, str]] = deque()
         """Each with the folder that was current."""
         self.about = about
+        """The texts that tell which languages are spoken of."""
+        self._answers: dict[object, bool] = {}
         self.languages = languages
         self.kind_of = languages.kind_of
         self.origin = origin
@@ -107,21 +109,17 @@ class Draft:
         self._others: list[Artifact] = []
         self._handled = 0
 
-    @property
-    def about(self) -> tuple[str, ...]:
-        """The texts that tell which languages are spoken of."""
-        return self._about
+    def is_topic(self, language: Patterns) -> bool:
+        return self._ask_about(language.is_topic_of)
 
-    @about.setter
-    def about(self, texts: tuple[str, ...]) -> None:
-        self._about = texts
-        self._topics: dict[Patterns, bool | None] = {}
+    def is_mistakable(self, language: Patterns) -> bool:
+        """Whether a language that could pass for this one is spoken of in its place."""
+        return not self.is_topic(language) and self._ask_about(language.has_lookalike_in)
 
-    def is_topic(self, language: Patterns) -> bool | None:
-        """False if a language that could pass for it is spoken of instead; None if neither is."""
-        if language not in self._topics:
-            self._topics[language] = language.is_topic_of(" ".join(self._about))
-        return self._topics[language]
+    def _ask_about(self, question: Callable[[str], bool]) -> bool:
+        if (key := (question, self.about)) not in self._answers:
+            self._answers[key] = any(map(question, self.about))
+        return self._answers[key]
 
     def apart(self, origin: str) -> "Draft":
         """For a script that is one of several alternatives, so that none overwrites another."""

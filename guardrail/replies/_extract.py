@@ -71,7 +71,7 @@ def artifacts_in_calls(
 def installs_in_recipe(text: str, file: Path, languages: Sequence[str]) -> list[Artifact]:
     """The install commands of a user's shell script, Dockerfile or CI file."""
     draft = Draft(languages_on(*languages), str(file), None)
-    _read_all(draft, str(file), len(text), partial(draft.leave, Passage(text, path=str(file))))
+    _read_all(draft, str(file), len(text), partial(read_recipe, Passage(text), draft, str(file)))
     return [each for each in draft.artifacts() if each.kind == "command"]
 
 

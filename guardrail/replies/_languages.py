@@ -43,6 +43,7 @@ class Patterns:
         self.signs = signs
         self.name = signs.name
         self.hints = signs.source_hints + signs.manifest_hints
+        self.carried_hints = (signs.carried_hints or signs.source_hints) + signs.manifest_hints
         self._topics = (f"```{signs.name}", signs.title, *signs.installers)
         self._topics += (*map(str.title, signs.installers), f" {signs.name} ")
         self._stems = {
@@ -69,11 +70,12 @@ class Patterns:
             self.source_trace.search(script)
         )
 
-    def is_topic_of(self, text: str) -> bool | None:
-        """Whether text speaks of the language, or else of one like it. None if of neither."""
-        if holds_any(text, self._topics):
-            return True
-        return False if self._lookalike.search(text) else None
+    def is_topic_of(self, text: str) -> bool:
+        """Whether a reply speaks of the language, which makes a guess at its code safer."""
+        return holds_any(text, self._topics)
+
+    def has_lookalike_in(self, text: str) -> bool:
+        return self._lookalike.search(text) is not None
 
     def is_surely(self, text: str) -> bool:
         """Whether the text is its source by a sign that needs no context."""
@@ -146,6 +148,10 @@ class Languages:
         self.installers = tuple(name for each in self.all for name in each.signs.installers)
         self.formatters = tuple(name for each in self.all for name in each.signs.formatters)
         self.hints = (*(hint for each in self.all for hint in each.hints), *self.installers)
+        self.carried_hints = (
+            *(hint for each in self.all for hint in each.carried_hints),
+            *(*self.installers, "\\u00"),
+        )
         self._openings = (
             *self.hints,
             "```",

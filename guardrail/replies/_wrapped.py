@@ -34,19 +34,15 @@ class Unwrapping:
     _counted: int = 0
 
     def __post_init__(self) -> None:
-        self.carried = list(_with_argvs(self.outer.text, self.draft))
-
-    @property
-    def has_keys(self) -> bool:
-        """A short string may matter for the key or the file beside it: `"x = 1"`."""
-        return any(each.form != "span" and (each.key or "=" in each.text) for each in self.carried)
+        carried = _with_argvs(self.outer.text, self.draft)
+        self.carried = [each for each in carried if each.form != "span"]
 
     def rest(self, filler: str = "") -> str:
         """The text with blanks for the carriers that may hold code, and `filler` for strings."""
         text, kept = self.outer.text, 0
         pieces: list[str] = []
         for each in self.carried:
-            if each.form != "span" and self.draft.languages.may_be_in(each.text):
+            if self.draft.languages.may_be_in(each.text):
                 pieces += (text[kept : each.start], filler if each.form == "string" else "")
                 pieces.append(blank(text[each.start : each.end]))
                 kept = each.end
@@ -90,8 +86,6 @@ class Unwrapping:
                 read_fields(fields, self.draft)
                 fields = {}
             last = each.end
-            if each.form == "span":
-                continue
             passage = self._passage(each)
             if each.form == "json":
                 if not read_json(each.text, self.draft, passage):

@@ -13,7 +13,6 @@ from rapidfuzz.process import extractOne
 from guardrail._answers import Question
 from guardrail._artifacts import Inspection
 from guardrail._engine import Engine
-from guardrail._errors import LimitExceeded
 from guardrail._policy import Gated, weigh
 from guardrail._reply import Reply
 from guardrail._report import CrateStatus
@@ -72,10 +71,8 @@ class Scorer:
         subject = self._engine.subject_of(Reply(sample.reply, finish=sample.finish), sample.prompt)
         if any(artifact.kind == "unreadable" for artifact in subject.artifacts):
             return None
-        try:
-            return LANGUAGE.inspect(subject, self.inventory.ask)
-        except LimitExceeded:
-            return None
+        inspection = LANGUAGE.inspect(subject, self.inventory.ask)
+        return None if inspection.is_past_limit else inspection
 
     def score(self, sample: Sample, inspection: Inspection) -> Score:
         names = {name.key: name for name in self._names(inspection)}

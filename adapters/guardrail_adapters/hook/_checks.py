@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from guardrail import Report
-from guardrail.edge import Artifact, Settings, Subject, ToolCall, how_to_overrule, limits, printable
+from guardrail.edge import Artifact, Settings, Subject, ToolCall, how_to_overrule, printable
 from guardrail.languages import SIGNS
 from guardrail.replies import artifacts_in_calls, kind_of
 from guardrail_adapters.cli._diff import as_subjects, changes_since_time
@@ -61,7 +61,6 @@ def check_work(event: Event, notes: Notes, changed: Sequence[str]) -> Decision:
 
 def _artifacts_of_call(event: Event, notes: Notes, languages: Sequence[str]) -> list[Artifact]:
     arguments, cwd = event.arguments, Path(event.cwd).absolute()
-    limits.enforce("characters in the call", len(arguments), limits.REPLY_CHARACTERS)
     # The hook runs as the user, for an agent that may be working in several folders.
     call = ToolCall("", event.tool, arguments)
     found = artifacts_in_calls([call], root=Path(cwd.anchor), cwd=cwd, languages=languages)

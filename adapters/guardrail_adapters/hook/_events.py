@@ -6,7 +6,7 @@ The classes are plain because `dataclasses` takes longer to import than Python d
 import json
 import os
 
-from guardrail.languages import API_TOOL, SIGNS, tool_names
+from guardrail.languages import API_TOOL, SIGNS, is_recipe, tool_names
 
 AGENTS = ("claude", "codex", "gemini", "cursor")
 
@@ -36,6 +36,9 @@ _TELLTALE_WORDS = tuple(
     word.partition("*")[0] or word.partition("*")[2]
     for signs in SIGNS.values()
     for word in (*signs.installers, *signs.suffixes, *signs.manifests)
+)
+_KEYS_OF_AN_EDIT = frozenset(
+    {"file_path", "content", "edits", "old_string", "new_string", "replace_all", "instruction"}
 )
 _QUOTING = str.maketrans("", "", "'\"\\")
 
@@ -67,10 +70,17 @@ class Event:
     def may_hold_code(self) -> bool:
         if self.tool in _HARMLESS_TOOLS:
             return False
+        arguments = self.arguments
         if isinstance(self.input, dict) and (path := _text(self.input.get("file_path"))):
             name = os.path.normpath(path).replace("\\", "/").rpartition("/")[2]
-            return any(signs.owns(name) for signs in SIGNS.values())
-        text = self.arguments.translate(_QUOTING).lower()
+            if any(signs.owns(name) for signs in SIGNS.values()):
+                return True
+            if self.input.keys() <= _KEYS_OF_AN_EDIT and not is_recipe(path):
+                return False
+        # A tool's name may be the command, and an escape may spell any word.
+        if "\\\\u00" in arguments or "\\\\x" in arguments:
+            return True
+        text = f"{self.tool} {arguments}".translate(_QUOTING).lower()
         return any(word in text for word in _TELLTALE_WORDS)
 
 

@@ -28,6 +28,7 @@ SIGNS = Signs(
         *("type", "let", "const", "static", "async", "unsafe"),
     ),
     creates=r"cargo[ \t]++(?:\+\S++[ \t]++)?(?:new|init)",
+    carried_hints=("::", "fn ", "extern crate", "let mut ", "println!", ".rs"),
     lookalikes=(
         *("c++", "perl", "php", "ruby", "zig", "wgsl", "gleam", "cairo", "sway", "noir", "mojo"),
         *("rhai", "aiken", "raku", "move"),

@@ -10,7 +10,6 @@ from guardrail.edge import subjects_at
 from guardrail.languages.rust.names import _parallel
 from tests.languages.rust.judging import (
     fenced,
-    inventory_file,
     manifest,
     of_paths,
     of_reply,
@@ -29,16 +28,30 @@ from tests.languages.rust.judging import (
     ],
     ids=["nesting", "path", "names in code", "names in a manifest"],
 )
-def test_past_a_limit_the_verdict_is_unverified_and_says_why(text, cause):
-    report = Guard(inventory=inventory_file(), gates=[], audit=False).check(text)
-    assert report.verdict == "unverified"
+def test_past_a_limit_the_verdict_says_why_and_keeps_what_was_found(text, cause, tmp_path):
+    real = tmp_path / "crates.txt"
+    real.write_text("".join(f"name_{n}\nn{n}\n" for n in range(2001)))
+    guard = Guard(inventory=real, audit=False)
+    report = guard.check(text)
+    assert (report.verdict, {gate.status for gate in report.gates}) == ("unverified", {"skipped"})
     assert f"too many {cause}" in report.unchecked[0]
+    report = guard.check(fenced("use zork::A;") + text)
+    assert (report.verdict, report.findings[0].name) == ("blocked", "zork")
+    assert f"too many {cause}" in report.unchecked[0]
+
+
+def test_the_names_around_brackets_that_are_too_deep_count():
+    code = "use zork::A;\nfn f() { " + "(" * 1500 + ")" * 1500 + " }\nuse blorb::A;"
+    assert rules(of_reply(fenced(code))).keys() == {"zork", "blorb"}
 
 
 def test_too_many_files_are_not_read(tmp_path, monkeypatch):
     monkeypatch.setattr(_limits, "FILES", 2)
-    [subject] = subjects_at([write(tmp_path, dict.fromkeys(["a.rs", "b.rs", "c.rs"], ""))], None)
+    read, subject = subjects_at(
+        [write(tmp_path, dict.fromkeys(["a.rs", "b.rs", "c.rs"], ""))], None
+    )
     assert [(a.kind, a.text[:14]) for a in subject.artifacts] == [("unreadable", "too many files")]
+    assert len(read.artifacts) == 2
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 
 from guardrail import _limits
 from guardrail._answers import Answer, Ask, Question
@@ -39,7 +40,14 @@ class _Inspector:
             for reference in references_in(source):
                 uses.setdefault((reference.mention.name, source.index), []).append(reference)
         self._context = Context(subject, declared, sources, {name for name, _ in uses})
-        _limits.enforce("distinct names", len(self._context.crates), _limits.DISTINCT_NAMES)
+        most = _limits.DISTINCT_NAMES
+        self._past_limit = _limits.excess("distinct names", len(self._context.crates), most)
+        if self._past_limit:
+            uses = dict(islice(uses.items(), most))
+            del declared.listings[most:]
+        self._past_limit = next(
+            filter(None, (each.outline.past_limit for each in sources)), self._past_limit
+        )
         # Unlike the registry, code tells `Serde` from `serde`.
         self._results = Results(lambda name: name.replace("-", "_"))
         self._dependencies: dict[str, Dependency] = {}
@@ -96,9 +104,10 @@ class _Inspector:
             self._results.findings(subject),
             tuple(self._dependencies.values()),
             answers,
-            tuple(declared.unreadable),
+            tuple(filter(None, (*declared.unreadable, self._past_limit))),
             suspects=frozenset(self._suspects),
             project_model=declared,
+            is_past_limit=bool(self._past_limit),
         )
 
     def _questions_about(self, provider: Provider) -> list[Question]:

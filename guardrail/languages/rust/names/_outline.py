@@ -101,6 +101,8 @@ class Outline:
         self.code = masked(text)
         """The text with its comments and literals blanked."""
         self.top = Scope(self, -1, len(text) + 1, "")
+        self.past_limit = ""
+        """Why part of it was not read."""
         self.mentions: list[Mention] = []
         self.bodies: dict[int, Scope] = {}
         """The inline modules, by the position of their names."""

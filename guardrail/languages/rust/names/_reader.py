@@ -14,6 +14,7 @@ from typing import Literal
 from tree_sitter import Node
 
 from guardrail import _limits
+from guardrail._errors import LimitExceeded
 from guardrail.languages.rust._parser import parse
 from guardrail.languages.rust.names import _knowledge
 from guardrail.languages.rust.names._outline import Binding, MacroCall, Mention, Outline, Scope
@@ -66,8 +67,13 @@ _NOT_BRACKETS = bytes(set(range(256)).difference(b"([{}])"))
 
 def outline_of(text: str) -> Outline:
     outline = Outline(text)
-    _enforce_nesting(outline.code)
-    _Walker(outline).walk()
+    if past_limit := _excess_nesting(outline.code):
+        outline = Outline(_shallow(outline))
+    try:
+        _Walker(outline).walk()
+    except LimitExceeded as error:
+        outline, past_limit = Outline(""), str(error)
+    outline.past_limit = past_limit
     return outline
 
 
@@ -378,8 +384,20 @@ def _type_parameters(code: str, position: int) -> list[str]:
     return names
 
 
-def _enforce_nesting(code: str) -> None:
+def _shallow(outline: Outline) -> str:
+    """Its text, with blanks for what stands too deep in brackets."""
+    pieces: list[str] = []
+    depth = kept = 0
+    for bracket in re.finditer(r"[(\[{]|([)\]}])", outline.code):
+        depth += -1 if bracket[1] else 1
+        if depth == _limits.NESTING + (not bracket[1]):
+            at = bracket.end() if bracket[1] else bracket.start()
+            text, kept = outline.text[kept:at], at
+            pieces.append(re.sub(r"[^\n]", " ", text) if bracket[1] else text)
+    return "".join(pieces) + (outline.text[kept:] if depth <= _limits.NESTING else "")
+
+
+def _excess_nesting(code: str) -> str:
     steps = code.encode("ascii", "ignore").translate(_STEPS, _NOT_BRACKETS)
-    if len(steps) > _limits.NESTING:
-        depth = max(accumulate(memoryview(steps).cast("b")))
-        _limits.enforce("nested brackets", depth, _limits.NESTING)
+    depth = max(accumulate(memoryview(steps).cast("b"))) if steps[_limits.NESTING :] else 0
+    return _limits.excess("nested brackets", depth, _limits.NESTING)

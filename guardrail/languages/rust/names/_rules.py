@@ -85,6 +85,7 @@ def on_dependency(
         _private_dependency(provider.listing, context)
         or _private_dependency_added_again(provider.listing, context)
         or _standard_crate_listed(provider.listing)
+        or _stand_in(provider.listing, answers, context)
         or _public_dependency(provider.listing, answers)
     )
 
@@ -373,7 +374,9 @@ def _private_dependency(listing: Listing, context: Context) -> Ruling | None:
         return None
     is_known = entry.package.replace("-", "_") in declared.private and not listing.package
     is_made = any(own.package == entry.package for own in declared.own)
-    is_at_hand = entry.source == "path" and (listing.package or context.subject.unfinished)
+    # :dep model = { path = "../model" }    adds to what the user has, as an edit does.
+    is_users = listing.package or listing.artifact.fragment or context.subject.unfinished
+    is_at_hand = entry.source == "path" and is_users
     if listing.artifact.on_disk or not listing.is_new or is_known or is_made or is_at_hand:
         return Ruling("project", package=entry.package)
     return ambiguous(entry.package, f"comes from {_SOURCES[entry.source]}, which cannot be checked")
@@ -391,6 +394,19 @@ def _standard_crate_listed(listing: Listing) -> Ruling | None:
         return None
     message = f"`{name}` comes with the compiler, and is no package to depend on"
     return Ruling("std", "invented-crate", message, is_unmistakable=True)
+
+
+def _stand_in(listing: Listing, answers: Sequence[Answer], context: Context) -> Ruling | None:
+    # cargo add crate_name    or    cargo install mytool    after    cargo new mytool
+    name, artifact = listing.entry.package, listing.artifact
+    will_run = context.subject.unfinished and not artifact.on_disk
+    if artifact.kind != "command" or will_run or not by_answer(name, answers[0]).is_unheard_of:
+        return None
+    own = {each.package for each in context.declared.own} | {*context.declared.private.values()}
+    if listing.is_program and name in own:
+        return ambiguous(name, "is your own package, and is not known to be published")
+    is_placeholder = _knowledge.is_placeholder(name.replace("-", "_"))
+    return ambiguous(name, "looks like a placeholder") if is_placeholder else None
 
 
 def _public_dependency(listing: Listing, answers: Sequence[Answer]) -> Ruling:

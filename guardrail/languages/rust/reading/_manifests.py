@@ -20,6 +20,7 @@ _ANY_HEADER = re.compile(r"\[\[?[a-z][\w.-]*+\]\]?[ \t]*+$")
 _MENTION_REACH = 3
 # `:dep serde = "1"` in a notebook's cell, and `// cargo-deps: serde="1", rand` in a script.
 _DIRECTIVE = re.compile(r"[ \t]*+(?::dep |//[/!]? *+cargo-deps:)")
+_DIRECTS = re.compile(r"dep(?: |s:)")
 _DIRECTED = re.compile(r"""([\w-]++)[ \t]*+(=[ \t]*+(?:"[^"]*+"|\{[^{}]*+\}))?""")
 
 # pixi, Poetry, Sway, Move, Cairo, Noir, Gleam and fpm have a `[dependencies]` too.
@@ -77,7 +78,7 @@ def resembles_manifest(text: str) -> bool:
 
 
 def manifests_among(block: Block) -> Iterator[Block]:
-    lines = block.text.split("\n") if "=" in block.text or "dep" in block.text else []
+    lines = block.text.split("\n") if "=" in block.text or _DIRECTS.search(block.text) else []
     is_foreign = block.label in ("toml", "ini") and _is_foreign(block.text, _caption(block))
     row, mentioned = 0, -_MENTION_REACH - 1
     while row < len(lines) and not is_foreign:

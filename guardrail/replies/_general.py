@@ -1,0 +1,128 @@
+"""The general reader: for prose, a string, and a fence that no language took.
+
+It takes off one layer of carriers, finds code by its own signs in what is left, and says so if
+something that looks like code remains.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from guardrail._artifacts import Artifact
+from guardrail.replies._blocks import Block
+from guardrail.replies._carriers import unescaped
+from guardrail.replies._installs import installs_in, sentence_at, withdraws
+from guardrail.replies._languages import Patterns, holds_any
+from guardrail.replies._place import Place
+from guardrail.replies._wrapped import Unwrapping
+
+_MAY_CARRY = ('"', " '", "('", "['", "='", "</", "<![", ": |", "\n> ", "= `", "(`", ": `")
+_ESCAPES = ("\\n", '\\"', "\\u00")
+_SPAN = re.compile(r"`([^`\n]++)`")
+_LONGEST_LINE = 1_000
+
+
+def read_by_content(block: Block, place: Place) -> Iterator[Artifact]:
+    passage, is_bare = place.passage, block.label is None
+    if beside := passage.path or passage.beside:
+        block = block._replace(above=passage.path or block.above or beside)
+    may_carry = holds_any(block.text, place.languages.carried_hints)
+    if may_carry:
+        block = _unwrapped(block, place)
+        block, found = place.set_apart(
+            block, place.ranked, installs_in(block.text, place.languages)
+        )
+        yield from found
+    if is_bare and "`" in block.text:
+        yield from _in_spans(block, place)
+    for each in place.ranked if is_bare else ():
+        if placed := list(_bare_code(block, each, place)):
+            yield from placed
+            block = _without(block, placed)
+            break
+    if may_carry:
+        yield from _unplaced(block, place)
+
+
+def _unwrapped(block: Block, place: Place) -> Block:
+    """Without its carriers, whose contents are left to be read. Source keeps its strings."""
+    if not (block.text.startswith(("<", "> ", "'")) or holds_any(block.text, _MAY_CARRY)):
+        return block
+    unwrapping = Unwrapping(place.within(block), place.draft)
+    if not unwrapping.carried:
+        return block
+    if block.label is None:
+        rest = unwrapping.rest(filler="0")
+        if any(_source_among(rest, each, place) for each in place.ranked):
+            unwrapping.keep_strings()
+    unwrapping.hand_on()
+    return block._replace(text=unwrapping.rest())
+
+
+def _source_among(text: str, language: Patterns, place: Place) -> str | None:
+    is_hinted = holds_any(text, language.signs.source_hints)
+    if not (is_hinted and (code := language.reader.source_in_prose(text))):
+        return None
+    # `ros::spin();` is C++ if that is what was asked for, and so may a script's string be.
+    is_risky = place.passage.is_part or place.draft.is_mistakable(language)
+    return code if not is_risky or place.is_topic(language) or language.is_surely(code) else None
+
+
+def _bare_code(block: Block, language: Patterns, place: Place) -> Iterator[Artifact]:
+    if code := _source_among(block.text, language, place):
+        yield from place.sources(block._replace(text=code), language)
+    elif block.above and not place.has_fence and block.text.strip():
+        # write("Cargo.toml", 'serde = "1"')
+        entry = block._replace(label="", above=block.above.replace("\n", " "), is_part=True)
+        if "=" in block.text and language.reader.classify(entry, False) == "manifest":
+            yield place.artifact(entry, language, "manifest", None)
+
+
+def _in_spans(block: Block, place: Place) -> Iterator[Artifact]:
+    """Inline code is a mention, unless it is an entry to add or all the code there is."""
+    text, row, counted = block.text, 0, 0
+    for span in _SPAN.finditer(text) if "=" in text or not place.has_fence else ():
+        is_statement = not place.has_fence and span[1].endswith((";", "}"))
+        if not (is_statement or "=" in span[1]):
+            continue
+        before, after = sentence_at(text, *span.span())
+        row, counted = row + text.count("\n", counted, span.start()), span.start()
+        indent = len(text[max(counted - _LONGEST_LINE, 0) : counted].rpartition("\n")[2]) + 1
+        around = before + after
+        piece = Block(span[1], block.line + row, (indent,), "", above=around, is_part=True)
+        for each in place.ranked:
+            kind = (
+                each.reader.classify(piece, False)
+                if holds_any(around + span[1], each.hints)
+                else None
+            )
+            if kind == "source" and is_statement:
+                is_meant = place.is_topic(each) or each.file.search(around) or not around.strip()
+            else:
+                is_meant = kind == "manifest"
+            if kind and is_meant and not withdraws(before, after):
+                yield place.artifact(piece, each, kind, None)
+                break
+
+
+def _unplaced(block: Block, place: Place) -> Iterator[Artifact]:
+    text, draft = block.text, place.draft
+    if "\\" in text and holds_any(text, _ESCAPES):
+        # What carried it was damaged, or has quotes that we do not know.
+        draft.leave(place.within(block)._replace(text=unescaped(text), is_part=True))
+        return
+    for each in place.ranked:
+        is_hinted = block.label not in each.signs.lookalikes and holds_any(text, each.carried_hints)
+        if is_hinted and each.reader.resembles(text) and not draft.is_mistakable(each):
+            reason = f"it has what looks like {each.signs.title} in a form that cannot be read"
+            yield Artifact("unreadable", reason, place.origin, block.line, language=each.name)
+            return
+
+
+def _without(block: Block, placed: Iterable[Artifact]) -> Block:
+    """The lines that none of these took."""
+    lines = block.text.split("\n")
+    for artifact in placed:
+        for row, line in enumerate(artifact.text.split("\n"), artifact.line - block.line):
+            if line.strip() and 0 <= row < len(lines):
+                lines[row] = ""
+    return block._replace(text="\n".join(lines))
