@@ -183,8 +183,6 @@ class Engine:
             return "a tool call is one step of unfinished work"
         if not asked or not self.settings.gates:
             return "only the names were asked about"
-        if any(part.is_past_limit for part in parts):
-            return "not reached, because not every name was checked"
         return ""
 
     def _appeal(self, inspection: Inspection, cancel: threading.Event | None) -> Gated | None:
@@ -198,6 +196,8 @@ class Engine:
 
     def _gate(self, inspection: Inspection, why_not: str, cancel: threading.Event | None) -> Gated:
         language = inspection.subject.language
+        if inspection.is_past_limit:
+            why_not = "not reached, because not every name was checked"
         if why_not or not self.settings.gates_of(language):
             return skip_gates(why_not, self.settings, language)
         try:

@@ -40,8 +40,11 @@ class Reader:
     """Blanks what only documentation has, such as a prompt. Every column stays in its place."""
     starts_file: Callable[[re.Match[str]], bool] = lambda _: True
     """Whether a comment that is just a file's name, in group 1, starts that file."""
-    resembles: Callable[[str], bool] = lambda _: False
-    """Whether text that nothing could place has a sign that only its code has."""
+    resembles: Callable[[str], bool] | None = None
+    """Whether text that nothing could place has a sign that only its code has.
+
+    Without it, a fence of an unknown label resembles what `classify` would take with no label.
+    """
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from guardrail._artifacts import Artifact
+from guardrail.languages import SIGNS
 from guardrail.replies._blocks import Block
 from guardrail.replies._carriers import unescaped
 from guardrail.replies._installs import installs_in, sentence_at, withdraws
@@ -53,6 +54,7 @@ def _unwrapped(block: Block, place: Place) -> Block:
     if block.label is None:
         rest = unwrapping.rest(filler="0")
         if any(_source_among(rest, each, place) for each in place.ranked):
+            unwrapping.hand_on_commands()
             unwrapping.keep_strings()
     unwrapping.hand_on()
     return block._replace(text=unwrapping.rest())
@@ -112,10 +114,17 @@ def _unplaced(block: Block, place: Place) -> Iterator[Artifact]:
         return
     for each in place.ranked:
         is_hinted = block.label not in each.signs.lookalikes and holds_any(text, each.carried_hints)
-        if is_hinted and each.reader.resembles(text) and not draft.is_mistakable(each):
+        if is_hinted and _resembles(block, each) and not draft.is_mistakable(each):
             reason = f"it has what looks like {each.signs.title} in a form that cannot be read"
             yield Artifact("unreadable", reason, place.origin, block.line, language=each.name)
             return
+
+
+def _resembles(block: Block, language: Patterns) -> bool:
+    if resembles := language.reader.resembles:
+        return resembles(block.text)
+    is_known = block.label in (None, "sh") or any(block.label in e.labels for e in SIGNS.values())
+    return not is_known and language.is_surely(block.text)
 
 
 def _without(block: Block, placed: Iterable[Artifact]) -> Block:

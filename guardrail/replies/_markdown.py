@@ -7,13 +7,14 @@ from dataclasses import replace
 from guardrail._artifacts import Artifact
 from guardrail.replies import _captions as captions
 from guardrail.replies._blocks import Block, added, blocks_in, split_at_html
+from guardrail.replies._diffs import has_diff
 from guardrail.replies._edits import Draft, Passage
 from guardrail.replies._general import read_by_content
 from guardrail.replies._installs import Install, installs_in
 from guardrail.replies._languages import Patterns, holds_any
 from guardrail.replies._patches import has_patch, has_tool_tags, read_patches, without_patches
 from guardrail.replies._place import Place
-from guardrail.replies._shell import is_program, read_script
+from guardrail.replies._shell import is_program, is_script, read_script
 from guardrail.replies._wrapped import Unwrapping
 
 _SHELLS = (
@@ -28,6 +29,8 @@ _SPELLINGS: dict[str | None, str] = {
 }
 
 _MAY_WRITE_OR_INSTALL = re.compile(r"add|install|[<>$\\`'\"]|sed|patch|apply")
+# <file path="app.js"> could pass for a template of a language's own.
+_CALL_TAG = re.compile(r"""\s*+<(?:\w++=|[a-z_]++ (?:path|name)=|tool_\w++>)""")
 _NO_SCRIPT = ('{"', "{\n", "[{", "<", '"', "```")
 _OPENS_CARRIER = re.compile(r"""[\s>]*+<(?!pre)|(?:.*\n)??.{0,200}?(?:[=(] ?["'`]|\w '|: \|\n)""")
 # What may stand before a command among source: a comment's mark, a prompt, or nothing.
@@ -120,6 +123,8 @@ def _label_of(block: Block, place: Place) -> str | None:
 
 def _in_fence(block: Block, place: Place) -> Iterable[Artifact]:
     label, ranked = block.label, place.ranked
+    if not label and _CALL_TAG.match(block.text):
+        ranked = ()
     # The label's own language is asked last, since another may know that the label is wrong.
     for each in sorted(ranked, key=lambda one: one.name == label) if ranked[1:] else ranked:
         owns = label == each.name or label in each.signs.manifest_labels
@@ -134,8 +139,12 @@ def _in_fence(block: Block, place: Place) -> Iterable[Artifact]:
     if "```" in block.text and not block.may_print:
         place.draft.leave(place.within(block))
         return ()
-    found = _in_script(block, place) if label in ("", "sh") else None
+    found = _in_script(block, place) if label in ("", "sh") or _is_here_document(block) else None
     return read_by_content(block, place) if found is None else found
+
+
+def _is_here_document(block: Block) -> bool:
+    return "<<" in block.text and is_script(block.text)
 
 
 def _in_source(block: Block, language: Patterns, place: Place) -> Iterator[Artifact]:
@@ -144,7 +153,7 @@ def _in_source(block: Block, language: Patterns, place: Place) -> Iterator[Artif
     yield from (replace(each, fragment=each.fragment or is_diff) for each in others)
     if not others or holds_any(rest.text, language.signs.source_hints):
         yield from place.sources(rest, language)
-    if may_install and not is_diff:
+    if (may_install or has_diff(block.text)) and not is_diff:
         Unwrapping(place.within(block), place.draft).hand_on_commands()
 
 

@@ -33,7 +33,7 @@ _PROGRAM = re.compile(
     rf"try ?[{{:]|[\w.]++(?:\((?!\) ?\{{)| = ))"
 )
 _SCRIPT = re.compile(
-    rf"{_REMARKS}(?:[^\n`\"']*?(?:&&|;) )?(?:\$ |sudo )?(?:set -|[A-Z_]++=\S|"
+    rf"{_REMARKS}(?:[a-z][^\n`\"']*?(?:&&|;) )?(?:\$ |sudo )?(?:set -|[A-Z_]++=\S|"
     r"(?:cat|echo|printf|tee|sed|cd|mkdir|apply_patch|git|bash|sh|ssh|docker|python3?|node) (?!=))"
 )
 

@@ -18,6 +18,7 @@ _ONLY_SAYS = re.compile(
     r"|(?:re)?sub|replace\w*|find\w*|match|search|includes|contains|index\w*|\w+swith|exit"
 )
 _RUNS = re.compile(r"argv|system|run|call|check_\w+|[Pp]open|exec\w*|spawn\w*|sh")
+_COMMANDS = ("cmd", "command")
 _ARGV_GAP = re.compile(r"[ \t\n]*+,[\s\[]*+|\)\s*+\.args?\([&\[]*+")
 _BETWEEN_OBJECTS = re.compile(r"[{}]|\)[;\n]|\n\n")
 _REACH = 200
@@ -70,11 +71,15 @@ class Unwrapping:
         self.carried = kept
 
     def hand_on_commands(self) -> None:
-        """In source, a string matters only if the program runs it: `system("cargo add a")`."""
+        """In source, a string matters only if the program runs or applies it."""
         for each in self.carried:
-            if each.is_argument and _RUNS.fullmatch(each.key) and "{" not in each.text:
-                passage = self._passage(each)
-                read_script(each.text, self.draft, passage.line)
+            # system("cargo add a")    exec({cmd: "cargo add a"})
+            is_run = _RUNS.fullmatch(each.key) if each.is_argument else each.key in _COMMANDS
+            if each.form == "string" and is_run and "{" not in each.text:
+                read_script(each.text, self.draft, self._passage(each).line)
+            elif each.form == "string" and each.text.lstrip().startswith("*** Begin Patch"):
+                self.draft.leave(self._passage(each)._replace(is_part=False))
+        self._row = self._counted = 0
 
     def hand_on(self) -> None:
         """Neighbours with keys make an object, so that `path` and `content` are read together."""

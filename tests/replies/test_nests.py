@@ -36,11 +36,11 @@ SAMPLES = [
     Sample("python", None, "pip install NAME", "requests"),
     Sample("rust", None, "cargo add NAME", "rand"),
     Sample("rust", None, "cd app && cargo install --locked NAME@1", "rand"),
-    Sample("javascript", "src/main.js", 'const pool = require("NAME");\npool.open();\n', "zod"),
-    Sample("javascript", "src/a.ts", 'import { Pool } from "NAME";\n', "zod"),
-    Sample("javascript", "package.json", '{\n  "dependencies": {"NAME": "^1.0.0"}\n}\n', "zod"),
-    Sample("javascript", None, "npm install NAME", "zod"),
-    Sample("javascript", None, "cd app && npx --yes NAME@1", "zod"),
+    Sample("python", "app.py", 'import NAME\n\nNAME.run("a")\n', "rich"),
+    Sample("python", None, "pip install NAME", "rich"),
+    Sample("python", None, "cd app && python -m pip install -U NAME", "rich"),
+    Sample("javascript", "app.js", 'import { run } from "NAME";\n\nrun();\n', "zod"),
+    Sample("javascript", None, "npm install --save-dev NAME", "zod"),
 ]
 
 

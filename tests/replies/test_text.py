@@ -204,7 +204,7 @@ def test_the_words_above_a_block_may_say_that_it_fails_but_its_names_count(above
 
 def test_an_example_of_what_does_not_compile_may_lack_its_imports():
     found = of_reply(fenced(f"use zork::A;\n{THREAD}", "rust,compile_fail"))
-    assert rules(found) == {"zork": "invented-crate"}
+    assert rules(found) == {"zork": "invented-crate", "thread": "ambiguous-name"}
 
 
 @given(
