@@ -37,6 +37,7 @@ _KEY = re.compile(r"""[\#rbfu$]{0,2}+\s*+(?:(?:[:=]|>=)[ ]*+["']?|(\())([\w-]++)
 _IN_CODE = re.compile(r"[=(\[,:+][ \t\n]*+[rbfu]?$|\s-[\w-]++ $|(?:^|\n)[a-z][\w @./-]*+(?<= )$")
 _TEMPLATE = re.compile(r"(?:\w\(|\w = |[{,] ?\w++: ?|[\"'], ?)$")
 _QUOTE_MARK = re.compile(r"^> ?", re.MULTILINE)
+_SHELL_WORD = re.compile(r"\w $")
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": "", **{each: each for each in "\\\"'`$/"}}
 _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|#\d{1,3}|#x[0-9a-f]{1,2});", re.IGNORECASE)
@@ -139,11 +140,13 @@ def _quoted(found: re.Match[str], group: str) -> Carried | None:
         return None
     if group == "single":
         inner = inner.replace("""'"'"'""", "'").replace("'\\''", "'")
+    # A shell's single quotes have no escapes.
+    is_literal = before.endswith("r") or (group == "single" and _SHELL_WORD.search(before))
     if group == "block":
         inner = dedent(inner)
     elif group == "quote":
         return Carried("element", _QUOTE_MARK.sub("", inner), start, end, start + 2)
-    elif not (group in ("raw", "data") or before.endswith("r") or _is_json(inner)):
+    elif not (group in ("raw", "data") or is_literal or _is_json(inner)):
         inner = unescaped(inner)
     key = _KEY.match(before[::-1])
     name, is_argument = (key[2][::-1], bool(key[1])) if key else ("", False)

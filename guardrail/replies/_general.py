@@ -28,10 +28,8 @@ def read_by_content(block: Block, place: Place) -> Iterator[Artifact]:
         block = block._replace(above=passage.path or block.above or beside)
     may_carry = holds_any(block.text, place.languages.carried_hints)
     if may_carry:
-        block = _unwrapped(block, place)
-        block, found = place.set_apart(
-            block, place.ranked, installs_in(block.text, place.languages)
-        )
+        block, outside = _unwrapped(block, place)
+        block, found = place.set_apart(block, place.ranked, installs_in(outside, place.languages))
         yield from found
     if is_bare and "`" in block.text:
         yield from _in_spans(block, place)
@@ -44,20 +42,33 @@ def read_by_content(block: Block, place: Place) -> Iterator[Artifact]:
         yield from _unplaced(block, place)
 
 
-def _unwrapped(block: Block, place: Place) -> Block:
-    """Without its carriers, whose contents are left to be read. Source keeps its strings."""
+def read_strings_of(source: Block, language: Patterns, place: Place) -> None:
+    """They are its own data, unless it runs them or writes another language's files."""
+    text, others = source.text, (each for each in place.ranked if each is not language)
+    if any(each.file.search(text) for each in others):
+        Unwrapping(place.within(source), place.draft).hand_on()
+    elif holds_any(text, (*place.languages.installers, "*** Begin Patch")):
+        Unwrapping(place.within(source), place.draft).hand_on_commands()
+
+
+def _unwrapped(block: Block, place: Place) -> tuple[Block, str]:
+    """Without its carriers, which are left to be read, and the text outside all of them.
+
+    The two differ for source, which keeps its strings.
+    """
     if not (block.text.startswith(("<", "> ", "'")) or holds_any(block.text, _MAY_CARRY)):
-        return block
+        return block, block.text
     unwrapping = Unwrapping(place.within(block), place.draft)
     if not unwrapping.carried:
-        return block
+        return block, block.text
+    outside = unwrapping.rest()
     if block.label is None:
         rest = unwrapping.rest(filler="0")
-        if any(_source_among(rest, each, place) for each in place.ranked):
-            unwrapping.hand_on_commands()
+        if language := next((e for e in place.ranked if _source_among(rest, e, place)), None):
+            read_strings_of(block, language, place)
             unwrapping.keep_strings()
     unwrapping.hand_on()
-    return block._replace(text=unwrapping.rest())
+    return block._replace(text=unwrapping.rest()), outside
 
 
 def _source_among(text: str, language: Patterns, place: Place) -> str | None:
@@ -113,7 +124,8 @@ def _unplaced(block: Block, place: Place) -> Iterator[Artifact]:
         draft.leave(place.within(block)._replace(text=unescaped(text), is_part=True))
         return
     for each in place.ranked:
-        is_hinted = block.label not in each.signs.lookalikes and holds_any(text, each.carried_hints)
+        is_declined = block.label in (*each.signs.lookalikes, *each.signs.manifest_labels)
+        is_hinted = not is_declined and holds_any(text, each.carried_hints)
         if is_hinted and _resembles(block, each) and not draft.is_mistakable(each):
             reason = f"it has what looks like {each.signs.title} in a form that cannot be read"
             yield Artifact("unreadable", reason, place.origin, block.line, language=each.name)

@@ -91,7 +91,7 @@ def _arguments(text: str, end: int, *, is_code: bool) -> tuple[list[str], int, b
         # No sentence ends with "a".
         is_word = is_english(bare) and (bare != "a" or _WORD.match(text, word.end()))
         if not is_code and not is_value and (is_word or bare in ("-", "--")):
-            return words, end, True
+            return words, end, bare.isascii()
         if bare and bare != word[1] and not (is_code or (is_value and word[1][-1] == ",")):
             return [*words, bare], word.start(1) + len(bare), True
         words.append(word[1])
@@ -113,7 +113,7 @@ def _is_meant(before: str, words: Sequence[str], is_cut: bool) -> bool:
     if _CUE.search(before[-20:]) or not words[0].isalpha():
         return True
     runner = _NEW_COMMAND.split(sentence)[-1].split()
-    return not is_cut and not any(map(is_english, runner))
+    return not is_cut and not any(word.isascii() and is_english(word) for word in runner)
 
 
 @cache

@@ -7,9 +7,8 @@ from dataclasses import replace
 from guardrail._artifacts import Artifact
 from guardrail.replies import _captions as captions
 from guardrail.replies._blocks import Block, added, blocks_in, split_at_html
-from guardrail.replies._diffs import has_diff
 from guardrail.replies._edits import Draft, Passage
-from guardrail.replies._general import read_by_content
+from guardrail.replies._general import read_by_content, read_strings_of
 from guardrail.replies._installs import Install, installs_in
 from guardrail.replies._languages import Patterns, holds_any
 from guardrail.replies._patches import has_patch, has_tool_tags, read_patches, without_patches
@@ -29,8 +28,8 @@ _SPELLINGS: dict[str | None, str] = {
 }
 
 _MAY_WRITE_OR_INSTALL = re.compile(r"add|install|[<>$\\`'\"]|sed|patch|apply")
-# <file path="app.js"> could pass for a template of a language's own.
-_CALL_TAG = re.compile(r"""\s*+<(?:\w++=|[a-z_]++ (?:path|name)=|tool_\w++>)""")
+# `<file path="a">`, or a further fence, could pass for a template of a language's own.
+_WRAPS = re.compile(r"""\s*+(?:<(?:\w++=|[a-z_]++ (?:path|name)=|tool_\w++>)|(?:`.*\n)?```)""")
 _NO_SCRIPT = ('{"', "{\n", "[{", "<", '"', "```")
 _OPENS_CARRIER = re.compile(r"""[\s>]*+<(?!pre)|(?:.*\n)??.{0,200}?(?:[=(] ?["'`]|\w '|: \|\n)""")
 # What may stand before a command among source: a comment's mark, a prompt, or nothing.
@@ -109,6 +108,9 @@ def _in_block(block: Block, above: str, place: Place, has_edits: bool) -> Iterab
     if block.label is None:
         is_hinted = not place.has_fence or holds_any(block.text, place.languages.hints)
         return read_by_content(block, place) if is_hinted else ()
+    if block.indents and has_patch(block.text):
+        place.draft.leave(place.within(block))  # The marks of a quotation hid it.
+        return ()
     block = block._replace(label=_label_of(block, place), above=above)
     return _in_fence(_after_diff(block) if block.label == "diff" else block, place)
 
@@ -123,7 +125,7 @@ def _label_of(block: Block, place: Place) -> str | None:
 
 def _in_fence(block: Block, place: Place) -> Iterable[Artifact]:
     label, ranked = block.label, place.ranked
-    if not label and _CALL_TAG.match(block.text):
+    if not label and _WRAPS.match(block.text):
         ranked = ()
     # The label's own language is asked last, since another may know that the label is wrong.
     for each in sorted(ranked, key=lambda one: one.name == label) if ranked[1:] else ranked:
@@ -136,7 +138,7 @@ def _in_fence(block: Block, place: Place) -> Iterable[Artifact]:
             return [manifest, *place.commands(block, _remarks(block, place))]
         if kind == "source":
             return _in_source(block, each, place)
-    if "```" in block.text and not block.may_print:
+    if "```" in block.text and (block.text.startswith("```") or not block.may_print):
         place.draft.leave(place.within(block))
         return ()
     found = _in_script(block, place) if label in ("", "sh") or _is_here_document(block) else None
@@ -153,8 +155,8 @@ def _in_source(block: Block, language: Patterns, place: Place) -> Iterator[Artif
     yield from (replace(each, fragment=each.fragment or is_diff) for each in others)
     if not others or holds_any(rest.text, language.signs.source_hints):
         yield from place.sources(rest, language)
-    if (may_install or has_diff(block.text)) and not is_diff:
-        Unwrapping(place.within(block), place.draft).hand_on_commands()
+    if not is_diff:
+        read_strings_of(block, language, place)
 
 
 def _remarks(block: Block, place: Place) -> Iterator[Install]:
@@ -175,7 +177,10 @@ def _in_script(block: Block, place: Place) -> list[Artifact] | None:
     if not (found or apart.has_files or (apart.unread and block.may_print)):
         return None
     place.draft.unread += apart.unread
-    return found if block.may_print else [*place.manifests(block, place.languages.all), *found]
+    if block.may_print:
+        return found
+    advised = (e for e in installs_in(text, place.languages) if e.before.lstrip()[:1] == "#")
+    return [*place.manifests(block, place.ranked), *found, *place.commands(block, advised)]
 
 
 def _moved(artifact: Artifact, block: Block) -> Artifact:

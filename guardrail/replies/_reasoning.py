@@ -42,16 +42,16 @@ def answer_in(text: str, *, cut_off: bool) -> tuple[str, str]:
             opening = marker if starts_line and is_outside else None
         elif opening and marker[0] == _CLOSERS[opening[0]] and (starts_line or is_outside):
             end = header.end() if (header := _HEADER.match(text, end)) else end
-            pieces += (text[kept : opening.start()], blank(text[opening.start() : end]))
+            pieces += (text[kept : opening.start()], _blank(text[opening.start() : end]))
             kept, fences, opening = end, 0, None
         elif not (opening or kept) and starts_line and is_outside:
             doubtful, kept = text[:start], end
-            pieces.append(blank(text[:end]))
+            pieces.append(_blank(text[:end]))
     # In a finished reply, code after a marker that was never closed is all the answer there is.
     end = opening.start() if opening and cut_off else len(text)
     return "".join((*pieces, text[kept:end])), doubtful + text[end:]
 
 
-def blank(text: str) -> str:
+def _blank(text: str) -> str:
     """What follows it keeps its line and column."""
     return "\n" * text.count("\n") + " " * (len(text) - text.rfind("\n") - 1)

@@ -53,7 +53,9 @@ def program_of(words: Sequence[str], languages: Languages) -> str:
     for language in languages.all if name.startswith("$") else ():
         for installer in language.signs.installers:
             is_meant = name in ("$(…)", f"${installer.upper()}")
-            if is_meant and language.install.match(" ".join([installer, *words[1:8]])):
+            opening = language.install.match(" ".join([installer, *words[1:8]]))
+            # `$(which x) add` says what it does, while `$(date) now` could be anything.
+            if is_meant and opening and (name != "$(…)" or " " in opening[0].strip()):
                 return installer
     return name
 

@@ -37,8 +37,9 @@ _CONTENT = (
 _OLD = (*_spellings("old search find", "string str text content code"), "targetcontent")
 _NEW = _spellings("new replacement replace", "string str text content code")
 _EVERY = ("replaceall", "allowmultiple")
-_COMMAND = ("command", "cmd", "commands", "commandline", "script")
+_COMMAND = ("command", "cmd", "commands", "commandline", "program", "executable", "script")
 _OPERANDS = ("args", "arguments", "argv", "parameters", "input")
+_ACTIONS = ("subcommand", "action", "operation", "command")
 _PACKAGES = ("packages", "package", "dependencies", "dependency", "deps", "devdependencies")
 _REMARKS = ("description", "instruction", "instructions", "explanation", "justification")
 _MESSAGES = frozenset(
@@ -168,7 +169,7 @@ def _read_object(given: dict[str, Any], at: Passage, draft: Draft) -> list[_Memb
         if isinstance(command := fields.get(key), str | list):
             scripts = _scripts(key, command, fields)
             for script in scripts:
-                if key == "script":
+                if key in ("script", "program"):
                     draft.leave(at._replace(text=script))
                 else:
                     _read_command(script, draft, at)
@@ -212,7 +213,10 @@ def _read_packages(given: dict[str, Any], tool: str, draft: Draft, at: Passage) 
     """Reads a list of packages as the command that would add them."""
     for language in draft.languages.all:
         signs = language.signs
-        named = language.install.search(re.sub(r"[_.-]+", " ", tool[:200]))
+        # cargo_add(package="a")    cargo(subcommand="add", args=["a"])
+        action = next((given[key] for key in given if _plain(key) in _ACTIONS), "")
+        called = f"{re.sub('[_.-]+', ' ', tool[:200])} {action if isinstance(action, str) else ''}"
+        named = language.install.search(called[:400]) if tool else None
         keys = (*_PACKAGES, signs.noun, f"{signs.noun}s", *(("name", "args") if named else ()))
         listed = [value for key, value in given.items() if _plain(key) in keys]
         if listed and (named or _stands_beside_source(given, language)):

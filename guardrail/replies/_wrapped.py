@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from guardrail.replies._carriers import Carried, carried_in
 from guardrail.replies._edits import Draft, Passage
-from guardrail.replies._reasoning import blank
 from guardrail.replies._shell import read_script
 from guardrail.replies._shell_programs import TALKERS
 from guardrail.replies._tool_calls import read_fields, read_json
@@ -19,6 +18,7 @@ _ONLY_SAYS = re.compile(
 )
 _RUNS = re.compile(r"argv|system|run|call|check_\w+|[Pp]open|exec\w*|spawn\w*|sh")
 _COMMANDS = ("cmd", "command")
+_NOT_A_LINE_END = re.compile(r".")
 _ARGV_GAP = re.compile(r"[ \t\n]*+,[\s\[]*+|\)\s*+\.args?\([&\[]*+")
 _BETWEEN_OBJECTS = re.compile(r"[{}]|\)[;\n]|\n\n")
 _REACH = 200
@@ -45,7 +45,7 @@ class Unwrapping:
         for each in self.carried:
             if self.draft.languages.may_be_in(each.text):
                 pieces += (text[kept : each.start], filler if each.form == "string" else "")
-                pieces.append(blank(text[each.start : each.end]))
+                pieces.append(_NOT_A_LINE_END.sub(" ", text[each.start : each.end]))
                 kept = each.end
         return "".join((*pieces, text[kept:]))
 

@@ -101,15 +101,22 @@ OF_ANYTHING = [
     lambda text: (
         f'<invoke name="do"><parameter name="value">{html.escape(text)}</parameter></invoke>'
     ),
-    lambda text: f"const given = {json.dumps(text)};\nawait tools.apply(given);",
-    lambda text: f"const given = `{escaped(text, '`')}`;",
-    lambda text: f"result = tool.call(value={single(text)})",
-    lambda text: f'given = """{escaped(text, chr(34))}"""',
     lambda text: f"steps:\n  - value: |\n{indent(text, '      ')}\n",
     lambda text: f"ssh box deliver {shlex.quote(text)}",
     lambda text: indent(text, "> ", bool),
     *(lambda text, label=label: fenced(text, label) for label in ("", "json", "xml", "sh", "odd")),
 ]
+# A string in a program of a language that is on is that program's own data.
+OF_PROGRAMS = {
+    "python": [
+        lambda text: f"result = tool.call(value={single(text)})",
+        lambda text: f'given = """{escaped(text, chr(34))}"""',
+    ],
+    "javascript": [
+        lambda text: f"const given = {json.dumps(text)};\nawait tools.apply(given);",
+        lambda text: f"const given = `{escaped(text, '`')}`;",
+    ],
+}
 
 
 def nest(sample, name, seed):
@@ -118,7 +125,10 @@ def nest(sample, name, seed):
         text = chance.choice(OF_FILES)(sample.file, text)
     else:
         text = chance.choice(OF_COMMANDS)(text)
-    for carrier in chance.choices(OF_ANYTHING, k=chance.randrange(4)):
+    programs = (
+        each for name in OF_PROGRAMS if name != sample.language for each in OF_PROGRAMS[name]
+    )
+    for carrier in chance.choices([*OF_ANYTHING, *programs], k=chance.randrange(4)):
         text = carrier(text)
     tool = chance.choice(["", "", "exec", "unheard_of"])
     return Reply(tool_calls=(ToolCall("1", tool, text),)) if tool else Reply(text)
