@@ -19,6 +19,8 @@ _CARRIER = re.compile(
       | (?<=:[ ]) \|[+-]? [ ]*+\n
         (?P<block> (?P<margin>[ ]++) [^\n]*+ (?:\n(?:(?P=margin)[^\n]*+|$))*+ )
       | ^ (?P<quote> >[ ][^\n]*+ (?:\n>[^\n]*+)*+ )
+      | <<[-~]? ['"]?(?P<word>[A-Z]{1,20}+)['"]? (?:[ ][>|][^\n]*+)? \n
+        (?P<document>.*?) (?:^[ \t]*+(?P=word)$|\Z)
       | (?P<triple>"{3}|'{3}) (?P<long>.*?) (?:(?<!\\)(?P=triple)|\Z)
       | (?<=r\#)" (?P<raw>.*?) (?:"\#|\Z)
       | (?: (?<!\w) | (?<=\W[rbfu]) ) (?:
@@ -34,10 +36,10 @@ _CLOSING_TAG = re.compile(r"</([\w:.-]{1,61}+)>")
 _ATTRIBUTE = re.compile(r"""([\w-]*+)=["']?([^"'\s]++)""")
 # `cmd: `, `"cmd": `, `cmd=`, `:cmd => ` or `print(`, written backwards.
 _KEY = re.compile(r"""[\#rbfu$]{0,2}+\s*+(?:(?:[:=]|>=)[ ]*+["']?|(\())([\w-]++)""")
-_IN_CODE = re.compile(r"[=(\[,:+][ \t\n]*+[rbfu]?$|\s-[\w-]++ $|(?:^|\n)[a-z][\w @./-]*+(?<= )$")
-_TEMPLATE = re.compile(r"(?:\w\(|\w = |[{,] ?\w++: ?|[\"'], ?)$")
+_IN_CODE = re.compile(r"[=(\[,:+][ \t\n]*+[rbfu]?\Z|\s-[\w-]++ \Z|(?:^|\n)[a-z][\w @./-]*+(?<= )\Z")
+_TEMPLATE = re.compile(r"(?:\w\(|\w = |[{,] ?\w++: ?|[\"'], ?)\Z")
 _QUOTE_MARK = re.compile(r"^> ?", re.MULTILINE)
-_SHELL_WORD = re.compile(r"\w $")
+_SHELL_WORD = re.compile(r"\w \Z")
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": "", **{each: each for each in "\\\"'`$/"}}
 _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|#\d{1,3}|#x[0-9a-f]{1,2});", re.IGNORECASE)
@@ -142,7 +144,7 @@ def _quoted(found: re.Match[str], group: str) -> Carried | None:
         inner = inner.replace("""'"'"'""", "'").replace("'\\''", "'")
     # A shell's single quotes have no escapes.
     is_literal = before.endswith("r") or (group == "single" and _SHELL_WORD.search(before))
-    if group == "block":
+    if group in ("block", "document"):
         inner = dedent(inner)
     elif group == "quote":
         return Carried("element", _QUOTE_MARK.sub("", inner), start, end, start + 2)
@@ -150,5 +152,7 @@ def _quoted(found: re.Match[str], group: str) -> Carried | None:
         inner = unescaped(inner)
     key = _KEY.match(before[::-1])
     name, is_argument = (key[2][::-1], bool(key[1])) if key else ("", False)
-    form: Literal["element", "string"] = "element" if group in ("block", "data") else "string"
+    form: Literal["element", "string"] = (
+        "element" if group in ("block", "data", "document") else "string"
+    )
     return Carried(form, inner, start, end, found.start(group), name, is_argument)

@@ -33,7 +33,7 @@ def read_by_content(block: Block, place: Place) -> Iterator[Artifact]:
         yield from found
     if is_bare and "`" in block.text:
         yield from _in_spans(block, place)
-    for each in place.ranked if is_bare else ():
+    for each in place.ranked:
         if placed := list(_bare_code(block, each, place)):
             yield from placed
             block = _without(block, placed)
@@ -81,13 +81,22 @@ def _source_among(text: str, language: Patterns, place: Place) -> str | None:
 
 
 def _bare_code(block: Block, language: Patterns, place: Place) -> Iterator[Artifact]:
-    if code := _source_among(block.text, language, place):
+    is_bare = block.label is None
+    if is_bare and (code := _source_among(block.text, language, place)):
         yield from place.sources(block._replace(text=code), language)
-    elif block.above and not place.has_fence and block.text.strip():
+    elif "=" in block.text and (not place.has_fence if is_bare else _is_unknown(block.label)):
         # write("Cargo.toml", 'serde = "1"')
-        entry = block._replace(label="", above=block.above.replace("\n", " "), is_part=True)
-        if "=" in block.text and language.reader.classify(entry, False) == "manifest":
-            yield place.artifact(entry, language, "manifest", None)
+        above, row = block.above.replace("\n", " ") if is_bare else block.lead_in, 0
+        for text in block.text.split("\n\n"):
+            entry = Block(text, block.line + row, label="", above=above, is_part=True)
+            if "=" in text and language.reader.classify(entry, False) == "manifest":
+                yield place.artifact(entry, language, "manifest", None)
+            row += text.count("\n") + 2
+
+
+def _is_unknown(label: str | None) -> bool:
+    known = (each.labels | each.manifest_labels for each in SIGNS.values())
+    return label not in (None, "sh", "patch") and not any(label in each for each in known)
 
 
 def _in_spans(block: Block, place: Place) -> Iterator[Artifact]:
@@ -135,8 +144,7 @@ def _unplaced(block: Block, place: Place) -> Iterator[Artifact]:
 def _resembles(block: Block, language: Patterns) -> bool:
     if resembles := language.reader.resembles:
         return resembles(block.text)
-    is_known = block.label in (None, "sh") or any(block.label in e.labels for e in SIGNS.values())
-    return not is_known and language.is_surely(block.text)
+    return _is_unknown(block.label) and language.is_surely(block.text)
 
 
 def _without(block: Block, placed: Iterable[Artifact]) -> Block:

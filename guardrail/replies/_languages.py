@@ -66,9 +66,7 @@ class Patterns:
 
     def may_be_touched_by(self, script: str) -> bool:
         words = (*self.signs.installers, *self._stems["source"], *self._stems["manifest"])
-        return holds_any(script, words + self.signs.manifest_hints) or bool(
-            self.source_trace.search(script)
-        )
+        return holds_any(script, words + self.carried_hints)
 
     def is_topic_of(self, text: str) -> bool:
         """Whether a reply speaks of the language, which makes a guess at its code safer."""
@@ -179,7 +177,7 @@ class Languages:
         """The first words of the next command that installs or creates a package."""
         while found := self._command.search(text, position):
             before = text[max(found.start() - 2, 0) : found.start()]
-            if not re.search(r"[\w.-]$", before) or before == "\\n":
+            if not re.search(r"[\w.-]\Z", before) or before == "\\n":
                 return found
             position = found.start() + 1
         return None

@@ -125,7 +125,7 @@ def _label_of(block: Block, place: Place) -> str | None:
 
 def _in_fence(block: Block, place: Place) -> Iterable[Artifact]:
     label, ranked = block.label, place.ranked
-    if not label and _WRAPS.match(block.text):
+    if label in ("", "sh") and _WRAPS.match(block.text):
         ranked = ()
     # The label's own language is asked last, since another may know that the label is wrong.
     for each in sorted(ranked, key=lambda one: one.name == label) if ranked[1:] else ranked:

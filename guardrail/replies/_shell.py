@@ -65,7 +65,7 @@ def is_script(text: str) -> bool:
 
 def read_script(script: str, draft: Draft, line: int = 1) -> None:
     unquoted = script.translate(_QUOTING).lower()
-    if any(each.may_be_touched_by(unquoted) for each in draft.languages.all):
+    if "\\x" in script or any(each.may_be_touched_by(unquoted) for each in draft.languages.all):
         _Shell(draft, {}, depth=0).run(unix_lines(script), line)
 
 

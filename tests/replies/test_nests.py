@@ -37,10 +37,11 @@ SAMPLES = [
     Sample("rust", None, "cargo add NAME", "rand"),
     Sample("rust", None, "cd app && cargo install --locked NAME@1", "rand"),
     Sample("python", "app.py", 'import NAME\n\nNAME.run("a")\n', "rich"),
-    Sample("python", None, "pip install NAME", "rich"),
     Sample("python", None, "cd app && python -m pip install -U NAME", "rich"),
     Sample("javascript", "app.js", 'import { run } from "NAME";\n\nrun();\n', "zod"),
     Sample("javascript", None, "npm install --save-dev NAME", "zod"),
+    Sample("ruby", "app.rb", 'require "NAME"\n\nputs 1\n', "rack"),
+    Sample("ruby", None, "gem install NAME", "rack"),
 ]
 
 

@@ -54,7 +54,7 @@ _SENTENCE = re.compile(
 )
 _LONGEST_GUESS = 20_000
 _CODE_START = re.compile(r"//|/\*|#!?\[|#!/|[)\]}]|\.\w|\w++(?:::[\w:<>]++[(!]|!?\()")
-_QUOTED = re.compile(r""""(?:[^"\\]++|\\.)*+"|'[{}"]'""")
+_QUOTED = re.compile(r"""\\.|"(?:[^"\\]++|\\.)*+"|'[{}"]'""")
 _OPENS_AS_CODE = re.compile(r"\s*+(?://|/\*|#!?\[)")
 
 
