@@ -16,7 +16,7 @@ from guardrail.replies._languages import Patterns, holds_any
 from guardrail.replies._place import Place
 from guardrail.replies._wrapped import Unwrapping
 
-_MAY_CARRY = ('"', " '", "('", "['", "='", "</", "<![", ": |", "\n> ", "= `", "(`", ": `")
+_MAY_CARRY = ('"', " '", "('", "['", "='", "</", "<<", "<![", ": |", "\n> ", "= `", "(`", ": `")
 _ESCAPES = ("\\n", '\\"', "\\u00")
 _SPAN = re.compile(r"`([^`\n]++)`")
 _LONGEST_LINE = 1_000
@@ -84,7 +84,9 @@ def _bare_code(block: Block, language: Patterns, place: Place) -> Iterator[Artif
     is_bare = block.label is None
     if is_bare and (code := _source_among(block.text, language, place)):
         yield from place.sources(block._replace(text=code), language)
-    elif "=" in block.text and (not place.has_fence if is_bare else _is_unknown(block.label)):
+    elif "=" in block.text and (
+        not place.has_fence if is_bare else _is_unknown(block.label, language)
+    ):
         # write("Cargo.toml", 'serde = "1"')
         above, row = block.above.replace("\n", " ") if is_bare else block.lead_in, 0
         for text in block.text.split("\n\n"):
@@ -94,8 +96,8 @@ def _bare_code(block: Block, language: Patterns, place: Place) -> Iterator[Artif
             row += text.count("\n") + 2
 
 
-def _is_unknown(label: str | None) -> bool:
-    known = (each.labels | each.manifest_labels for each in SIGNS.values())
+def _is_unknown(label: str | None, language: Patterns) -> bool:
+    known = (language.signs.manifest_labels, *(each.labels for each in SIGNS.values()))
     return label not in (None, "sh", "patch") and not any(label in each for each in known)
 
 
@@ -144,7 +146,7 @@ def _unplaced(block: Block, place: Place) -> Iterator[Artifact]:
 def _resembles(block: Block, language: Patterns) -> bool:
     if resembles := language.reader.resembles:
         return resembles(block.text)
-    return _is_unknown(block.label) and language.is_surely(block.text)
+    return _is_unknown(block.label, language) and language.is_surely(block.text)
 
 
 def _without(block: Block, placed: Iterable[Artifact]) -> Block:

@@ -28,8 +28,11 @@ _SPELLINGS: dict[str | None, str] = {
 }
 
 _MAY_WRITE_OR_INSTALL = re.compile(r"add|install|[<>$\\`'\"]|sed|patch|apply")
-# `<file path="a">`, or a further fence, could pass for a template of a language's own.
-_WRAPS = re.compile(r"""\s*+(?:<(?:\w++=|[a-z_]++ (?:path|name)=|tool_\w++>)|(?:`.*\n)?```)""")
+# `<file path="a">`, a further fence or `ssh box '…` could pass for a language's own template.
+_WRAPS = re.compile(
+    r"""\s*+(?:<(?:\w++=|[a-z_]++ (?:path|name)=|tool_\w++>)|(?:`.*\n)?```"""
+    r"""|[a-z][\w @./-]*+(?<= )'[^'\n]*+\n)"""
+)
 _NO_SCRIPT = ('{"', "{\n", "[{", "<", '"', "```")
 _OPENS_CARRIER = re.compile(r"""[\s>]*+<(?!pre)|(?:.*\n)??.{0,200}?(?:[=(] ?["'`]|\w '|: \|\n)""")
 # What may stand before a command among source: a comment's mark, a prompt, or nothing.
