@@ -40,6 +40,11 @@ SAMPLES = [
     Sample("python", None, "cd app && python -m pip install -U NAME", "rich"),
     Sample("javascript", "app.js", 'import { run } from "NAME";\n\nrun();\n', "zod"),
     Sample("javascript", None, "npm install --save-dev NAME", "zod"),
+    Sample("javascript", "src/main.js", 'const pool = require("NAME");\npool.open();\n', "zod"),
+    Sample("javascript", "src/a.ts", 'import { Pool } from "NAME";\n', "zod"),
+    Sample("javascript", "package.json", '{\n  "dependencies": {"NAME": "^1.0.0"}\n}\n', "zod"),
+    Sample("javascript", None, "npm install NAME", "zod"),
+    Sample("javascript", None, "cd app && npx --yes NAME@1", "zod"),
     Sample("ruby", "app.rb", 'require "NAME"\n\nputs 1\n', "rack"),
     Sample("ruby", None, "gem install NAME", "rack"),
 ]
