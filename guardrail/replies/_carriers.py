@@ -118,6 +118,8 @@ def _element(tag: re.Match[str], last_closed: int) -> Carried | None:
     text, name = tag.string, tag["tag"]
     if last_closed >= tag.end():
         inner_end = text.find(f"</{name}>", tag.end())
+        if text.find(f"<{name}>", tag.end(), inner_end) >= 0:
+            inner_end = last_closed  # That one closes an inner tag of the same name.
         end = inner_end + len(name) + 3
     elif tag.start() <= 1:
         inner_end = end = len(text)

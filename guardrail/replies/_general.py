@@ -85,7 +85,7 @@ def _bare_code(block: Block, language: Patterns, place: Place) -> Iterator[Artif
     if is_bare and (code := _source_among(block.text, language, place)):
         yield from place.sources(block._replace(text=code), language)
     elif "=" in block.text and (
-        not place.has_fence if is_bare else _is_unknown(block.label, language)
+        not place.has_fence if is_bare else _is_unknown(block.label, language.signs.manifest_labels)
     ):
         # write("Cargo.toml", 'serde = "1"')
         above, row = block.above.replace("\n", " ") if is_bare else block.lead_in, 0
@@ -96,8 +96,8 @@ def _bare_code(block: Block, language: Patterns, place: Place) -> Iterator[Artif
             row += text.count("\n") + 2
 
 
-def _is_unknown(label: str | None, language: Patterns) -> bool:
-    known = (language.signs.manifest_labels, *(each.labels for each in SIGNS.values()))
+def _is_unknown(label: str | None, *others: frozenset[str]) -> bool:
+    known = (*others, *(each.labels for each in SIGNS.values()))
     return label not in (None, "sh", "patch") and not any(label in each for each in known)
 
 
@@ -135,8 +135,7 @@ def _unplaced(block: Block, place: Place) -> Iterator[Artifact]:
         draft.leave(place.within(block)._replace(text=unescaped(text), is_part=True))
         return
     for each in place.ranked:
-        is_declined = block.label in (*each.signs.lookalikes, *each.signs.manifest_labels)
-        is_hinted = not is_declined and holds_any(text, each.carried_hints)
+        is_hinted = block.label not in each.signs.lookalikes and holds_any(text, each.carried_hints)
         if is_hinted and _resembles(block, each) and not draft.is_mistakable(each):
             reason = f"it has what looks like {each.signs.title} in a form that cannot be read"
             yield Artifact("unreadable", reason, place.origin, block.line, language=each.name)
@@ -145,8 +144,8 @@ def _unplaced(block: Block, place: Place) -> Iterator[Artifact]:
 
 def _resembles(block: Block, language: Patterns) -> bool:
     if resembles := language.reader.resembles:
-        return resembles(block.text)
-    return _is_unknown(block.label, language) and language.is_surely(block.text)
+        return block.label not in language.signs.manifest_labels and resembles(block.text)
+    return _is_unknown(block.label) and language.is_surely(block.text)
 
 
 def _without(block: Block, placed: Iterable[Artifact]) -> Block:
