@@ -43,7 +43,13 @@ SIGNS = Signs(
         rf"|-\S++|global)[ \t]++){{0,4}}(?:{_ACTIONS})(?![\w-])|npx|pnpx|bunx)"
     ),
     source_trace=r"""\b(?:require|import)\(|\bimport (?:\\*["']|[\w$ ,*{}]{1,200}? from )""",
-    source_hints=("import", "require", "export", ";", "{", "("),
+    source_hints=(
+        ";",
+        "{",
+        "require(",
+        "import(",
+        *(w + q for w in ("from ", "import ") for q in "\"'\\"),
+    ),
     manifest_hints=("ependencies",),
     keywords=("import", "export", "const", "let", "var", "function", "class", "async", "await"),
     formatters=("prettier",),
