@@ -84,7 +84,7 @@ def test_what_fetches_nothing_unknown_passes(guard, code):
     assert guard.check(fenced(code)).verdict == "passed"
 
 
-@pytest.mark.parametrize("label", ["", "jsx", "typescript", "node", "vue", "diff", "bash", "text"])
+@pytest.mark.parametrize("label", ["", "jsx", "typescript", "node", "vue", "diff", "bash", "css"])
 def test_source_is_read_under_any_likely_label(guard, label):
     mark = "+" if label == "diff" else ""
 
@@ -186,6 +186,12 @@ def test_an_import_whose_failure_is_caught_is_optional(guard):
     report = guard.check(fenced(code))
 
     assert [each.name for each in report.crates if each.optional] == ["zod", "dayjs"]
+
+
+def test_a_line_that_the_prose_explains_is_no_unread_code(guard):
+    line = "const fs = require('fs');"
+
+    assert guard.check(f"{fenced(line)}\n1. `{line}` loads the module.").verdict == "passed"
 
 
 def test_a_reply_defines_its_own_aliases(guard):

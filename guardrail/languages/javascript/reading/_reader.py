@@ -15,9 +15,9 @@ _IMPORT_LINE = re.compile(
     r"""(?:require|await import)\(["'`])[^\n]*+""",
     re.MULTILINE,
 )
-# The same in the middle of a line, or with its quotes escaped.
+# The same in the middle of a line, or with its quotes escaped. Inline code is only a mention.
 _QUOTED_IMPORT = re.compile(
-    r"""(?:import [\w$ ,*{}]{1,200}? from|(?:const|let|var) [\w$ ,:{}]{1,200}= ?require\() ?"""
+    r"""(?<!`)(?:import [\w$ ,*{}]{1,200}? from|(?:const|let|var) [\w$ ,:{}]{1,200}= ?require\() ?"""
     r"""(?:\\*+["']|&(?:quot|#\w++);)[@\w]"""
     r"""|"(?:d|devD)ependencies\\*+": ?\{(?:\s|\\++n)*+\\*+"[@\w][^"\n]*+": ?\\*+"[\^~]\d"""
 )
@@ -52,7 +52,7 @@ def _classify(block: Block, is_topic: bool) -> Kind | None:
         return "source" if is_module else None
     if label in ("", "diff", "sh") and block.may_print:
         return "source" if _IMPORT_LINE.match(text.lstrip()) else None
-    if label in ("", "diff", "sh", "react", "java", "python") and _IMPORT_LINE.search(text):
+    if _IMPORT_LINE.search(text):
         is_plain = label in ("", "diff") and any(requests_in(text, None))
         return "source" if is_plain or not parse(text).root.has_error else None
     is_likely = label == "" and is_topic and _OWN_WORDS.search(text)
