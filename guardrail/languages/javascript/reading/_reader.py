@@ -17,7 +17,8 @@ _IMPORT_LINE = re.compile(
 )
 # The same in the middle of a line, or with its quotes escaped. Inline code is only a mention.
 _QUOTED_IMPORT = re.compile(
-    r"""(?<!`)(?:import [\w$ ,*{}]{1,200}? from|(?:const|let|var) [\w$ ,:{}]{1,200}= ?require\() ?"""
+    r"""(?<!`)(?:import [\w$ ,*{}]{1,200}? from"""
+    r"""|(?:const|let|var) [\w$ ,:{}]{1,200}= ?require\() ?"""
     r"""(?:\\*+["']|&(?:quot|#\w++);)[@\w]"""
     r"""|"(?:d|devD)ependencies\\*+": ?\{(?:\s|\\++n)*+\\*+"[@\w][^"\n]*+": ?\\*+"[\^~]\d"""
 )
