@@ -144,7 +144,9 @@ def _unplaced(block: Block, place: Place) -> Iterator[Artifact]:
 
 def _resembles(block: Block, language: Patterns) -> bool:
     if resembles := language.reader.resembles:
-        return block.label not in language.signs.manifest_labels and resembles(block.text)
+        # A block that `classify` declined as a manifest is another tool's, unless it is source.
+        is_declined = block.label in language.signs.manifest_labels
+        return resembles(block.text) and (not is_declined or language.is_surely(block.text))
     return _is_unknown(block.label) and language.is_surely(block.text)
 
 
