@@ -263,6 +263,11 @@ def _may_make(files: Sequence[Path], name: str, *, is_standard: bool) -> bool:
     folder = files[0].parent
     if is_standard or any(each.suffix == ".pyi" for each in files):
         return False
+    # An import hook may fill a package from elsewhere.
+    if files[0].stem == "__init__" and any(
+        b"meta_path" in e.read_bytes() for e in folder.glob("*.py")
+    ):
+        return True
     if not any(_MAKES_NAMES.search(each.read_bytes()) for each in files if each.suffix == ".py"):
         return False
     # from ._native import *    can bring only what some file of the package spells

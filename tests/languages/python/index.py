@@ -70,7 +70,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body or b"")))
         self.end_headers()
-        self.wfile.write(body or b"")
+        self.wfile.write(body if body and self.command == "GET" else b"")
+
+    def do_HEAD(self):
+        self.do_GET()
 
     def log_message(self, *_):
         pass
