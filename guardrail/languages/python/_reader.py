@@ -19,6 +19,7 @@ _ANYWHERE = re.compile(
     r"\bfrom [a-z_][\w.]*+ import (?:[A-Z(*]|\w++(?:$|,|\\n|;))|\bimport \w++ as \w++$",
     re.MULTILINE,
 )
+_LONG_STRING = re.compile(r"(?s)(\"\"\"|''').*?\1")
 _CALL = re.compile(r"^[\w.]++(?:\(| = .*\w\()", re.MULTILINE)
 _SENTENCE = re.compile(
     r"^(?:[A-Z][a-z'\u2019]*+[,.!:]?(?: [^\s=(+*|]|$)|[-*] |\*\*|\d++\. |`|[^\x00-\x7f])[^\n]*+",
@@ -64,10 +65,14 @@ def _is_table(text: str) -> bool:
 
 
 def _is_source(text: str) -> bool:
-    return bool(_OWN_LINE.search(text) or (_IMPORT.search(text) and _parses(text)))
+    # Code that stands only in a string is left for the reader of strings.
+    bare = _LONG_STRING.sub("", text)
+    return bool(_OWN_LINE.search(bare) or (_IMPORT.search(bare) and _parses(text)))
 
 
 def _is_likely(text: str) -> bool:
+    if _ANYWHERE.search(text):
+        return False
     return bool(_IMPORT.match(text.lstrip()) or (_CALL.search(text) and _parses(text)))
 
 
