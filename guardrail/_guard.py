@@ -26,8 +26,9 @@ class _Keywords(TypedDict, total=False):
     languages: Sequence[str]
     rules: Mapping[str, Action]
     repair: bool
+    repair_format: Literal["whole", "edits"]
     monitor: bool | Literal["background"]
-    on_blocked: Literal["raise", "return"]
+    on_blocked: Literal["raise", "return", "best"]
     on_unverified: Literal["warn", "block"]
     ignore: Sequence[str | Mapping[str, str]]
     exclude: Sequence[str]

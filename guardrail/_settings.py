@@ -130,8 +130,9 @@ class Settings(_Strict):
 
     rules: dict[str, Action] = {}
     repair: bool = False
+    repair_format: Literal["whole", "edits"] = "whole"
     monitor: bool | Literal["background"] = False
-    on_blocked: Literal["raise", "return"] = "raise"
+    on_blocked: Literal["raise", "return", "best"] = "raise"
     on_unverified: Literal["warn", "block"] = "warn"
 
     ignore: tuple[Ignored, ...] = ()

@@ -15,6 +15,7 @@ from guardrail._policy import severity
 from guardrail._reply import Completion, Reply, Request, Usage
 from guardrail._report import Attempt, Report
 from guardrail._report_of import Pending, attach
+from guardrail.loop._best import problems
 from guardrail.loop._loop import loop
 from guardrail.loop._retries import Retries
 from guardrail.loop._runtime import Runtime, start
@@ -31,7 +32,6 @@ from guardrail.loop._steps import (
     ask_once,
 )
 
-_MOST_FINDINGS_NAMED = 3
 # A reply of up to this many characters is read sooner than a thread would take it over.
 _BRIEF = 8_000
 
@@ -197,14 +197,14 @@ class _Driver:
         ]
 
     async def _rewrite(self, step: Rewrite) -> Completion | None:
-        return self.exchange.with_text(step.round.completion, step.round.choice, step.text)
+        return self.exchange.with_text(step.completion, step.choice, step.text)
 
     async def _record(self, rejected: Round) -> None:
         self.recorded.append(rejected)
         attempt = _attempts(self.recorded)[-1]
         action = "fixed it" if rejected.fixed else "asking again"
         await self._log(partial(self.run.sent_back, attempt, [rejected.subject]), about=rejected)
-        progress = f"attempt {attempt.number}: {_problems(attempt)}; {action}"
+        progress = f"attempt {attempt.number}: {problems(attempt)}; {action}"
         await self.runtime.work(partial(self.engine.progress, progress))
 
     async def _release_first(self, unjudged: _Unjudged) -> Any:
@@ -248,15 +248,21 @@ class _Driver:
         last, report = ending.rounds[-1], self._report(ending)
         calls_tools = any(reply.tool_calls for reply in last.completion.replies)
         may_return = self.settings.on_blocked == "return" and not calls_tools
-        released = may_return or not self.engine.rejects(report)
+        released = may_return or bool(ending.best) or not self.engine.rejects(report)
         decided = partial(self.run.decided, report, [last.subject], released=released)
         await self._log(decided, about=last)
         if released and report.verdict == "unverified" and not self.settings.monitor:
             self.engine.warn_unverified(report)
-        response = await self.exchange.response(last.completion, report, released=released)
+        response = await self.exchange.response(
+            ending.best or last.completion, report, released=released
+        )
         response = attach(response, report)
         if not released:
-            raise Blocked(_message(report, calls_tools), report, response) from ending.error
+            raise Blocked(
+                _message(report, self.settings.on_blocked == "raise" and not calls_tools),
+                report,
+                response,
+            ) from ending.error
         return response
 
     async def _log(self, write: Callable[[], None], about: Round | None = None) -> None:
@@ -291,20 +297,11 @@ def _attempts(rounds: list[Round]) -> list[Attempt]:
     return attempts
 
 
-def _problems(judgement: Attempt | Report) -> str:
-    problems = [finding.message for finding in judgement.findings if finding.blocks]
-    problems += [
-        gate.reason for gate in judgement.gates if gate.status == "failed" and not problems
-    ]
-    more = len(problems) - _MOST_FINDINGS_NAMED
-    return "; ".join(problems[:_MOST_FINDINGS_NAMED]) + (f"; and {more} more" if more > 0 else "")
-
-
-def _message(report: Report, calls_tools: bool) -> str:
+def _message(report: Report, could_return: bool) -> str:
     if report.verdict == "unverified":
         causes = "; ".join(report.unchecked)
         return f'The reply is unverified: {causes}. Set on_unverified="warn" to get it anyway.'
     way_out = f"If a finding is wrong, set {how_to_overrule(report.findings)}."
-    if not calls_tools:
+    if could_return:
         way_out += ' Set on_blocked="return" to get the reply instead of this error.'
-    return f"The reply is blocked: {_problems(report)}. Stopped because {report.cause}. {way_out}"
+    return f"The reply is blocked: {problems(report)}. Stopped because {report.cause}. {way_out}"

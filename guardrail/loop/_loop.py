@@ -5,48 +5,98 @@ It does no I/O. It yields the steps that it needs, and a driver answers them.
 
 from dataclasses import replace
 
+from guardrail._reply import Completion
 from guardrail._settings import Settings
-from guardrail.loop._corrections import fixed_text, reprompt_for
-from guardrail.loop._steps import Ending, Generate, Judge, Record, Rewrite, Round, Steps, Turn
+from guardrail.loop._best import best_of, marked
+from guardrail.loop._edits import adds_a_stub, drops_work, edited
+from guardrail.loop._fixes import fixed_text
+from guardrail.loop._reprompt import CALLS, EDITS, WHOLE, reprompt_for
+from guardrail.loop._steps import (
+    Complete,
+    Ending,
+    Generate,
+    Judge,
+    Record,
+    Rewrite,
+    Round,
+    Steps,
+    Turn,
+)
+from guardrail.replies import replacements_in
 
 
 def loop(settings: Settings, generate: Generate) -> Steps[Ending]:
+    ending = yield from _attempts(settings, generate)
+    if settings.on_blocked == "best" and ending.cause:
+        answers = [each for each in ending.rounds if each.reprompt] + [ending.deciding]
+        if best := best_of(answers, settings):
+            completion = yield Rewrite(best.completion, best.choice, marked(best))
+            return replace(ending, deciding=best, best=completion) if completion else ending
+    return ending
+
+
+def _attempts(settings: Settings, generate: Generate) -> Steps[Ending]:
     rejected: list[Round] = []
     completion = yield from generate(())
     while True:
         latest: Round = yield Judge(completion)
         rounds = [*rejected, latest]
-        if rejected and (cause := _why_no_answer(latest)):
+        if rejected and (cause := _why_no_answer(latest, rejected[0], settings)):
             return Ending(rounds, rejected[-1], cause)
         if latest.judgement.verdict != "blocked" or settings.monitor:
             return Ending(rounds, latest)
 
         just_fixed = bool(rejected and rejected[-1].fixed)
-        text = None if just_fixed else fixed_text(latest.reply.text, latest.judgement.findings)
-        if text and (completion := (yield Rewrite(latest, text))):
+        # What was cut off, by a limit or by the early stop, is not worth mending.
+        may_fix = latest.reply.finish == "complete" and not just_fixed
+        text = fixed_text(latest.reply.text, latest.judgement.findings) if may_fix else None
+        if text and (completion := (yield Rewrite(latest.completion, latest.choice, text))):
             rejected.append(replace(latest, fixed=text))
             yield Record(rejected[-1])
             continue
 
         if cause := _why_final(latest, rejected, settings):
             return Ending(rounds, latest, cause)
-        reprompt = reprompt_for([each.judgement for each in rounds], latest.reply)
+        judgements = [each.judgement for each in rounds]
+        whole = reprompt_for(judgements, CALLS if latest.reply.tool_calls else WHOLE)
+        as_edits = settings.repair_format == "edits" and latest.is_plain_text
+        reprompt = reprompt_for(judgements, EDITS) if as_edits else whole
         rejected.append(replace(latest, reprompt=reprompt))
         yield Record(rejected[-1])
         try:
-            completion = yield from generate((Turn(latest.completion, latest.choice, reprompt),))
+            mended = (yield from _edit(latest, reprompt)) if as_edits else None
+            turn = Turn(latest.completion, latest.choice, whole)
+            completion = mended or (yield from generate((turn,)))
         except Exception as error:
             cause = f"the re-prompt failed ({type(error).__name__}: {error})"
             return Ending(rejected, latest, cause, error)
 
 
-def _why_no_answer(latest: Round) -> str:
+def _edit(rejected: Round, reprompt: str) -> Steps[Completion | None]:
+    """The whole answer as the model's edits leave it, or None if they are no repair."""
+    # What an edit searches for holds the rejected name, so the stream must not be cut short at it.
+    completion: Completion = yield Complete((Turn(rejected.completion, 0, reprompt),), aside=True)
+    before, reply = rejected.reply.text, completion.replies[0]
+    if reply.finish == "refusal" or reply.tool_calls:
+        return completion
+    # A model may ignore the format, and send the whole answer or only a piece of it.
+    after = edited(before, reply.text) if replacements_in(reply.text) else reply.text
+    if reply.finish != "complete" or not after or after == before:
+        return None
+    if adds_a_stub(before, after) or drops_work(before, after):
+        return None
+    return completion if after == reply.text else (yield Rewrite(completion, 0, after))
+
+
+def _why_no_answer(latest: Round, first: Round, settings: Settings) -> str:
     if latest.reply.finish == "refusal":
         return "the model refused the re-prompt"
     if latest.reply.finish == "unreadable":
         return "the reply to the re-prompt broke off or could not be read"
     if not latest.judgement.has_code:
         return "the reply to the re-prompt held no code"
+    if settings.repair_format == "edits" and adds_a_stub(first.reply.text, latest.reply.text):
+        return "the reply to the re-prompt left a stub"
     return ""
 
 

@@ -36,6 +36,14 @@ class Round:
     def reply(self) -> Reply:
         return self.completion.replies[self.choice]
 
+    @property
+    def is_plain_text(self) -> bool:
+        """It is one whole answer for a person to read, with no tool call and no JSON to parse."""
+        reply = self.reply
+        is_json = reply.text.lstrip().startswith(("{", '["', "[{"))
+        is_alone = len(self.completion.replies) == 1 and not reply.tool_calls
+        return is_alone and reply.finish == "complete" and not is_json
+
 
 @dataclass(frozen=True, slots=True)
 class Complete:
@@ -62,7 +70,8 @@ class Judge:
 class Rewrite:
     """Put `text` in the reply's place. Answered with a `Completion`, or None if it cannot be."""
 
-    round: Round
+    completion: Completion
+    choice: int
     text: str
 
 
@@ -79,9 +88,11 @@ class Ending:
 
     rounds: list[Round]
     deciding: Round
-    """The last round, unless that one was no answer to the re-prompt."""
+    """The last round, unless that one was no answer to the re-prompt or another is better."""
     cause: str = ""
     error: Exception | None = None
+    best: Completion | None = None
+    """The deciding round's, marked as failing, if it is to be returned though it is blocked."""
 
 
 _Result = TypeVar("_Result")

@@ -4,6 +4,7 @@ Nothing here knows a language. It searches for each one's `Signs`, and then asks
 """
 
 from guardrail.replies._blocks import Block
+from guardrail.replies._diffs import replacements_in
 from guardrail.replies._extract import (
     CHECK_TOOL,
     artifacts_in,
@@ -22,4 +23,5 @@ __all__ = [
     "kind_of",
     "language_of",
     "other_languages",
+    "replacements_in",
 ]

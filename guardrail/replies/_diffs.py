@@ -1,6 +1,7 @@
 """Reads unified diffs, Codex's `*** Begin Patch`, and the SEARCH/REPLACE blocks of aider."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from guardrail.replies._edits import Draft, Hunk
@@ -131,22 +132,28 @@ def read_search_replace(text: str, draft: Draft, line: int = 1, name: str | None
     if " SEARCH" not in text:
         return False
     lines = text.split("\n")
-    found = False
-    named = name
-    row = 0
-    while row < len(lines):
-        if not _SEARCH.fullmatch(lines[row].strip()):
-            row += 1
-            continue
-        found = True
+    named, blocks = name, list(_search_replace_blocks(lines))
+    for row, divider, old, new in blocks:
         named = name or _name_above(lines, row, named, draft.languages)
+        if named is not None:
+            draft.replace(named, old, new, line + divider + 1)
+    return bool(blocks)
+
+
+def replacements_in(text: str) -> list[tuple[str, str]]:
+    """What each SEARCH/REPLACE block searches for, and what it puts there."""
+    return [(old, new) for _, _, old, new in _search_replace_blocks(text.splitlines())]
+
+
+def _search_replace_blocks(lines: list[str]) -> Iterator[tuple[int, int, str, str]]:
+    """The rows of each block's opening and its divider, and its two texts."""
+    row = 0
+    while (row := _next(_SEARCH, lines, row - 1)) < len(lines):
         divider = _next(_DIVIDER, lines, row)
         end = _next(_REPLACE, lines, divider)
         old = _ROO_PREAMBLE.sub("", _joined(lines[row + 1 : divider]))
-        if named is not None:
-            draft.replace(named, old, _joined(lines[divider + 1 : end]), line + divider + 1)
+        yield row, divider, old, _joined(lines[divider + 1 : end])
         row = end + 1
-    return found
 
 
 def _next(marker: re.Pattern[str], lines: list[str], row: int) -> int:

@@ -214,3 +214,21 @@ def test_a_draft_that_a_defence_sets_aside_is_never_streamed(way, guard, model):
     model.add(using("rand", "This is only a first draft of the program:"), CLEAN, "serde_json: yes")
     seen = ask(way, guard(defences=["self-review"], stream="live"), model)
     assert (seen.text, seen.usage) == (CLEAN, (30, 15))
+
+
+@over()
+def test_a_repair_in_edits_arrives_as_the_whole_answer(way, guard, model):
+    edit = (
+        "<<<<<<< SEARCH\nuse serde_jsonn::Value;\n=======\nuse serde_json::Value;\n>>>>>>> REPLACE"
+    )
+    model.add(CLEAN.replace("serde_json", "serde_jsonn"), edit)
+    seen = ask(way, guard(repair_format="edits", stream="live"), model)
+    assert (seen.text, seen.usage) == (CLEAN, (20, 10))
+
+
+@over(stream=True)
+def test_a_fix_needs_no_second_call_in_a_stream_either(way, guard, model):
+    code = "Here:\n\n```rust\nfn main() {{ {}process::id(); }}\n```"
+    model.add(code.format(""))
+    seen = ask(way, guard(rules={"module-as-crate": "fix"}, stream="live"), model)
+    assert (seen.text, len(model.requests)) == (code.format("std::"), 1)

@@ -225,7 +225,7 @@ def test_a_defence_adds_its_guidance_and_its_sampling(way, guard, model):
     assert sampling.get("top_p", sampling.get("topP")) == 0.8
 
 
-@over(stream=[False])
+@over(stream=[False, True])
 def test_a_fix_rewrites_the_text_with_no_model_call(way, guard, model):
     code = "```rust\nuse {}process::id;\nfn main() {{ id(); }}\n```"
     model.add(code.format(""))

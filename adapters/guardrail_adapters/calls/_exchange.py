@@ -55,14 +55,15 @@ class WireExchange:
         return self._counted(completion)
 
     def with_text(self, completion: Completion, choice: int, text: str) -> Completion | None:
-        if self._streaming or not text.startswith(self._prefill):
+        if not text.startswith(self._prefill):
             return None
         given = cast(WireCompletion, completion)
         document = given.format.bodies.with_text(given.document, choice, text[len(self._prefill) :])
         if document is None:
             return None
         replies = replies_in(given.format, document, self._prefill)
-        return replace(given, document=document, replies=replies)
+        rewritten = replace(given, document=document, replies=replies)
+        return self._streaming.restreamed(given, rewritten) if self._streaming else rewritten
 
     async def response(
         self, completion: Completion, report: Report | Pending | None, *, released: bool

@@ -1,12 +1,13 @@
 """Makes one stream for the caller out of the streams of a call's attempts."""
 
 from collections.abc import Coroutine
+from dataclasses import replace
 from typing import Any
 
 from guardrail import Report
 from guardrail.edge import Complete, Engine, Pending, Request, Runtime
 from guardrail.replies.prose import Prose
-from guardrail_adapters.calls._channel import WireCompletion
+from guardrail_adapters.calls._channel import WireCompletion, replies_in
 from guardrail_adapters.calls._request import WireRequest, alias_response
 from guardrail_adapters.calls.streams._early_stop import EarlyStop
 from guardrail_adapters.calls.streams._ends import GuardedStream, ProviderStream
@@ -40,9 +41,10 @@ class Streaming:
             passing = "everything"
         elif settings.stream == "live" and opens and not (step.aside or asked.has_choices):
             passing = "prose"
-        # A reply that may be returned, or that the provider adds to a conversation, must be whole.
+        # A reply that may be returned or edited, or that the provider keeps, must be whole.
         is_kept = settings.on_blocked == "return" or asked.body.get("conversation")
-        may_stop = not (settings.monitor or step.aside or is_kept)
+        is_edited = settings.repair_format == "edits"
+        may_stop = not (settings.monitor or step.aside or is_kept or is_edited)
         early_stop = EarlyStop(self._engine, self._request) if may_stop else None
         prose = Prose(settings.languages)
         reader = StreamReader(
@@ -54,6 +56,26 @@ class Streaming:
         if passing == "prose":
             self._shown_from = completion
         return completion
+
+    def restreamed(self, given: WireCompletion, rewritten: WireCompletion) -> WireCompletion | None:
+        """`rewritten`, with the events that would have brought it. None if there are no such."""
+        streams, first = STREAMS[given.format], self._shown_from
+        shown = self._shown if first and first.response is given.response else []
+        events = list(map(unpacked, [*shown, *given.response]))
+        old = "".join(map(streams.text_in, events))
+        new = rewritten.replies[0].text.removeprefix(self._asked.prefill)
+        assembler, pieces, edited = streams.assembler(), iter([new]), []
+        for event in events:
+            if streams.text_in(event):
+                event = streams.with_text(event, next(pieces, ""))
+            # Responses says the whole text again as it closes each part.
+            elif old and (data := _with_replaced(event.data, old, new)) != event.data:
+                event = event.edited(**data)
+            if event.data is not None:
+                assembler.add(event.data)
+            edited.append(event)
+        replies = replies_in(given.format, assembler.document(), self._asked.prefill)
+        return replace(rewritten, response=edited) if replies == rewritten.replies else None
 
     def last_events(
         self, completion: WireCompletion, usage: Json | None, *, unsign: bool
@@ -74,6 +96,14 @@ class Streaming:
             if completion.format is RESPONSES and first:
                 alias_response(self._engine, first.document, completion.document)
         return events
+
+
+def _with_replaced(value: Any, old: str, new: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_replaced(each, old, new) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_replaced(each, old, new) for each in value]
+    return new if value == old else value
 
 
 def _after_prose(wire: Format, shown: list[Event], events: list[Event]) -> list[Event]:
