@@ -104,5 +104,6 @@ def _format_of(data: Json, caller: Any) -> Format | None:
 
 def _asked(wire: Format, data: Json, caller: Any) -> object:
     """Who asked what, without the fields that LiteLLM adds to each call."""
-    fields = [data.get(name) for name in ("user", "model", "tools", "previous_response_id")]
-    return caller.api_key, fields, wire.bodies.conversation(data)
+    fields = ("user", "model", "tools", "stream", "previous_response_id")
+    given = wire.conversation_key, wire.bodies.conversation(data)
+    return caller.api_key, [data.get(name) for name in fields], given

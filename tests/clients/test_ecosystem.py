@@ -132,6 +132,11 @@ def test_the_plug_in_works_in_litellms_proxy(client, is_stream, litellm_proxy):
         ask(seen=seen)
     error = caught.value.__cause__ if caught.type is Refused else caught.value
     assert (seen.text, "max_regenerations=2" in str(error.body)) == ("", True)
+    model.add(using("zorblax"))
+    calls = len(model.requests)
+    with pytest.raises((Refused, openai.APIError, anthropic.APIError), match="just blocked"):
+        ask()
+    assert len(model.requests) == calls + 1
 
 
 @pytest.mark.skipif("OLLAMA_MODEL" not in os.environ, reason="OLLAMA_MODEL names no model")

@@ -44,7 +44,7 @@ def test_a_models_escape_codes_reach_no_error_warning_or_progress(guard):
 
 
 LEFT_OPEN = """
-import asyncio, sys
+import asyncio, gc, sys
 from openai import AsyncOpenAI, OpenAI
 from guardrail import Guard
 
@@ -72,13 +72,16 @@ async def main():
     await anext(kept[-1])
     kept.extend(guard.wrap(async_words)(**request) for _ in range(2))
     await anext(kept[-1])
+    async for _ in await create(**request):
+        break
+    gc.collect()
 
 asyncio.run(main())
 """
 
 
 def test_streams_that_are_left_open_print_nothing_at_exit(model, inventory, tmp_path):
-    model.add(*[Say("Some words. " * 999, delay=0.01)] * 4)
+    model.add(*[Say("Some words. " * 999, delay=0.01)] * 5)
     command = [sys.executable, "-c", LEFT_OPEN, model.openai_url, inventory, tmp_path / "log.db"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout + done.stderr) == (0, "")

@@ -4,6 +4,7 @@ The reader's own thread or task runs the guarded call, as far as the next events
 So a stream needs no thread, task or queue.
 """
 
+import inspect
 import types
 from collections.abc import Callable, Coroutine, Generator
 from contextlib import suppress
@@ -114,7 +115,9 @@ class GuardedStream:
     async def close(self) -> None:
         """Ends the call. If another thread or task is reading, it ends at its next step."""
         self.runtime.cancel.set()
-        if not (self._is_running or self._has_ended):
+        # The collector may have closed the call before the SDK gets to close a dropped stream.
+        is_over = inspect.getcoroutinestate(self._call) == inspect.CORO_CLOSED
+        if not (self._is_running or is_over):
             with suppress(Abandoned):
                 await self._run(Abandoned())
 
