@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from guardrail.languages.rust._lexer import masked
 from guardrail.languages.rust.build._cargo import Build
 from guardrail.languages.rust.project._lockfile import LockedPackage
 
@@ -140,8 +141,11 @@ def _scan(text: str, macros: dict[str, list[str]]) -> Iterator[tuple[str, bool, 
 def _statements(text: str) -> Iterator[tuple[int, str]]:
     """The lines that could begin an item, with an attribute or a `use` joined into one."""
     starts = r"#!?\[cfg\([^\]]*+|pub use [^;]*+;|(?!where\b)[A-Za-z].*"
-    for indent, line in re.findall(rf"^([ \t]*+)({starts})", text, re.MULTILINE):
-        yield len(indent), line
+    code = masked(text)
+    for match in re.finditer(rf"^([ \t]*+)({starts})", text, re.MULTILINE):
+        # The lines of a long string, such as a deprecation note, keep to no indentation.
+        if code[match.end(1)] != " ":
+            yield len(match[1]), match[2]
 
 
 def _texts(folder: Path) -> Iterator[tuple[str, str]]:

@@ -37,6 +37,8 @@ impl Host {
 }
 pub struct Card;
 impl Card {
+    #[doc = "A long text,
+which begins a line at the margin."]
     pub fn value_of(&self) {}
     pub fn is_blank(&self) {}
 }
