@@ -74,8 +74,9 @@ def successors(gone: Located, crate: Crate) -> list[Found]:
     was_member = (before := old.find(item.parent)) is not None and before.item.kind != "module"
     nearby = [*siblings, *(_of_traits(new) if was_member else new.outline)]
     evidence: dict[Found, float] = defaultdict(float)
-    for rank, found in enumerate(_in_the_note(gone, crate, siblings)):
-        evidence[found] = evidence[found] or _IN_THE_NOTE / (1 + rank / 4) + 2 * (found in siblings)
+    for rank, found in enumerate(_in_the_note(gone, crate, siblings, nearby * was_member)):
+        is_alike = found in siblings and _kind_class(found) == _kind_class(item)
+        evidence[found] = evidence[found] or _IN_THE_NOTE / (1 + rank / 4) + 2 * is_alike
     for path, weight in _in_the_changelog(item.name, crate).items():
         for found in _resolved(path, new, siblings):
             evidence[found] += weight * (1 if old.find(found.path) is None else 0.8)
@@ -93,6 +94,10 @@ def successors(gone: Located, crate: Crate) -> list[Found]:
         score = weight + _resemblance(item, old, found, new)
         if score >= _ENOUGH and not found.item.hidden:
             usable = _undeprecated(found, new)
+            if item.item.kind in TYPES and usable.item.kind in ("function", "method"):
+                # "Use `Body::new`", said of a type, means `Body`.
+                types = (each for each in new.find_all(usable.parent) if each.item.kind in TYPES)
+                usable = next(types, usable)
             best, first = scores.get(identity(usable), (0.0, usable))
             scores[identity(usable)] = (max(best, score), first)
     ranked = sorted(scores.values(), key=lambda each: -each[0])[:_MOST_SUCCESSORS]
@@ -138,10 +143,13 @@ def _of_traits(index: Index) -> Iterator[Found]:
         yield from index.own_members(trait)
 
 
-def _in_the_note(gone: Located, crate: Crate, siblings: Sequence[Found]) -> Iterator[Found]:
+def _in_the_note(
+    gone: Located, crate: Crate, siblings: Sequence[Found], members: Sequence[Found]
+) -> Iterator[Found]:
+    """A bare name in a method's note means one of `members`, sooner than a free function."""
     note = note_on(gone.found)
     for path in _paths_in(note):
-        found = _resolved(path, crate.index, siblings)
+        found = _resolved(path, crate.index, members or siblings)
         if path.partition("::")[0] in STD_ROOTS or (not found and re.search(r"\bstd\b", note)):
             found = _resolved(path, crate.library.std, ())
         if not found and not path.endswith(gone.found.name):
