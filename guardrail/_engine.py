@@ -163,7 +163,7 @@ class Engine:
 
     def _inspect(self, part: Subject) -> tuple[Inspection, Gated | None]:
         """With what stands for the gates' result, if the names could not be checked."""
-        ask = self.inventory_of(part.language).ask
+        ask = self.inventory_of(part.language).at(part.project).ask
         try:
             inspection = language_named(part.language).inspect(part, ask)
             return self._overruled(inspection, part), None

@@ -3,10 +3,12 @@
 import hashlib
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from guardrail._answers import Answer, Concern, Neighbour, Question
@@ -16,6 +18,7 @@ from guardrail.inventory import _concerns
 from guardrail.inventory._advisories import load_advisories
 from guardrail.inventory._allow_deny import AllowDeny
 from guardrail.inventory._layers import Layers, Resolution
+from guardrail.inventory._lookups import Pace
 from guardrail.inventory._package import Package
 from guardrail.inventory._registry import ImportNames, Registry
 from guardrail.inventory._snapshots import Catalogue, Snapshots, starter_catalogue
@@ -23,6 +26,7 @@ from guardrail.languages import DEFAULT, language_named
 
 _REMEMBERED = 4096
 _REMEMBERED_SECONDS = 60.0
+_PROJECTS = 32
 _SUGGESTIONS = 3
 _PREFERENCE = ("exists", "unknown", "absent")
 
@@ -45,9 +49,9 @@ class Inventory:
         self._settings = settings
         self._catalogue = cache(Snapshots(settings, language).open_in_use)
         self._allow_deny = cache(lambda: AllowDeny(own, self.registry.key_of))
-        self._layers = cache(
-            lambda: Layers(settings, self.registry, self._allow_deny(), self._catalogue())
-        )
+        self._pace = Pace()
+        self._layers = cache(self._make_layers)
+        self._in_project = lru_cache(_PROJECTS)(self._moved_to)
         self._advisories = cache(lambda: load_advisories(settings, language))
         self._evidence = cache(self._gather_evidence)
         self._forget()
@@ -56,6 +60,11 @@ class Inventory:
     def registry(self) -> Registry:
         """Imports the language, which a guard can start without."""
         return language_named(self.language).registry
+
+    def at(self, project: Path | None) -> "Inventory":
+        """The same inventory, with its look-ups going where this project's installer would go."""
+        is_same = self.closed or self.language == DEFAULT or project == self._settings.project
+        return self._in_project(project) if project and not is_same else self
 
     def prepare(self) -> None:
         """Reads the inventory file and the advisories now, so that a fault in them shows now."""
@@ -129,6 +138,17 @@ class Inventory:
             "advisories": dict(self._advisories().evidence),
             "live": None if self.closed or self._settings.offline else self._layers().lookups.label,
         }
+
+    def _make_layers(self) -> Layers:
+        allow_deny, catalogue = self._allow_deny(), self._catalogue()
+        return Layers(self._settings, self.registry, allow_deny, catalogue, self._pace)
+
+    def _moved_to(self, project: Path) -> "Inventory":
+        other = copy(self)
+        other._settings = self._settings.model_copy(update={"project": project})
+        other._layers = cache(other._make_layers)
+        other._forget()
+        return other
 
     def _forget(self) -> None:
         """Bounds memory, and lets an expiry date or a new download take effect."""

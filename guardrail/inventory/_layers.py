@@ -8,7 +8,7 @@ from guardrail._answers import Question
 from guardrail._settings import Settings
 from guardrail.inventory._allow_deny import AllowDeny
 from guardrail.inventory._concerns import unavailable
-from guardrail.inventory._lookups import Lookups
+from guardrail.inventory._lookups import Lookups, Pace
 from guardrail.inventory._package import Package
 from guardrail.inventory._registry import Lookup, Outage, Registry
 from guardrail.inventory._snapshots import Catalogue
@@ -39,13 +39,14 @@ class Layers:
         registry: Registry,
         allow_deny: AllowDeny,
         catalogue: "Catalogue | None",
+        pace: Pace,
     ) -> None:
         self._registry = registry
         self._offline = settings.offline
         self._closed = settings.registry_of(registry.signs.name).inventory is not None
         self._allow_deny = allow_deny
         self._catalogue = catalogue
-        self.lookups = Lookups(settings, registry)
+        self.lookups = Lookups(settings, registry, pace)
 
     def resolve_locally(self, key: str, question: Question, *, in_full: bool) -> Resolution:
         """`in_full` makes even a well-known package worth a look-up."""

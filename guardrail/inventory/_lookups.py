@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 
@@ -21,17 +22,24 @@ _LONGEST_PAUSE_SECONDS = 600.0
 _TOO_MANY = Outage("too many names were looked up in a short time; import a snapshot")
 
 
+@dataclass(slots=True)
+class Pace:
+    """How fast a registry is asked, whichever project the names are from."""
+
+    pauses: dict[str, tuple[float, Outage]] = field(default_factory=dict)
+    paid_up_at: float = float("-inf")
+
+
 class Lookups:
     """Holds no lock, since a fork could inherit it held. A race costs a few extra requests."""
 
-    def __init__(self, settings: Settings, registry: Registry) -> None:
+    def __init__(self, settings: Settings, registry: Registry, pace: Pace) -> None:
         url = settings.registry_of(registry.signs.name).index_url
         self._registry = registry
         self._timeout = settings.lookup_timeout
         self._folder = folder_for(registry.signs.name, settings.home / "lookups")
         self._index = cache(lambda: registry.index(url, settings.project))
-        self._pauses: dict[str, tuple[float, Outage]] = {}
-        self._paid_up_at = float("-inf")
+        self._pace = pace
         self.label = without_secrets(url or registry.client)
         """How a report names the registry."""
 
@@ -53,7 +61,7 @@ class Lookups:
                 outages.append((self.address(key), reply))
         for address, outage in sorted(outages, key=lambda pair: pair[1].retry_after):
             seconds = min(max(outage.retry_after, _PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
-            self._pauses[address] = (time.monotonic() + seconds, outage)
+            self._pace.pauses[address] = (time.monotonic() + seconds, outage)
         return {**dict.fromkeys(keys, _TOO_MANY), **paused, **replies}
 
     def cached(self, key: str) -> Lookup | None:
@@ -89,14 +97,14 @@ class Lookups:
         return FileCache(folder, self._registry.signs.noun, _CACHED_NAMES)
 
     def _pause_for(self, key: str) -> Outage | None:
-        until, outage = self._pauses.get(self.address(key), (float("-inf"), None))
+        until, outage = self._pace.pauses.get(self.address(key), (float("-inf"), None))
         return outage if time.monotonic() < until else None
 
     def _allowance(self, wanted: int) -> int:
         """A leaky bucket, kept as the time at which it will be empty."""
         now = time.monotonic()
-        start = max(self._paid_up_at, now)
+        start = max(self._pace.paid_up_at, now)
         room = int(_BURST - (start - now) * _NAMES_A_SECOND)
         allowed = max(min(wanted, room, _MOST_AT_ONCE), 0)
-        self._paid_up_at = start + allowed / _NAMES_A_SECOND
+        self._pace.paid_up_at = start + allowed / _NAMES_A_SECOND
         return allowed

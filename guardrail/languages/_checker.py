@@ -227,7 +227,8 @@ class CheckerGates:
             return Outcome("inconclusive", _CUT_OFF) if doubts else idle, frozenset()
         with lease(self._settings, budget) as workspace:
             root = workspace.emptied("code")
-            job = Job(self._settings, self._inventory, inspection, budget, workspace, root)
+            inventory = self._inventory.at(subject.project)
+            job = Job(self._settings, inventory, inspection, budget, workspace, root)
             home = _home_of(subject)
             if home:
                 self._copy(home, job.root, is_project=subject.project is not None)

@@ -30,14 +30,9 @@ _REAL_CRATES = ROOT / "guardrail/languages/rust/registry/data/starter.tsv"
 _PROMPT = "Help me with my Rust project."
 
 
-def cases_in(path, failing=()):
-    """Parameters for a test. Those whose id is in `failing` must fail."""
+def cases_in(path):
     cases = map(json.loads, path.read_bytes().splitlines())
-    fails = pytest.mark.xfail(strict=True, raises=AssertionError)
-    return [
-        pytest.param(case, id=case["id"], marks=[fails] if case["id"] in failing else [])
-        for case in cases
-    ]
+    return [pytest.param(case, id=case["id"]) for case in cases]
 
 
 def assert_holds(case, folder):

@@ -7,9 +7,8 @@ import pytest
 from tests.support.verdicts import assert_holds, cases_in
 
 HERE = Path(__file__).parent
-FAILING = (HERE / "failing.txt").read_text().split()
 
 
-@pytest.mark.parametrize("case", cases_in(HERE / "cases.jsonl", FAILING))
+@pytest.mark.parametrize("case", cases_in(HERE / "cases.jsonl"))
 def test_the_verdict_is_right(case, tmp_path):
     assert_holds(case, tmp_path)

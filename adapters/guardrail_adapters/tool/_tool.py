@@ -30,7 +30,7 @@ class Scope:
 
     @property
     def inventory(self) -> Inventory:
-        return self.engine.inventory_of(self.language)
+        return self.engine.inventory_of(self.language).at(self.project_of())
 
     def project_of(self, path: Path | None = None) -> Path | None:
         nearest = (

@@ -1,4 +1,4 @@
-"""Learns from the settings of the user's uv, Poetry and pip which indexes they install from."""
+"""Learns from the settings of uv, Poetry, PDM, Pipenv and pip where the user installs from."""
 
 import configparser
 import os
@@ -29,7 +29,7 @@ class Indexes(NamedTuple):
 def indexes_for(url: str | None, project: Path | None) -> Indexes:
     if url:
         return Indexes(url.rstrip("/"))
-    found = [*_of_uv(project), *_of_pip()]
+    found = [*_of_uv(project), *_of_pipenv(project), *_of_pip()]
     main = next((each.main for each in found if each.main), "")
     extra = dict.fromkeys(address.rstrip("/") for each in found for address in each.extra)
     return Indexes(main.rstrip("/"), tuple(extra))
@@ -76,6 +76,17 @@ def _of_uv(project: Path | None) -> Iterator[Indexes]:
             if "url" in source and source.get("priority") != "explicit":
                 is_main = source.get("priority", "primary") in ("primary", "default")
                 yield Indexes(source["url"]) if is_main else Indexes("", (source["url"],))
+        for source in tool.get("pdm", {}).get("source", ()):
+            address = os.path.expandvars(source.get("url", ""))
+            if address and source.get("type", "index") == "index":
+                yield Indexes(address) if source.get("name") == "pypi" else Indexes("", (address,))
+
+
+def _of_pipenv(project: Path | None) -> Iterator[Indexes]:
+    """It asks only the first source, unless an entry names another."""
+    if project and (file := project / "Pipfile").is_file():
+        for source in read_toml(file).get("source", [])[:1]:
+            yield Indexes(os.path.expandvars(source.get("url", "")))
 
 
 def _in_table(table: Mapping[str, Any]) -> Indexes:

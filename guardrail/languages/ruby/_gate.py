@@ -203,7 +203,8 @@ def _listings(job: Job, needs: Sequence[Dependency]) -> list[_Listing]:
     wanted = [(e.package, (e.requirement or ">= 0").split(",")) for e in needs]
     what = ", ".join(f"`{each.package}`" for each in needs)
     try:
-        sources = sources_for(job.settings.registry_of(SIGNS.name).index_url, job.settings.project)
+        project = job.inspection.subject.project or job.settings.project
+        sources = sources_for(job.settings.registry_of(SIGNS.name).index_url, project)
     except GuardrailError as error:
         raise Undecided(f"{what} could not be fetched: {error}") from error
 
