@@ -59,6 +59,8 @@ class _Keywords(TypedDict, total=False):
     tests: _Path | None
     audit: bool | _Path | None
     audit_content: Literal["full", "hashes"]
+    audit_files_kb: int
+    audit_retention_days: int | None
     tags: Mapping[str, str]
 
 

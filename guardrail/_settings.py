@@ -170,6 +170,8 @@ class Settings(_Strict):
     audit: Annotated[bool | str, Field(union_mode="left_to_right")] = True
     """True for the default file under `home`, or a path, or a PostgreSQL URL."""
     audit_content: Literal["full", "hashes"] = "full"
+    audit_files_kb: NonNegativeInt = 16
+    audit_retention_days: Annotated[int, Field(gt=0, le=36_500)] | None = None
     tags: dict[str, str] = {}
 
     def gates_of(self, language: str) -> list[str]:

@@ -86,7 +86,7 @@ class Histories:
             return ()
         recent = self._recent
         shared, nearest = max(
-            ((_shared_start(known.parts, parts), known) for known in recent),
+            ((shared_start(known.parts, parts), known) for known in recent),
             key=operator.itemgetter(0),
             default=(0, _Conversation([], [])),
         )
@@ -126,7 +126,7 @@ def _next_turn(previous: _Turn, part: Any) -> _Turn:
     return _Turn(contents, previous.characters + len(content.body))
 
 
-def _shared_start(known: Sequence[Any], parts: Sequence[Any]) -> int:
+def shared_start(known: Sequence[Any], parts: Sequence[Any]) -> int:
     try:
         return sum(takewhile(bool, map(operator.eq, known, parts)))
     except (TypeError, ValueError, RecursionError):

@@ -60,6 +60,7 @@ MIGRATIONS = {
             head_hash TEXT NOT NULL)""",
         "INSERT INTO guardrail_chain VALUES (0, '', 0, '')",
     ),
+    "0002_packed": ("ALTER TABLE guardrail_contents ADD COLUMN packed {bytes}",),
 }
 
 

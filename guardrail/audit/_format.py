@@ -9,7 +9,7 @@ from guardrail._settings import join_language
 from guardrail.audit._contents import Content, canonical, digest_of
 from guardrail.languages import DEFAULT
 
-FORMAT = 1
+FORMAT = 2
 _LONGEST_LABEL = 200
 
 Event = dict[str, Any]

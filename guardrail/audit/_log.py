@@ -3,10 +3,9 @@
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from typing import Any
 
-from guardrail._artifacts import Artifact, Subject
+from guardrail._artifacts import Subject
 from guardrail._errors import AuditError
 from guardrail._reply import Request, Usage
 from guardrail._report import Attempt, Judgement, Report
@@ -15,6 +14,7 @@ from guardrail._settings import Settings
 from guardrail._version import __version__
 from guardrail.audit._contents import Content, Histories, canonical, content_of
 from guardrail.audit._format import FORMAT, Batch, Entry, Event, entry_of, new_run_id, timestamp
+from guardrail.audit._own_files import own_size, stored_artifacts
 from guardrail.audit._redaction import may_hold_secret, redact_all
 from guardrail.audit._store import address_of, without_password
 from guardrail.audit._telemetry import announce, warn
@@ -32,7 +32,6 @@ _JUDGEMENT_FIELDS = {
     "unchecked_causes",
     "answers",
 }
-_ARTIFACT_FIELDS = tuple(field.name for field in fields(Artifact))
 _LONGEST_ERROR = 4_000
 
 
@@ -107,6 +106,10 @@ class Run:
         self._ended = True
         self._record(describe, events)
         announce(self._events)
+        if self._log._settings.audit_retention_days:
+            from guardrail.audit._retention import prune_if_due
+
+            prune_if_due(self._log._settings)
 
     def _record(self, describe: "_Describer", events: dict[str, Event]) -> None:
         log, entries = self._log, []
@@ -174,10 +177,12 @@ class _Describer:
         event = judgement.model_dump(mode="json", include=_JUDGEMENT_FIELDS)
         if not self._keeps_text:
             _drop_quoted_code(event)
+        whole = own_size(subjects) <= 1024 * self._settings.audit_files_kb
         event |= {
             "number": 1,
+            "languages": sorted({a.language for each in subjects for a in each.artifacts}),
             "content": self._settings.audit_content,
-            "subjects": [self._subject(subject) for subject in subjects],
+            "subjects": [self._subject(subject, whole) for subject in subjects],
             "completion": None,
         }
         if isinstance(judgement, Attempt):
@@ -220,12 +225,9 @@ class _Describer:
             "fixed": self._store(attempt.fixed),
         }
 
-    def _subject(self, subject: Subject) -> Event:
+    def _subject(self, subject: Subject, whole: bool) -> Event:
         return {
-            "artifacts": [
-                self._store({name: getattr(artifact, name) for name in _ARTIFACT_FIELDS})
-                for artifact in subject.artifacts
-            ],
+            "artifacts": [self._store(each) for each in stored_artifacts(subject, whole=whole)],
             "project": subject.project and str(subject.project),
             "prompt": [self._name(piece) for piece in self._histories.of_prompt(subject.prompt)],
             "unfinished": subject.unfinished,

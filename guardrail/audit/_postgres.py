@@ -22,14 +22,22 @@ class Postgres:
         except ImportError as error:
             raise missing_extra("postgres", "An audit log in PostgreSQL") from error
         self.errors: tuple[type[Exception], ...] = (psycopg.Error,)
-        self.dialect = {"integer": "BIGINT", "text": 'TEXT COLLATE "C"', "keys_only": ""}
+        self.dialect = {
+            "integer": "BIGINT",
+            "text": 'TEXT COLLATE "C"',
+            "bytes": "BYTEA",
+            "keys_only": "",
+        }
         try:
             options: dict[str, Any] = {**_TIMEOUTS, **conninfo_to_dict(url)}
         except psycopg.Error:
             # The driver's message would quote the part that it could not read.
             raise StoreError("the URL is malformed. Percent-encode its password") from None
         try:
-            self._connection = psycopg.connect(autocommit=True, client_encoding="utf8", **options)
+            # A pooler may give each transaction another session, so none holds prepared statements.
+            self._connection = psycopg.connect(
+                autocommit=True, prepare_threshold=None, client_encoding="utf8", **options
+            )
         except psycopg.Error as error:
             raise StoreError(str(error)) from None
 
@@ -48,8 +56,7 @@ class Postgres:
             b"BEGIN ISOLATION LEVEL READ COMMITTED;"
             b"SET LOCAL lock_timeout = '2s';"
             b"SET LOCAL idle_in_transaction_session_timeout = '30s';"
-            b"SELECT pg_advisory_xact_lock(%d)" % _WRITE_LOCK,
-            prepare=False,
+            b"SELECT pg_advisory_xact_lock(%d)" % _WRITE_LOCK
         )
 
     def has_tables(self) -> bool:

@@ -17,7 +17,12 @@ class Sqlite:
     errors: tuple[type[Exception], ...] = (sqlite3.Error,)
 
     def __init__(self, path: Path) -> None:
-        self.dialect = {"integer": "INTEGER", "text": "TEXT", "keys_only": "WITHOUT ROWID"}
+        self.dialect = {
+            "integer": "INTEGER",
+            "text": "TEXT",
+            "bytes": "BLOB",
+            "keys_only": "WITHOUT ROWID",
+        }
         self._path = path
         try:
             _create_private(path)

@@ -18,6 +18,7 @@ from guardrail.audit._database import (
     pending_migrations,
 )
 from guardrail.audit._format import Batch, Entry, Link
+from guardrail.audit._packing import fields_apart, pack, put_together, set_apart, unpack
 from guardrail.audit._redaction import REDACTED, redact
 
 Address = Path | str
@@ -60,6 +61,8 @@ class Row(NamedTuple):
     step: int
     body: str
     hash: str
+    apart: Sequence[str] = ()
+    """The contents in which its long fields are stored."""
 
 
 class Store:
@@ -69,6 +72,7 @@ class Store:
         self._address, self._create = address, create
         self.location = without_password(address)
         self._database: Database | None = None
+        self._is_migrated = False
 
     def __del__(self) -> None:
         self.close()
@@ -87,6 +91,10 @@ class Store:
     def transaction(self, access: Access) -> Iterator[None]:
         try:
             self._connect()
+            # Reading leaves an older log as it is: it may be read-only, or an older release's.
+            if access == "write" and not self._is_migrated:
+                migrate(self.database)
+                self._is_migrated = True
             self.database.begin(access)
             yield
             self.database.query("COMMIT")
@@ -113,7 +121,9 @@ class Store:
         events, labels = [], []
         for entry in entries:
             head = head.then(entry.body)
-            events.append((head.seq, entry.run, entry.step, entry.body, head.hash))
+            stored, fields = set_apart(entry.body)
+            self.add_contents(fields)
+            events.append((head.seq, entry.run, entry.step, stored, head.hash))
             labels += [(label, entry.run, head.seq) for label in entry.labels]
         self.database.insert("INSERT INTO guardrail_events VALUES (?, ?, ?, ?, ?)", events)
         self.database.insert("INSERT INTO guardrail_labels VALUES (?, ?, ?)", labels)
@@ -127,8 +137,8 @@ class Store:
             for (digest,) in self.select("SELECT digest FROM guardrail_contents", "digest", new):
                 del new[digest]
             if new:
-                rows = [(content.digest, content.body) for content in new.values()]
-                self.database.insert("INSERT INTO guardrail_contents VALUES (?, ?)", rows)
+                rows = [(content.digest, *pack(content.body)) for content in new.values()]
+                self.database.insert("INSERT INTO guardrail_contents VALUES (?, ?, ?)", rows)
             contents = [part for content in new.values() for part in content.parts]
 
     def ends(self) -> tuple[Link, Link]:
@@ -154,12 +164,16 @@ class Store:
     def pages(self, after: int = -(2**63)) -> Iterator[list[Row]]:
         """The events in the order of the chain."""
         sql = f"SELECT * FROM guardrail_events WHERE seq > ? ORDER BY seq LIMIT {PAGE}"
-        while page := [Row(*row) for row in self.database.query(sql, [after])]:
+        while page := self._whole(self.database.query(sql, [after])):
             yield page
             after = page[-1].seq
 
+    def events_of(self, runs: Iterable[str]) -> list[Row]:
+        return self._whole(self.select("SELECT * FROM guardrail_events", "run", runs))
+
     def contents(self, digests: Iterable[str]) -> dict[str, str]:
-        return dict(self.select("SELECT digest, body FROM guardrail_contents", "digest", digests))
+        rows = self.select("SELECT * FROM guardrail_contents", "digest", digests)
+        return {digest: unpack(*columns) for digest, *columns in rows}
 
     def walk(self, digests: Iterable[str], seen: set[str]) -> Iterator[tuple[str, str | None]]:
         """These contents and their parts, but for those `seen`. A missing one has no body."""
@@ -184,6 +198,13 @@ class Store:
             )
         return rows
 
+    def _whole(self, stored: Sequence[Any]) -> list[Row]:
+        rows = [Row._make((*row, fields_apart(row[3]))) for row in stored]
+        fields = self.contents({digest for row in rows for digest in row.apart})
+        return [
+            row._replace(body=put_together(row.body, fields)) if row.apart else row for row in rows
+        ]
+
     def _connect(self) -> None:
         if self._database is not None:
             if not self._database.is_stale():
@@ -199,9 +220,12 @@ class Store:
             from guardrail.audit._postgres import Postgres
 
             self._database = Postgres(self._address)
-        if not self._create and not self._database.has_tables():
-            raise StoreError("nothing has been logged there")
-        migrate(self._database)
+        pending = pending_migrations(self._database)
+        if len(pending) == len(MIGRATIONS):
+            if not self._create:
+                raise StoreError("nothing has been logged there")
+            migrate(self._database)
+        self._is_migrated = not pending
 
 
 def bounded(seen: set[str]) -> set[str]:

@@ -17,6 +17,7 @@ from guardrail.files import write_atomically
 _REST_SECONDS = 5.0
 _WAIT_SECONDS = 5.0
 _CATCH_UP_FILES = 100
+_KNOWN_SUFFIXES = tuple(f".v{number}" for number in range(1, FORMAT + 1))
 
 # One lock for every writer, so that a fork can wait until no connection is in use.
 _lock = threading.RLock()
@@ -115,11 +116,11 @@ class Spool:
         write_atomically(path, text.encode(), mode=0o600, durable=True)
 
     def waiting(self) -> list[Path]:
-        """Oldest first. Files of another format are left for the release that wrote them."""
-        return [path for path in self._files() if path.suffix == f".v{FORMAT}"]
+        """Oldest first. Files of a newer format are left for the release that wrote them."""
+        return [path for path in self._files() if path.suffix in _KNOWN_SUFFIXES]
 
     def unreadable(self) -> list[Path]:
-        return [path for path in self._files() if path.suffix not in (f".v{FORMAT}", ".draft")]
+        return [path for path in self._files() if path.suffix not in (*_KNOWN_SUFFIXES, ".draft")]
 
     def _files(self) -> list[Path]:
         try:

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import time
+import zlib
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -63,7 +64,8 @@ class Log:
 
     def everything_stored(self):
         tables = ("guardrail_events", "guardrail_contents", "guardrail_labels")
-        return str([self.sql(f"SELECT * FROM {table}") for table in tables])
+        rows = [row for table in tables for row in self.sql(f"SELECT * FROM {table}")]
+        return str([[zlib.decompress(v) if isinstance(v, bytes) else v for v in r] for r in rows])
 
     def _connect(self):
         if isinstance(self.address, Path):

@@ -20,6 +20,7 @@ from guardrail.audit._format import (
     name_in,
     outcome_of,
 )
+from guardrail.audit._retention import last_failure
 from guardrail.audit._store import PAGE, Store, address_of
 from guardrail.audit._writer import Writer
 from guardrail.audit.reading._schema import parse_event
@@ -109,8 +110,10 @@ class RecordedRun:
     def messages(self) -> list[Any]:
         return [value["message"] for value in self.values(self.request["messages"])]
 
-    def artifacts(self, attempt: Event) -> list[Event]:
-        return self.values(digest for each in attempt["subjects"] for digest in each["artifacts"])
+    def artifacts(self, *subjects: Event) -> list[Event]:
+        """One whose text was left out has a `digest` in its place."""
+        values = self.values(digest for each in subjects for digest in each["artifacts"])
+        return [artifact for value in values for artifact in value.get("files", [value])]
 
     def prompt(self, subject: Event) -> str:
         return "".join(self.values(subject["prompt"]))
@@ -189,6 +192,8 @@ class Archive:
             raise GuardrailError("the audit log is turned off. Name one with --audit")
         address = address_of(settings)
         _catch_up(Writer(address, settings.home), warn)
+        if settings.audit_retention_days and (failure := last_failure(settings)):
+            warn(f"old events were not pruned: {failure}")
         # The default log is merely empty until its first run. Any other address may be a slip.
         self.store = Store(address, create=create or settings.audit is True)
         self._warn = lru_cache(warn)  # A command may pass the same damage twice.
@@ -247,11 +252,11 @@ class Archive:
         return [id for (id,) in rows]
 
     def _read(self, ids: Iterable[str]) -> list[RecordedRun]:
-        rows = self.store.select("SELECT run, seq, body FROM guardrail_events", "run", ids)
+        rows = sorted(self.store.events_of(ids), key=lambda row: row.run, reverse=True)
         runs = []
-        for _, stored in groupby(sorted(rows, reverse=True), key=lambda row: row[0]):
+        for _, stored in groupby(rows, key=lambda row: row.run):
             events = []
-            for _, seq, body in stored:
+            for seq, _, _, body, *_ in stored:
                 if event := parse_event(body):
                     events.append(event)
                 else:

@@ -198,6 +198,7 @@ def _mark(store: Store, after: int, needed: set[str]) -> int:
     for page in store.pages(after):
         named = (d for row in page for d in contents_named_by(parse_event(row.body) or {}))
         deque(store.walk(named, needed), maxlen=0)
+        needed.update(digest for row in page for digest in row.apart)
         after = page[-1].seq
     return after
 

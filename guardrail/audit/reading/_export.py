@@ -186,8 +186,7 @@ def _import(store: Store, lines: Iterator[_Line]) -> Imported:
 
 def _not_yet_stored(store: Store, page: Sequence[_Line]) -> list[_Line]:
     runs = {line.event["run"] for line in page}
-    rows = store.select("SELECT run, step, body FROM guardrail_events", "run", runs)
-    stored = {(run, step): body for run, step, body in rows}
+    stored = {(row.run, row.step): row.body for row in store.events_of(runs)}
     new = []
     for line in page:
         body = stored.get((line.event["run"], line.event["step"]))

@@ -18,6 +18,7 @@ from guardrail._report import Finding, Judgement, Unchecked
 from guardrail._rules import RULES
 from guardrail._settings import Settings, join_language
 from guardrail.audit._format import Event
+from guardrail.audit._own_files import restored
 from guardrail.audit.reading._archive import RecordedRun
 from guardrail.audit.reading._run_view import one_line
 from guardrail.inventory import Inventory
@@ -85,9 +86,12 @@ class Replayer:
         replay = Replay(run.id)
         for attempt in (attempt for attempt in run.attempts if attempt["has_code"]):
             then = _judgement_in(attempt)
-            subjects = [_subject(run, attempt, each) for each in attempt["subjects"]]
+            try:
+                subjects, lost = [_subject(run, attempt, each) for each in attempt["subjects"]], ""
+            except GuardrailError as error:
+                subjects, lost = [], str(error)
             now = [
-                self._judge(_Evidence(run, then, subjects, language), replay)
+                self._judge(_Evidence(run, then, subjects, language, lost), replay)
                 for language in _languages(run, then, subjects)
             ]
             replay.attempts.append(_comparison(attempt, then, combine(now)))
@@ -128,9 +132,14 @@ class _Evidence:
     """What the checks of one language were given and told in a recorded attempt."""
 
     def __init__(
-        self, run: RecordedRun, whole: Judgement, subjects: Sequence[Subject], language: str
+        self,
+        run: RecordedRun,
+        whole: Judgement,
+        subjects: Sequence[Subject],
+        language: str,
+        lost: str,
     ) -> None:
-        self.run, self.language = run, language
+        self.run, self.language, self._lost = run, language, lost
         parts = (part for subject in subjects for part in subject.by_language())
         self.subjects = [part for part in parts if part.language == language]
         self.judgement = whole.model_copy(
@@ -164,6 +173,8 @@ class _Evidence:
             raise GuardrailError("only hashes were kept, so the code cannot be read again")
         if self.run.damaged:
             raise GuardrailError("a text was edited or removed. Run `guardrail audit verify`")
+        if self._lost:
+            raise GuardrailError(self._lost)
         parts = [language_named(self.language).inspect(subject, ask) for subject in self.subjects]
         # What the user overruled then stays overruled: the baseline is not in the log.
         accepted = {use.name for use in self.judgement.overruled}
@@ -289,9 +300,13 @@ def _cause_of(sentence: str, then: Judgement) -> Unchecked:
 
 def _subject(run: RecordedRun, attempt: Event, stored: Event) -> Subject:
     excluded = {use["file"] for use in attempt.get("overruled", ()) if not use["rule"]}
-    artifacts = map(_artifact, run.values(stored["artifacts"]))
+    judged = (
+        each
+        for each in run.artifacts(stored)
+        if each["kind"] == "command" or each.get("path") not in excluded
+    )
     return Subject(
-        tuple(each for each in artifacts if each.kind == "command" or each.path not in excluded),
+        tuple(_artifact(restored(each)) for each in judged),
         project=stored["project"] and Path(stored["project"]),
         prompt=run.prompt(stored),
         unfinished=stored["unfinished"],

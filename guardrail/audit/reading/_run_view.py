@@ -64,7 +64,8 @@ def last_message(run: RecordedRun) -> str:
 
 def headline_of(run: RecordedRun) -> str:
     """What the run was about: the request, or else the files."""
-    origins = (artifact["origin"] for each in run.attempts[:1] for artifact in run.artifacts(each))
+    artifacts = run.artifacts(*run.attempts[0]["subjects"]) if run.attempts else []
+    origins = (artifact.get("origin", REPLY) for artifact in artifacts)
     files = ", ".join(dict.fromkeys(origin for origin in origins if origin != REPLY))
     return (last_message(run).strip() or files or ending_of(run))[:_LONGEST_HEADLINE]
 
@@ -160,8 +161,21 @@ def _is_text_part(part: Any) -> bool:
 def _checked_code(run: RecordedRun, attempt: Event) -> str:
     """Of many files, those with a finding come first."""
     faulted = {finding["file"] for finding in attempt["findings"]}
-    artifacts = sorted(run.artifacts(attempt), key=lambda each: each["origin"] not in faulted)
-    return "\n".join(f"--- {each['origin']}:{each['line']}\n{each['text']}" for each in artifacts)
+    artifacts = run.artifacts(*attempt["subjects"])
+    artifacts.sort(key=lambda each: each.get("origin") not in faulted)
+    return "\n".join(line for each in artifacts for line in _artifact_lines(each))
+
+
+def _artifact_lines(artifact: Event) -> Iterator[str]:
+    origin = artifact.get("origin", REPLY)
+    if "text" in artifact:
+        yield f"--- {origin}:{artifact['line']}\n{artifact['text']}"
+    elif not artifact.get("changes"):
+        yield f"--- {origin} (not kept; digest {artifact['digest'][:_SHORT_HASH]})"
+    for change in artifact.get("changes", ()):
+        yield f"--- {origin}:{change['new_at'] + 1} (only the change was kept)"
+        yield from (f"-{line}" for line in change["old"])
+        yield from (f"+{line}" for line in change["new"])
 
 
 def _reply(run: RecordedRun, completion: Event) -> str:

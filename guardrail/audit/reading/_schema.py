@@ -10,7 +10,7 @@ from guardrail.audit._format import FORMAT, Event
 
 
 class _Stored(BaseModel):
-    """The report's own models may change with a release. These say what format 1 holds."""
+    """The report's own models may change with a release. These say what formats 1 and 2 hold."""
 
     model_config = ConfigDict(strict=True, defer_build=True)
 
@@ -95,6 +95,7 @@ class _Attempt(_Event):
     number: int
     verdict: str
     has_code: bool
+    languages: list[str] = []
     content: str
     completion: _Completion | None
     subjects: list[_Subject]
