@@ -35,6 +35,7 @@ _COSTED = {
     ),
 }
 _ROUNDS = 21
+_OF_MISSING_ITEMS = ("fabricated-api", "outdated-api")
 
 
 def _releases(report: Report) -> set[str]:
@@ -76,7 +77,7 @@ def _check_suggestions(guard: Guard, names: Guard, options: argparse.Namespace) 
             continue
         counts["replies"] += 1
         report = guard.check(row["reply"], prompt=row["prompt"])
-        for finding in (each for each in report.findings if each.rule == "fabricated-api"):
+        for finding in (each for each in report.findings if each.rule in _OF_MISSING_ITEMS):
             results = {e: _exists(guard, row, report, finding, e) for e in finding.suggestions}
             counts.update(f"suggestions: {result}" for result in results.values())
             counts["findings"] += 1

@@ -43,15 +43,16 @@ def skip_gates(reason: str, settings: Settings, language: str = DEFAULT) -> Gate
     return Gated(tuple(GateResult(gate=gate, status="skipped", reason=reason) for gate in gates))
 
 
-def action_for(rule: str, settings: Settings) -> Action:
-    if (rule := RULES[rule].id) in settings.rules:
-        return settings.rules[rule]
-    return "regenerate" if settings.repair and RULES[rule].from_gate else RULES[rule].default
+def action_for(finding: Finding, settings: Settings) -> Action:
+    rule = RULES[finding.rule]
+    default = "regenerate" if settings.repair and rule.from_gate else rule.default
+    unnamed = "warn" if finding.is_mild else settings.rules.get(rule.kind_of, default)
+    return settings.rules.get(rule.id, unnamed)
 
 
 def weigh(findings: Iterable[Finding], settings: Settings) -> list[Finding]:
     """The findings that policy does not allow, each with its action."""
-    actions = ((finding, action_for(finding.rule, settings)) for finding in findings)
+    actions = ((finding, action_for(finding, settings)) for finding in findings)
     return [
         finding.model_copy(update={"action": action})
         for finding, action in actions
@@ -81,7 +82,7 @@ def judge(inspection: Inspection, gated: Gated, settings: Settings) -> Judgement
     findings = weigh((*inspection.findings, *gated.findings), settings)
     has_failed = any(result.status == "failed" for result in gated.results)
     is_blocked = any(finding.blocks for finding in findings) or (
-        has_failed and not (gated.findings or gated.overruled)
+        has_failed and not gated.overruled and all(each.is_mild for each in gated.findings)
     )
     causes = list(dict.fromkeys(_unchecked(inspection, gated, is_blocked)))
     return Judgement(

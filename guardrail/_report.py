@@ -28,6 +28,8 @@ class Insertion(Frozen):
     line: int
     column: int
     text: str
+    replaces: int = 0
+    """How many characters, from that position on, it takes the place of."""
 
 
 class Place(NamedTuple):
@@ -58,6 +60,8 @@ class Finding(Frozen):
     """No later text could withdraw this finding, so a stream may stop at it."""
     source_only: bool = Field(default=False, exclude=True)
     """No manifest or command is at fault for the name, so nothing would be fetched for it."""
+    is_mild: bool = Field(default=False, exclude=True)
+    """The code may work as it is, so this is a warning unless `rules` names its rule."""
     language: str = DEFAULT
     other_files: list[Place] = Field(default=[], exclude=True)
     """The name's first use in each other file."""
@@ -141,6 +145,12 @@ class Judgement(Frozen):
     """Those that the reply holds and that are off. They do not change the verdict."""
     answers: list[Answer] = []
     """What the inventory said of each name, from which source and when."""
+
+    @property
+    def compiled_with(self) -> list[str]:
+        """The releases of its dependencies that the code was checked against."""
+        used = (each for gate in self.gates for each in gate.details.get("compiled_with", ()))
+        return list(dict.fromkeys(used))
 
 
 class Attempt(Judgement):

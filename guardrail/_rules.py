@@ -12,6 +12,8 @@ class Rule(NamedTuple):
     default: Action
     summary: str
     from_gate: bool = False
+    kind_of: str = ""
+    """The wider rule whose setting it follows, unless it has one of its own."""
 
     def id_in(self, language: str) -> str:
         """`invented-crate` is `invented-package` in a language that has no crates."""
@@ -31,6 +33,8 @@ _RULES = (
     Rule("ambiguous-name", "warn", "A name that the text alone cannot decide"),
     Rule("undeclared-crate", "warn", "A real crate that is missing from the manifest"),
     Rule("fabricated-api", "block", "An item that a real crate does not have", from_gate=True),
+    Rule("outdated-api", "block", "Code for an older release", True, kind_of="fabricated-api"),
+    Rule("missing-feature", "block", "A feature that is left off", True, kind_of="build-error"),
     Rule("build-error", "block", "Code that does not compile", from_gate=True),
     Rule("proof-failed", "block", "Code that Verus rejects", from_gate=True),
     Rule("hollow-proof", "block", "A proof that proves nothing", from_gate=True),
@@ -42,6 +46,7 @@ RULES = {
     for spelling in (rule.id, *(rule.id_in(language) for language in SIGNS))
 }
 """By every spelling of its id."""
+FIXABLE = ("module-as-crate", "undeclared-crate", "outdated-api", "missing-feature", "build-error")
 
 
 def spellings_of(*ids: str) -> frozenset[str]:

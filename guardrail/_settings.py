@@ -20,13 +20,13 @@ from pydantic import (
 
 from guardrail._errors import did_you_mean
 from guardrail._report import Action
-from guardrail._rules import RULES
+from guardrail._rules import FIXABLE, RULES
 from guardrail.languages import DEFAULT, SIGNS
 
 FORMAT_VERSION = 1
 
 _Value = TypeVar("_Value")
-Defence = Literal["grounding", "self-review", "self-consistency"]
+Defence = Literal["grounding", "api-grounding", "self-review", "self-consistency"]
 Decoding = Literal["greedy", "low-temperature", "top-k", "top-p", "min-p"]
 
 
@@ -245,6 +245,6 @@ class Settings(_Strict):
     def _known_rules(cls, rules: dict[str, Action]) -> dict[str, Action]:
         for rule, action in rules.items():
             _known("rule", rule, RULES)
-            if action == "fix" and RULES[rule].id != "module-as-crate":
-                raise ValueError(f"only `module-as-crate` can be set to `fix`, not `{rule}`")
+            if action == "fix" and RULES[rule].id not in FIXABLE:
+                raise ValueError(f"`{rule}` cannot be set to `fix`; only {', '.join(FIXABLE)} can")
         return {RULES[rule].id: action for rule, action in rules.items()}

@@ -71,7 +71,10 @@ def test_a_file_of_the_first_format_opens_however_it_was_saved(folder, encoding)
         ('gates = ["carg"]', "did you mean `cargo`?"),
         ('rules = { near_miss = "warn" }', "did you mean `near-miss`?"),
         ('rules = { near-miss = "wran" }', "did you mean `warn`?"),
-        ('rules = { near-miss = "fix" }', "only `module-as-crate` can be set to `fix`"),
+        (
+            'rules = { near-miss = "fix" }',
+            "`near-miss` cannot be set to `fix`; only module-as-crate",
+        ),
         ("max_regenerations = -1", "cannot be -1"),
         ('inventory = "gone.txt"', "gone.txt, which does not exist"),
         ('index_url = "registry.test"', "should start with http"),

@@ -5,6 +5,7 @@ from functools import partial
 
 from guardrail._reply import Completion, Request
 from guardrail._settings import Decoding, Settings
+from guardrail.defences._api_grounding import api_grounding
 from guardrail.defences._drafts import most_agreed, self_reviewed
 from guardrail.defences._grounding import grounding
 from guardrail.inventory import Inventory
@@ -24,7 +25,10 @@ def prepare(settings: Settings, inventories: Sequence[Inventory], request: Reque
     reviews = "self-review" in settings.defences
     samples = "self-consistency" in settings.defences
     grounded = inventories if "grounding" in settings.defences else ()
-    guidance = "\n\n".join(grounding(request.prompt, each, settings.project) for each in grounded)
+    parts = [grounding(request.prompt, each, settings.project) for each in grounded]
+    if "api-grounding" in settings.defences:
+        parts += (api_grounding(request.prompt, each, settings) for each in inventories)
+    guidance = "\n\n".join(filter(None, parts))
     decoding = _PRESETS[settings.decoding] if settings.decoding else {}
 
     def ask(turns: tuple[Turn, ...]) -> Steps[Completion]:

@@ -10,7 +10,7 @@ _PACKAGES = 5
 _MOST_DEPENDENCIES = 100
 _LONGEST_DESCRIPTION = 100
 # In a long conversation, the task at hand is at the end.
-_LONGEST_QUERY = 2_000
+LONGEST_QUERY = 2_000
 
 
 def grounding(prompt: str, inventory: Inventory, project: Path | None) -> str:
@@ -20,7 +20,7 @@ def grounding(prompt: str, inventory: Inventory, project: Path | None) -> str:
         lines.append(
             f"The project already depends on these, so prefer them: {', '.join(declared)}."
         )
-    if relevant := inventory.search(prompt[-_LONGEST_QUERY:], limit=_PACKAGES):
+    if relevant := inventory.search(prompt[-LONGEST_QUERY:], limit=_PACKAGES):
         lines.append(f"These {SIGNS[inventory.language].noun}s exist, and may help:")
         lines += [
             _package_line(guidance, each.name, each.library, each.description) for each in relevant
@@ -33,6 +33,10 @@ def _package_line(
 ) -> str:
     renamed = library and library != guidance.name_in_code(package)
     name = f"{package} (`{library}` in code)" if renamed else package
-    # A description is a stranger's text: it gets one short line, and cannot pose as ours.
+    return f"- {name}: {summary}" if (summary := quoted(description)) else f"- {name}"
+
+
+def quoted(description: str | None) -> str:
+    """A stranger's text gets one short line, and cannot pose as ours."""
     summary = " ".join((description or "").replace('"', "'").split())[:_LONGEST_DESCRIPTION]
-    return f'- {name}: "{summary}"' if summary else f"- {name}"
+    return f'"{summary}"' if summary else ""

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from guardrail._artifacts import REPLY
 from guardrail._report import Finding, Insertion
 
+# One mistake hides the next: a name before an import, and an import before a `mut`.
+MOST_FIXES_IN_A_ROW = 3
+
 
 def fixed_text(text: str, findings: Sequence[Finding]) -> str | None:
     """The mended reply, or None unless every blocking finding can be fixed in it."""
@@ -22,7 +25,9 @@ def fixed_text(text: str, findings: Sequence[Finding]) -> str | None:
 
 def _inserted(line: str, insertions: set[Insertion]) -> str:
     parts, done = [], 0
-    for insertion in sorted(insertions, key=lambda each: each.column):
-        parts += [line[done : insertion.column - 1], insertion.text]
-        done = insertion.column - 1
+    for insertion in sorted(insertions, key=lambda each: (each.column, each.text)):
+        # Of two that would replace the same text, the second waits for the next round.
+        if insertion.column > done:
+            parts += [line[done : insertion.column - 1], insertion.text]
+            done = insertion.column - 1 + insertion.replaces
     return "".join(parts) + line[done:]

@@ -4,12 +4,13 @@ It does no I/O. It yields the steps that it needs, and a driver answers them.
 """
 
 from dataclasses import replace
+from itertools import takewhile
 
 from guardrail._reply import Completion
 from guardrail._settings import Settings
 from guardrail.loop._best import best_of, marked
 from guardrail.loop._edits import adds_a_stub, drops_work, edited
-from guardrail.loop._fixes import fixed_text
+from guardrail.loop._fixes import MOST_FIXES_IN_A_ROW, fixed_text
 from guardrail.loop._reprompt import CALLS, EDITS, WHOLE, reprompt_for
 from guardrail.loop._steps import (
     Complete,
@@ -46,9 +47,9 @@ def _attempts(settings: Settings, generate: Generate) -> Steps[Ending]:
         if latest.judgement.verdict != "blocked" or settings.monitor:
             return Ending(rounds, latest)
 
-        just_fixed = bool(rejected and rejected[-1].fixed)
+        has_fixes_left = len(_fixed_in_a_row(rejected)) < MOST_FIXES_IN_A_ROW
         # What was cut off, by a limit or by the early stop, is not worth mending.
-        may_fix = latest.reply.finish == "complete" and not just_fixed
+        may_fix = latest.reply.finish == "complete" and has_fixes_left
         text = fixed_text(latest.reply.text, latest.judgement.findings) if may_fix else None
         if text and (completion := (yield Rewrite(latest.completion, latest.choice, text))):
             rejected.append(replace(latest, fixed=text))
@@ -70,6 +71,11 @@ def _attempts(settings: Settings, generate: Generate) -> Steps[Ending]:
         except Exception as error:
             cause = f"the re-prompt failed ({type(error).__name__}: {error})"
             return Ending(rejected, latest, cause, error)
+
+
+def _fixed_in_a_row(rejected: list[Round]) -> list[Round]:
+    """Those since the model last spoke."""
+    return list(takewhile(lambda each: each.fixed, reversed(rejected)))
 
 
 def _edit(rejected: Round, reprompt: str) -> Steps[Completion | None]:
@@ -106,7 +112,9 @@ def _why_final(latest: Round, rejected: list[Round], settings: Settings) -> str:
     blocking = [finding for finding in latest.judgement.findings if finding.blocks]
     if not blocking:
         return "a gate failed; `gates` chooses which ones run"
-    if final := next((finding.rule for finding in blocking if finding.action == "block"), None):
+    final = next((finding.rule for finding in blocking if finding.action == "block"), None)
+    # Had it not been fixed, the reply would have been sent back before this came to light.
+    if final and not _fixed_in_a_row(rejected):
         setting = f'rules={{"{final}": "regenerate"}}' if final in settings.rules else "repair=True"
         return f"`{final}` is final; set {setting} to send it back to the model"
     if latest.reply.finish == "refusal":

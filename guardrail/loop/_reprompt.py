@@ -41,6 +41,7 @@ def reprompt_for(judgements: Sequence[Judgement], request: str) -> str:
     nouns = {SIGNS[finding.language].noun for finding in forbidden}
     noun = nouns.pop() if len(nouns) == 1 else "package"
     is_about_an_api = any(finding.rule in _API_RULES for finding in errors)
+    versions = judgements[-1].compiled_with if is_about_an_api else []
     sections = {
         f"These names are forbidden as {noun}s. Do not import, list or install them:": map(
             _name_line, forbidden
@@ -49,7 +50,7 @@ def reprompt_for(judgements: Sequence[Judgement], request: str) -> str:
             _name_line(finding) for finding in names if finding.rule in _REAL_NAME_RULES
         ),
         "Correct these errors:": _diagnostics(errors),
-        "The code was checked with:": _versions(judgements[-1]) if is_about_an_api else (),
+        "The code was checked with:": (f"- {each}" for each in versions),
     }
     listed = {title: "\n".join(lines) for title, lines in sections.items()}
     if request == CALLS:
@@ -91,11 +92,6 @@ def _diagnostics(errors: Iterable[Finding]) -> Iterator[str]:
         yield from filter(None, ("\n".join(advice)[:_LONGEST_HELP], quoted[:_LONGEST_DIAGNOSTIC]))
         if places := dict.fromkeys(each.source_line.strip() for each in others if each.source_line):
             yield f"Likewise in: {', '.join(f'`{each}`' for each in places)}"[:_LONGEST_DIAGNOSTIC]
-
-
-def _versions(judgement: Judgement) -> Iterator[str]:
-    used = (each for gate in judgement.gates for each in gate.details.get("compiled_with", ()))
-    return (f"- {each}" for each in dict.fromkeys(used))
 
 
 def _alternatives(finding: Finding) -> str:

@@ -166,7 +166,7 @@ def _build_outcome(gated: Gated, sample: Sample) -> str:
     if any(status == "failed" for gate, status in statuses.items() if gate != KIT.build_gate):
         return "unresolved-dependency"
     if statuses.get(KIT.build_gate) == "failed":
-        fabricated = any(finding.rule == "fabricated-api" for finding in gated.findings)
+        fabricated = any(each.rule in ("fabricated-api", "outdated-api") for each in gated.findings)
         return "fabricated-api" if fabricated else "build-error"
     if statuses.get(KIT.build_gate) == PASSED:
         return PASSED

@@ -27,6 +27,8 @@ def as_text(
         printable(f"{gate.gate}: {gate.status}" + (f" ({gate.reason})" if gate.reason else ""))
         for gate in report.gates
     ]
+    if versions := report.compiled_with:
+        parts.append(printable(f"compiled with: {', '.join(versions)}"))
     parts += [printable(f"not checked: {cause}") for cause in report.unchecked]
     if uses := Counter(use.by for use in report.overruled):
         parts.append(f"overruled: {', '.join(f'{n} by {by}' for by, n in uses.items())}")

@@ -110,6 +110,7 @@ def _summary(report: Report, scope: Scope) -> Answer:
                 for each in report.gates
             }
             or None,
+            "compiled_with": report.compiled_with[:_MOST_LISTED],
             "unchecked": [shortened(each, 240) for each in report.unchecked[:_MOST_LISTED]],
             "next": worded(_next_step(report), scope.language),
         }

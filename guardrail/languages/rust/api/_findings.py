@@ -22,6 +22,7 @@ from guardrail.languages.rust.build._job import Job
 from guardrail.languages.rust.build.diagnostics._attribution import crate_with_method, is_unresolved
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 from guardrail.languages.rust.project._config import read_config
+from guardrail.languages.rust.project._installing import installing
 
 _log = logging.getLogger("guardrail")
 # help: trait `Write` … is implemented but not in scope; perhaps you want to import it
@@ -87,7 +88,11 @@ def _with_real_features(job: Job, lockfile: Outcome) -> Outcome:
 
 def _with_errors(compilation: Compilation) -> list[tuple[Finding, Diagnostic | None]]:
     errors = {error.message.splitlines()[0]: error for error in reversed(compilation.errors)}
-    return [(finding, errors.get(finding.message)) for finding in compilation.cargo.findings]
+    # What the code needs may have been added to the message, after a semicolon.
+    return [
+        (finding, errors.get(finding.message) or errors.get(finding.message.rpartition("; ")[0]))
+        for finding in compilation.cargo.findings
+    ]
 
 
 def _mistake(finding: Finding, error: Diagnostic | None) -> object:
@@ -115,7 +120,7 @@ class _Adviser:
         self._migrated: set[str] = set()
 
     def improved(self, finding: Finding, error: Diagnostic | None) -> Finding:
-        if error is None:
+        if error is None or finding.rule == "missing-feature":
             return finding
         if wanted := _TRAIT_IMPORT.search(error.rendered):
             return finding.model_copy(update={"message": f"{finding.message}; add `{wanted[1]}`"})
@@ -126,7 +131,8 @@ class _Adviser:
             return finding
 
     def _improved(self, finding: Finding, error: Diagnostic) -> Finding:
-        missing, is_fabricated = missing_item(error), finding.rule == "fabricated-api"
+        missing = missing_item(error)
+        is_fabricated = bool(missing) and finding.rule in ("fabricated-api", "outdated-api")
         if missing and missing.is_member and not is_fabricated:
             return finding
         gaps = self._reading.gaps(error)
@@ -143,8 +149,14 @@ class _Adviser:
             "suggestions": [_as_written(each, gap) for each in advice.suggestions],
             "detail": "".join(f"help: {line}\n" for line in lines) + _without_guesses(finding),
         }
-        if advice.features:
-            update |= _as_build_error(error, f"{finding.message}; {advice.lines[0]}")
+        if advice.features and gap.crate and finding.rule != "outdated-api":
+            need, inspection = gap.crate.need, self._reading.library.job.inspection
+            update |= {
+                "rule": "missing-feature",
+                "name": need.name,
+                "message": f"{finding.message}; {advice.lines[0]}",
+                "fix": installing(inspection, need.package, features=advice.features),
+            }
         return finding.model_copy(update=update)
 
     def _through_imports(self, error: Diagnostic, gaps: Sequence[Gap]) -> list[tuple[Gap, Advice]]:
@@ -201,8 +213,3 @@ def _as_written(found: Found, gap: Gap) -> str:
 
 def _without_guesses(finding: Finding) -> str:
     return _GUESS.sub("", finding.detail).rstrip()
-
-
-def _as_build_error(error: Diagnostic, message: str) -> dict[str, object]:
-    """The item is real, so nothing was fabricated."""
-    return {"rule": "build-error", "name": error.code or "error", "message": message}

@@ -15,6 +15,7 @@ from guardrail.languages.rust.build._dependencies import (
     is_unpinned,
     other_versions,
     with_features,
+    with_usual_features,
 )
 from guardrail.languages.rust.build.assembly import Program
 from guardrail.languages.rust.build.diagnostics._attribution import is_unresolved, lacks_a_name
@@ -25,6 +26,7 @@ from guardrail.languages.rust.project._model import CargoModel
 EARLIER_SERIES = 2
 _FEATURE_ROUNDS = 3
 _OF_SIGNATURES = frozenset({"E0061", "E0107", "E0277", "E0308", "E0599"})
+_OF_MACROS = ("cannot find derive macro", "cannot find attribute", "The default runtime flavor")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +71,13 @@ def best_compilation(
         best = _closer(best, compile_plan(replace(best.plan, edition="2024"), None))
     for needs in other_versions(best.plan.needs, cargo) if best.errors else ():
         best = _closer(best, compile_plan(replace(best.plan, needs=needs), None))
-    return _in_earlier_series(best, compile_plan)
+    return best
+
+
+def with_other_crates(given: Compilation, compile_plan: Compile) -> Compilation:
+    """The closest that it comes with features that the reply leaves off, or older releases."""
+    featured = _with_features(given, compile_plan, of_declared=True)
+    return _in_earlier_series(min(given, featured, key=_distance), compile_plan)
 
 
 def _may_want_2024(error: Diagnostic) -> bool:
@@ -80,9 +88,14 @@ def _may_want_2024(error: Diagnostic) -> bool:
     return "2024" in words or error.code == "E0700" or is_temporary or is_in_prelude
 
 
-def _with_features(latest: Compilation, compile_plan: Compile) -> Compilation:
+def _with_features(
+    latest: Compilation, compile_plan: Compile, *, of_declared: bool = False
+) -> Compilation:
     for _ in range(_FEATURE_ROUNDS):
-        needs = tuple(with_features(n, _features_asked(n, latest)) for n in latest.plan.needs)
+        needs = tuple(
+            with_features(n, _features_asked(n, latest)) if n.declared == of_declared else n
+            for n in latest.plan.needs
+        )
         if needs == latest.plan.needs:
             break
         latest = compile_plan(replace(latest.plan, needs=needs), None)
@@ -92,10 +105,11 @@ def _with_features(latest: Compilation, compile_plan: Compile) -> Compilation:
 def _features_asked(need: Dependency, latest: Compilation) -> set[str]:
     build = latest.build
     package = build.lock.chosen_for(need.package) if build else None
-    if need.declared or not latest.errors or not build or not package:
+    if not latest.errors or not build or not package:
         return set()
     asked: set[str] = set()
-    for error in (each for each in latest.errors if _concerns(each, need, package, latest)):
+    errors = [each for each in latest.errors if _concerns(each, need, package, latest)]
+    for error in errors:
         asked.update(re.findall(r"gated behind the `([\w-]+)` feature", error.notes)[:1])
         if "gated here" in error.notes:
             asked.update(re.findall(r'feature = "([\w-]+)"', error.rendered)[:1])
@@ -104,15 +118,20 @@ def _features_asked(need: Dependency, latest: Compilation) -> set[str]:
         if (missing := missing_item(error)) and missing.is_member:
             asked.update(features_around(build, package, missing.name)[:1])
     manifest = build.vendored.manifest_of(package)
-    return asked & {*manifest.features, *(each.key for each in manifest.entries if each.optional)}
+    offered = {*manifest.features, *(each.key for each in manifest.entries if each.optional)}
+    # Rustc names no feature for `#[derive(Serialize)]`.
+    if not asked & offered and any(each.message.startswith(_OF_MACROS) for each in errors):
+        words = latest.plan.program.vocabulary
+        asked.update(with_usual_features(replace(need, declared=False), words).features)
+    return asked & offered
 
 
 def _in_earlier_series(newest: Compilation, compile_plan: Compile) -> Compilation:
     best = latest = newest
-    unpinned = {need.name for need in newest.plan.needs if is_unpinned(need)}
+    movable = {need.name for need in newest.plan.needs if _may_be_older(need, newest.errors)}
     steps: dict[str, int] = {}
     while latest.build and latest.errors:
-        suspects = [n for n in _suspects(latest, unpinned) if steps.get(n.name, 0) < EARLIER_SERIES]
+        suspects = [n for n in _suspects(latest, movable) if steps.get(n.name, 0) < EARLIER_SERIES]
         older = _stepped_back(suspects, latest.build)
         if not older:
             break
@@ -124,6 +143,13 @@ def _in_earlier_series(newest: Compilation, compile_plan: Compile) -> Compilatio
         is_untried = not tried.errors and tried.cargo.status != "passed"
         latest = replace(tried, errors=latest.errors) if is_untried else tried
     return best
+
+
+def _may_be_older(need: Dependency, errors: Sequence[Diagnostic]) -> bool:
+    """A version that the reply chose is doubted only for an item that it lacks."""
+    if need.declared and not all(map(_depends_on_release, errors)):
+        return False
+    return is_unpinned(need) or (need.declared and any(map(missing_item, errors)))
 
 
 def _with_older(
@@ -141,13 +167,13 @@ def _with_older(
     return tried
 
 
-def _suspects(latest: Compilation, unpinned: set[str]) -> list[Dependency]:
+def _suspects(latest: Compilation, movable: set[str]) -> list[Dependency]:
     """The crates whose older releases could mend the errors. A family moves together."""
     assert latest.build
     chosen = {
         need: package
         for need in latest.plan.needs
-        if need.name in unpinned and (package := latest.build.lock.chosen_for(need.package))
+        if need.name in movable and (package := latest.build.lock.chosen_for(need.package))
     }
     errors = list(filter(_depends_on_release, latest.errors))
     families = {
@@ -200,7 +226,9 @@ def _could_help(latest: Compilation, older: Sequence[Dependency]) -> Callable[[B
 
     def could_help(build: Build) -> bool:
         packages = [package for need in older if (package := build.lock.chosen_for(need.package))]
-        return any(not name or mentions(build, packages, name.split("::")[-1]) for name in names)
+        has = (not name or mentions(build, packages, name.split("::")[-1]) for name in names)
+        # What the reply declares is reported as it is, unless another release mends everything.
+        return all(has) if all(need.declared for need in older) else any(has)
 
     return could_help
 

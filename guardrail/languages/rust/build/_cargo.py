@@ -71,7 +71,7 @@ def check(job: Job, build: Build) -> Compiled:
     layout = build.layout
     tools = (job.toolchain.version, job.toolchain.host, job.sandbox.description)
     arguments = ["check", *layout.packages, *layout.targets]
-    key = digest(arguments, layout.contents, build.lock.text, tools)
+    key = digest(arguments, layout.contents, build.lock.text, tools, Diagnostic._fields)
     if known := job.cache.get(key):
         errors = tuple(Diagnostic(*fields) for fields in known["errors"])
         accepted, conditions = frozenset(known["accepted"]), frozenset(known["conditions"])

@@ -7,13 +7,20 @@ from functools import partial
 from typing import Any, Protocol
 
 from guardrail.gates import Outcome, Undecided
-from guardrail.languages.rust.build._alternatives import Compilation, Plan, best_compilation
+from guardrail.languages.rust.build._alternatives import (
+    Compilation,
+    Plan,
+    best_compilation,
+    with_other_crates,
+)
+from guardrail.languages.rust.build._as_installed import as_installed
 from guardrail.languages.rust.build._cargo import Build, Compiled, check, prepare
 from guardrail.languages.rust.build._dependencies import Needs, needs_of
 from guardrail.languages.rust.build._job import DEFAULT_EDITION, Job, Layout
 from guardrail.languages.rust.build._lockfile import lock
 from guardrail.languages.rust.build.assembly import MappedSource, Program
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
+from guardrail.languages.rust.project._lockfile import LockedPackage
 
 
 class BuildTarget(Protocol):
@@ -48,7 +55,9 @@ def plan_for(program: Program, job: Job) -> Plan:
 
 def compile_program(target: BuildTarget, program: Program) -> Compilation:
     plans = (plan_for(reading, target.job) for reading in target.readings(program))
-    return best_compilation(plans, partial(_compile, target), target.job.cargo)
+    compile_plan = partial(_compile, target)
+    given = best_compilation(plans, compile_plan, target.job.cargo)
+    return as_installed(target.job, given, with_other_crates(given, compile_plan))
 
 
 def resolve_only(target: BuildTarget, program: Program, needs: Needs) -> Outcome:
@@ -104,9 +113,16 @@ def _details(plan: Plan, build: Build, compiled: Compiled) -> dict[str, Any]:
     details: dict[str, Any] = {"cached": compiled.cached}
     if not build.layout.area:
         details["edition"] = plan.edition or DEFAULT_EDITION
-    if chosen := [(need, build.lock.chosen_for(need.package)) for need in plan.needs]:
+    # The project's own dependencies are not among the needs.
+    features: dict[LockedPackage | None, tuple[str, ...]] = {
+        build.lock.chosen_for(need.package): need.features for need in plan.needs
+    }
+    for package in build.lock.direct.values():
+        if package.is_public and package.name.replace("-", "_") in plan.program.vocabulary:
+            features.setdefault(package, ())
+    if features:
         details["compiled_with"] = [
-            f"{package} ({', '.join(need.features)})" if need.features else str(package)
-            for need, package in chosen
+            f"{package} ({', '.join(on)})" if on else str(package)
+            for package, on in features.items()
         ]
     return details

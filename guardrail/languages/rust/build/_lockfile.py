@@ -79,7 +79,7 @@ def _unresolved(job: Job, layout: Layout, needs: Needs, error: FetchFailed) -> O
         else "bad-version"
     )
     message = f"cargo finds no version of `{conflict[1]}` that fits the declared dependencies"
-    finding = _finding(job, named[0], rule, message)
+    finding = finding_on(job, named[0], rule, message)
     return failure([finding.model_copy(update={"detail": error.complaint})])
 
 
@@ -95,7 +95,7 @@ def _objection(job: Job, layout: Layout, resolved: Lockfile) -> Outcome | None:
             for package in sorted(resolved.closure([root]) & barred.keys(), key=str):
                 through = "" if package == root else f"`{root.name}` depends on `{package.name}`: "
                 message = through + barred[package].message
-                findings.append(_finding(job, root.name, barred[package].rule, message))
+                findings.append(finding_on(job, root.name, barred[package].rule, message))
     if findings:
         return failure(findings)
     if barred:
@@ -104,7 +104,7 @@ def _objection(job: Job, layout: Layout, resolved: Lockfile) -> Outcome | None:
     return None
 
 
-def _finding(job: Job, package: str, rule: str, message: str) -> Finding:
+def finding_on(job: Job, package: str, rule: str, message: str) -> Finding:
     """Points to where the package is first named, in a manifest if there is one."""
     name = re.compile(rf"\b{re.sub('[-_]', '[-_]', package)}\b")
     artifacts = sorted(job.inspection.subject.artifacts, key=lambda each: each.kind != "manifest")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -14,6 +15,7 @@ from guardrail.languages.rust.names._declarations import Declarations, Listing, 
 from guardrail.languages.rust.names._package_index import PackageIndex, SourceFile, sources_in
 from guardrail.languages.rust.names._references import Reference, references_in
 from guardrail.languages.rust.names._roots import Context, Root
+from guardrail.languages.rust.project._installing import installing
 from guardrail.languages.rust.project._manifest import Entry
 
 _PLAIN_VERSION = re.compile(r"[\s^~]*+((?:0\.)*+\d++)")
@@ -26,7 +28,19 @@ def inspect(subject: Subject, ask: Ask) -> Inspection:
     questions = list(dict.fromkeys(inspector.questions()))
     answers = tuple(ask(questions)) if questions else ()
     inspector.conclude(dict(zip(questions, answers, strict=True)))
-    return inspector.inspection(answers)
+    return _with_fixes(inspector.inspection(answers))
+
+
+def _with_fixes(inspection: Inspection) -> Inspection:
+    """A real crate that the manifest lacks can be added."""
+    packages = {each.name: each.package for each in inspection.dependencies if not each.declared}
+    findings = tuple(
+        each.model_copy(update={"fix": installing(inspection, packages[each.name])})
+        if each.rule == "undeclared-crate" and each.name in packages
+        else each
+        for each in inspection.findings
+    )
+    return replace(inspection, findings=findings)
 
 
 class _Inspector:

@@ -67,16 +67,16 @@ def test_the_whole_migration_comes_in_one_round():
 
 
 @pytest.mark.parametrize(
-    ("body", "words"),
+    ("body", "rule", "words"),
     [
-        ("greet::Host.shout();", "needs the `loud` feature of greet 0.3.0"),
-        ("use greet::choir::Tenor;", "needs the `choir` feature of greet 0.3.0"),
-        ("greet::Host.speak();", "add `use greet::Speak;`"),
+        ("greet::Host.shout();", "missing-feature", "needs the `loud` feature of greet 0.3.0"),
+        ("use greet::choir::Tenor;", "missing-feature", "needs the `choir` feature of greet 0.3.0"),
+        ("greet::Host.speak();", "build-error", "add `use greet::Speak;`"),
     ],
 )
-def test_a_real_item_that_is_out_of_reach_says_how_to_reach_it(body, words):
+def test_a_real_item_that_is_out_of_reach_says_how_to_reach_it(body, rule, words):
     [finding] = findings_of(body)
-    assert (finding.rule, words in finding.message) == ("build-error", True), finding.message
+    assert (finding.rule, words in finding.message) == (rule, True), finding.message
 
 
 def test_a_wrong_feature_lists_the_real_ones():

@@ -116,7 +116,7 @@ def test_the_same_version_from_another_registry_is_another_crate(registry):
         ("in_2", "", "greet 0.2.0"),
         ("in_1", "", "failed"),
         ("in_3", manifest('greet = "0.4"'), "failed"),
-        ("in_3", fenced("cargo add greet", "sh"), "greet 0.3.0"),
+        ("in_3", fenced("cargo add greet", "sh"), "failed"),
         ("in_3", manifest('greet = "0.4"') + "or\n" + manifest('greet = "0.3"'), "greet 0.3.0"),
     ],
 )
@@ -186,7 +186,7 @@ def test_features_are_inferred_unless_the_reply_declares_the_crate(registry, cal
     registry.publish("greet", source=source, features={"loud": [], "other": []})
     code = fenced(f"fn main() {{ {call}; }}")
     assert gate(check(code)).details["compiled_with"] == ["greet 1.0.0 (loud)"]
-    assert rules(check(manifest('greet = "1"') + code)) == ["build-error"]
+    assert rules(check(manifest('greet = "1"') + code)) == ["missing-feature"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence, Set
 
-from guardrail._report import Finding
+from guardrail._artifacts import REPLY
+from guardrail._report import Finding, Insertion
 from guardrail.gates import MOST_FINDINGS, Outcome, failure
 from guardrail.languages.rust.api._missing import fabricated
 from guardrail.languages.rust.build.assembly import MARKED, MappedSource, Program, hidden_lines
@@ -13,6 +14,7 @@ from guardrail.languages.rust.build.diagnostics._attribution import (
     other_cause,
 )
 from guardrail.languages.rust.build.diagnostics._expected_errors import expectation_of
+from guardrail.languages.rust.build.diagnostics._hints import without_hints
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
 EXCUSED = "excused"
@@ -76,7 +78,25 @@ def _finding(error: Diagnostic, context: ErrorContext, own_names: frozenset[str]
     missing, message = fabricated(error, own_names), error.message.splitlines()[0]
     rule, name = ("fabricated-api", missing.name) if missing else ("build-error", error.code)
     finding = context.source.finding(rule, name or "error", message, error.line, error.column)
-    return finding.model_copy(update={"detail": with_reply_lines(error, context.source)})
+    detail = without_hints(with_reply_lines(error, context.source), error.risky_hints.splitlines())
+    return finding.model_copy(update={"detail": detail, "fix": _fix(error, context)})
+
+
+def _fix(error: Diagnostic, context: ErrorContext) -> list[Insertion]:
+    origin = context.source.origin(error.insertion_line) if error.insertion else None
+    if origin is None or origin.artifact.origin != REPLY:
+        return []
+    line, column = origin.artifact.position(origin.line, error.insertion_column)
+    written = "".join(context.inspection.subject.reply.split("\n")[line - 1 : line])
+    code = context.source.line(error.insertion_line)
+    # Code that came out of a quoted string does not stand in the reply as it was compiled.
+    if written[column - error.insertion_column :].rstrip() != code.rstrip():
+        return []
+    margin = re.split(r"[^\s>]", written[: column - 1])[0]
+    ending = "\r\n" if written.endswith("\r") else "\n"
+    return [
+        Insertion(line=line, column=column, text=error.insertion.replace("\n", ending + margin))
+    ]
 
 
 def with_reply_lines(error: Diagnostic, source: MappedSource) -> str:

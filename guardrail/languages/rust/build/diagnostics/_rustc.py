@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from guardrail.languages.rust.build.diagnostics._hints import certain_insertion, risky_hints
+
 _SUMMARY = re.compile(r"aborting due to|could not compile")
 # Rustc gives it for any unknown root, and the crate of that name may be a stranger's.
 _ADVICE_TO_ADD = re.compile(r"^ *= help: if you wanted to use a crate named .*\n", re.MULTILINE)
@@ -25,6 +27,12 @@ class Diagnostic(NamedTuple):
     """Its labels, notes and helps, without the source that `rendered` quotes."""
     similar: str = ""
     """The name that rustc thinks was meant."""
+    risky_hints: str = ""
+    """One to a line: those that could change what the code means."""
+    insertion: str = ""
+    """What certainly mends it, in front of the following position."""
+    insertion_line: int = 1
+    insertion_column: int = 1
 
     @property
     def name(self) -> str:
@@ -54,15 +62,18 @@ def error_in(record: Mapping[str, Any]) -> Diagnostic | None:
         for span in child["spans"]
     )
     span = _in_own_code(sorted(spans, key=lambda each: not each.get("is_primary")))
+    file = span.get("file_name", "").replace("\\", "/")
     return Diagnostic(
         message[:_LONGEST],
         (record.get("code") or {}).get("code", ""),
-        span.get("file_name", "").replace("\\", "/"),
+        file,
         span.get("line_start", 1),
         span.get("column_start", 1),
         _ADVICE_TO_ADD.sub("", record.get("rendered") or "")[:_LONGEST],
         "\n".join(filter(None, [*labels, *(child["message"] for child in children)]))[:_LONGEST],
         next((name for name in similar if name and name.isidentifier()), ""),
+        "\n".join(risky_hints(record)),
+        *(certain_insertion(record, file) or ("", 1, 1)),
     )
 
 
