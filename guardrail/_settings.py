@@ -34,17 +34,20 @@ class _Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-class Listed(_Strict):
-    """An entry of the allow list or the deny list."""
-
+class _Named(_Strict):
     name: str
     reason: str = ""
-    expires: date | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _from_bare_name(cls, value: Any) -> Any:
         return {"name": value} if isinstance(value, str) else value
+
+
+class Listed(_Named):
+    """An entry of the allow list or the deny list."""
+
+    expires: date | None = None
 
     @field_validator("name")
     @classmethod
@@ -59,18 +62,11 @@ class Listed(_Strict):
         return name.strip()
 
 
-class Ignored(_Strict):
+class Ignored(_Named):
     """A name whose findings the user accepts."""
 
-    name: str
     path: str | None = None
     """Only in the files that match this."""
-    reason: str = ""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_bare_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str) else value
 
     @field_validator("name")
     @classmethod
