@@ -8,47 +8,41 @@ from typing import Annotated
 
 import typer
 
+from guardrail_adapters.hook._layouts import LAYOUTS, place_of
+
 app = typer.Typer(
     name="hook",
     no_args_is_help=True,
     help="""Check what a coding agent writes and installs.
 
-    An agent runs `guardrail hook claude`, `codex`, `gemini` or `cursor` with its event on
-    standard input. With no agent named, the event is Claude Code's.
+    An agent runs `guardrail hook AGENT` with its event on standard input. With no agent named,
+    the event is Claude Code's.
     """,
 )
 
-_Agent = Annotated[str, typer.Argument(metavar="AGENT", help="claude, codex, gemini or cursor.")]
+_Agent = Annotated[str, typer.Argument(metavar="AGENT", help=f"One of {', '.join(LAYOUTS)}.")]
 _ForUser = Annotated[
     bool, typer.Option("--user", help="Use your own settings, not those of this folder.")
 ]
-_TRUST = {
-    "codex": "Codex runs it once you have trusted this folder, and the hook in /hooks.",
-    "gemini": "Gemini CLI runs a folder's hooks once you have trusted the folder.",
-    "cursor": "Cursor runs a workspace's hooks once you have trusted the workspace.",
-}
+CommandOption = Annotated[
+    str | None,
+    typer.Option(
+        help="How the agent starts Guardrail, such as `guardrail` in settings that a team "
+        "shares. The default is this program's full path."
+    ),
+]
 
 
 @app.command()
-def install(
-    agent: _Agent,
-    for_user: _ForUser = False,
-    command: Annotated[
-        str | None,
-        typer.Option(
-            help="How the agent starts Guardrail, such as `guardrail` in settings that a team "
-            "shares. The default is this program's full path."
-        ),
-    ] = None,
-) -> None:
+def install(agent: _Agent, for_user: _ForUser = False, command: CommandOption = None) -> None:
     """Add the hook to an agent's settings."""
     from guardrail_adapters.hook import _install
 
-    file = _install.settings_file(agent, for_user=for_user)
-    changed = _install.install(agent, file, command or _this_program())
+    file = place_of(agent, for_user=for_user)
+    changed = _install.install(agent, file, command or this_program())
     typer.echo(f"Added the hook to {file}." if changed else f"The hook is already in {file}.")
-    if changed and agent in _TRUST:
-        typer.echo(_TRUST[agent])
+    if changed and LAYOUTS[agent].advice:
+        typer.echo(LAYOUTS[agent].advice)
 
 
 @app.command()
@@ -56,12 +50,12 @@ def uninstall(agent: _Agent, for_user: _ForUser = False) -> None:
     """Take the hook out of an agent's settings."""
     from guardrail_adapters.hook import _install
 
-    file = _install.settings_file(agent, for_user=for_user)
-    changed = _install.uninstall(file)
+    file = place_of(agent, for_user=for_user)
+    changed = _install.uninstall(agent, file)
     typer.echo(f"Removed the hook from {file}." if changed else f"The hook is not in {file}.")
 
 
-def _this_program() -> str:
+def this_program() -> str:
     """A full path, since an agent that cannot find a hook lets every call run."""
     program = Path(sys.argv[0]).absolute()
     if program.stem != "guardrail":

@@ -8,13 +8,17 @@ from guardrail.edge import Artifact, Settings, Subject, ToolCall, how_to_overrul
 from guardrail.languages import SIGNS
 from guardrail.replies import artifacts_in_calls, kind_of
 from guardrail_adapters.cli._diff import as_subjects, changes_since_time
-from guardrail_adapters.hook._events import Decision, Event
-from guardrail_adapters.hook._judging import check_in_time
+from guardrail_adapters.hook._answers import DEAF_AT_FINISH, Decision
+from guardrail_adapters.hook._events import Event
+from guardrail_adapters.hook._judging import Checked, check_in_time
 from guardrail_adapters.hook._notes import Notes
 
-# An agent lets the call run when its hook times out, so we stop well before it would stop us.
+# An agent lets the call run when its hook times out, so we stop a little before it would stop us.
 CALL_SECONDS = 30
-FINISH_SECONDS = 300
+FINISH_SECONDS = 570
+SPARE_SECONDS = 30
+# Cline ends any hook after 30 seconds, whatever its settings say.
+_CLINE_SECONDS = 25
 _MOST_RETURNS = 3
 _MOST_PROBLEMS = 10
 _LONGEST_PROBLEM = 1_500
@@ -25,7 +29,7 @@ def check_call(event: Event, notes: Notes) -> Decision:
         artifacts = _artifacts_of_call(event, notes, settings.languages)
         return as_subjects(artifacts, settings.project, unfinished=True)
 
-    checked = check_in_time(event, gather, CALL_SECONDS)
+    checked = check_in_time(event, gather, _allowed(event, CALL_SECONDS))
     if checked is None or checked.settings.monitor or checked.report.verdict == "passed":
         return Decision()
     report = checked.report
@@ -40,23 +44,50 @@ def check_call(event: Event, notes: Notes) -> Decision:
 
 
 def check_work(event: Event, notes: Notes, changed: Sequence[str]) -> Decision:
-    def gather(settings: Settings) -> list[Subject]:
-        return as_subjects(_changes(notes, changed, settings.languages), settings.project)
+    """Checks what changed in this turn, and what earlier turns left unchecked."""
+    work = dict.fromkeys(changed, notes.since()) | notes.owed()
+    notes.owe(work)  # First, since the agent may end this process.
 
-    checked = check_in_time(event, gather, FINISH_SECONDS)
+    def gather(settings: Settings) -> list[Subject]:
+        changes = _changes(min(work.values()), sorted(work), settings.languages)
+        return as_subjects(changes, settings.project)
+
+    checked = check_in_time(event, gather, _allowed(event, FINISH_SECONDS))
     returns = notes.times_sent_back()
-    most = min(_MOST_RETURNS, checked.settings.max_regenerations) if checked else 0
+    most = 0 if event.dialect in DEAF_AT_FINISH else _MOST_RETURNS
+    most = min(most, checked.settings.max_regenerations) if checked else 0
     # If returns cannot be counted, the agent's own flag allows one.
     if checked and checked.rejected and returns < most and (notes.send_back() or event.is_first):
-        problems, advice = _problems(checked.report), "Correct this before you finish."
-        advice += _appeal(checked.report)
-        return Decision(refusal=f"Guardrail checked your work.\n\n{problems}\n\n{advice}")
-    notes.end_turn()
+        return Decision(refusal=_reason_to_return(checked))
+    is_owed = checked is not None and _is_worth_another_try(checked.report)
+    if not is_owed:
+        notes.owe({})
     if checked is None or checked.settings.monitor or checked.report.verdict == "passed":
         return Decision()
+    if is_owed and not changed:
+        return Decision()  # The user has been told, and nothing is new.
     tries = f", though it was sent back {returns} times" if returns > 1 else ""
-    verdict = f"Guardrail: the agent's work is {checked.report.verdict}{tries}."
+    again = " It will be checked again at the next finish." if is_owed else ""
+    verdict = f"Guardrail: the agent's work is {checked.report.verdict}{tries}.{again}"
     return Decision(notice=f"{verdict}\n{_problems(checked.report)}")
+
+
+def _allowed(event: Event, seconds: float) -> float:
+    return min(seconds, _CLINE_SECONDS) if event.dialect == "cline" else seconds
+
+
+def _is_worth_another_try(report: Report) -> bool:
+    """An ambiguous name, or a failure that policy allows, would only come out the same."""
+    statuses = {cause.status for cause in report.unchecked_causes}
+    return report.verdict == "unverified" and not statuses <= {"ambiguous", "failed"}
+
+
+def _reason_to_return(checked: Checked) -> str:
+    problems = _problems(checked.report)
+    if checked.was_busy:
+        return f"Guardrail could not check your work.\n\n{problems}\n\nWait, then finish again."
+    advice = f"Correct this before you finish.{_appeal(checked.report)}"
+    return f"Guardrail checked your work.\n\n{problems}\n\n{advice}"
 
 
 def _artifacts_of_call(event: Event, notes: Notes, languages: Sequence[str]) -> list[Artifact]:
@@ -73,7 +104,7 @@ def _artifacts_of_call(event: Event, notes: Notes, languages: Sequence[str]) -> 
             file for file in notes.changed_files() if kind_of(file, languages) == "manifest"
         )
         artifacts += _changes(
-            notes, [file for file in manifests if file not in edited], sorted(fetching)
+            notes.since(), [file for file in manifests if file not in edited], sorted(fetching)
         )
     for path in dict.fromkeys(each.path or str(cwd) for each in artifacts):
         notes.about_to_change(path)
@@ -88,8 +119,7 @@ def _changes_something(artifact: Artifact) -> bool:
     return artifact.kind != "command" or not words or not words.isdisjoint(artifact.argv)
 
 
-def _changes(notes: Notes, files: Sequence[str], languages: Sequence[str]) -> list[Artifact]:
-    since = notes.since()
+def _changes(since: float, files: Sequence[str], languages: Sequence[str]) -> list[Artifact]:
     changes = changes_since_time([Path(file) for file in files], since, languages)
     return [each for each in changes if since or each.text != each.before]
 

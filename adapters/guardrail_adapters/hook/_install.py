@@ -1,103 +1,51 @@
 """Adds the hook to an agent's settings, or takes it out, and leaves the rest as it was."""
 
 import json
-import os
 import re
+import shlex
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from guardrail import GuardrailError
-from guardrail.edge import did_you_mean, read_text
+from guardrail.edge import read_text
 from guardrail.files import write_atomically
-from guardrail_adapters.hook._checks import CALL_SECONDS, FINISH_SECONDS
+from guardrail_adapters.hook._checks import CALL_SECONDS, FINISH_SECONDS, SPARE_SECONDS
+from guardrail_adapters.hook._layouts import LAYOUTS, Layout
 
 _OURS = re.compile(r"""guardrail(?:\.exe)?['"]? hook(?: \w+)?$""")
+_MARK = "Written by `guardrail hook install`."
 
 
-@dataclass(frozen=True, slots=True)
-class _Layout:
-    file: str
-    """Under the project's folder, or the user's."""
-    prompt_event: str
-    tool_event: str
-    finish_event: str
-    tools: str
-    folder_variable: str = ""
-    """Moves the user's own folder of settings."""
-    ticks_per_second: int = 1
-    is_flat: bool = False
-    """Hooks are listed under an event directly, not in groups."""
-
-
-_LAYOUTS = {
-    "claude": _Layout(
-        ".claude/settings.json",
-        *("UserPromptSubmit", "PreToolUse", "Stop"),
-        tools="^(Write|Edit|MultiEdit|Bash|PowerShell|Monitor|mcp__.*)$",
-        folder_variable="CLAUDE_CONFIG_DIR",
-    ),
-    "codex": _Layout(
-        ".codex/hooks.json",
-        *("UserPromptSubmit", "PreToolUse", "Stop"),
-        tools="^(Bash|apply_patch|mcp__.*)$",
-        folder_variable="CODEX_HOME",
-    ),
-    "gemini": _Layout(
-        ".gemini/settings.json",
-        *("BeforeAgent", "BeforeTool", "AfterAgent"),
-        tools="^(write_file|replace|run_shell_command|mcp_.*)$",
-        ticks_per_second=1000,
-    ),
-    "cursor": _Layout(
-        ".cursor/hooks.json",
-        *("beforeSubmitPrompt", "preToolUse", "stop"),
-        tools="Shell|Write|Edit|StrReplace|ApplyPatch|MCP:",
-        is_flat=True,
-    ),
-}
-
-
-def settings_file(agent: str, *, for_user: bool) -> Path:
-    if agent not in _LAYOUTS:
-        hint = did_you_mean(agent, _LAYOUTS) or f": choose from {', '.join(_LAYOUTS)}"
-        raise GuardrailError(f"there is no hook for `{agent}`{hint}")
-    layout = _LAYOUTS[agent]
-    if for_user and (folder := os.environ.get(layout.folder_variable)):
-        return Path(folder, Path(layout.file).name)
-    return (Path.home() if for_user else Path()) / layout.file
-
-
-def install(agent: str, file: Path, program: str) -> bool:
-    """False if the file already says just this."""
-    layout = _LAYOUTS[agent]
+def install(agent: str, place: Path, program: str) -> bool:
+    """False if the place already says just this."""
+    layout = LAYOUTS[agent]
     command = f"{program} hook {agent}"
     if not _OURS.search(command):
         raise GuardrailError("the command must end in `guardrail`, or it could not be found again")
-    text, settings = _read(file)
-    if layout.is_flat and settings.setdefault("version", 1) != 1:
-        raise _untouched(file, "is in a newer format")
+    if scripts := _scripts(layout, place, command):
+        return _write_scripts(scripts)
+    text, settings = _read(place)
+    if layout.has_version and settings.setdefault("version", 1) != 1:
+        raise _untouched(place, "is in a newer format")
     hooks = settings.setdefault("hooks", {})
-    for event, matcher, seconds in (
-        (layout.prompt_event, {}, CALL_SECONDS),
-        (layout.tool_event, {"matcher": layout.tools}, CALL_SECONDS),
-        (layout.finish_event, {}, FINISH_SECONDS),
-    ):
-        hook = {"type": "command", "command": command}
-        timed = {**hook, "timeout": 2 * seconds * layout.ticks_per_second}
-        entry = {**matcher, **timed} if layout.is_flat else {**matcher, "hooks": [timed]}
-        entries = hooks.get(event, [])
+    for event in layout.events:
+        entry, entries = _entry(layout, event, command), hooks.get(event, [])
         if not isinstance(entries, list):
-            raise _untouched(file, f"has a `{event}` that is not a list")
+            raise _untouched(place, f"has a `{event}` that is not a list")
         if entry not in entries:
             hooks[event] = [*_without_ours(entries), entry]
-    return _write(file, text, settings)
+    return _write(place, text, settings)
 
 
-def uninstall(file: Path) -> bool:
+def uninstall(agent: str, place: Path) -> bool:
     """False if the hook was not there."""
-    text, settings = _read(file)
+    if scripts := _scripts(LAYOUTS[agent], place, ""):
+        ours = [file for file in scripts if _is_our_script(file)]
+        for file in ours:
+            _remove(file)
+        return bool(ours)
+    text, settings = _read(place)
     hooks = settings.get("hooks", {})
     for event, entries in list(hooks.items()):
         if isinstance(entries, list) and (others := _without_ours(entries)) != entries:
@@ -107,12 +55,66 @@ def uninstall(file: Path) -> bool:
             if not hooks:
                 del settings["hooks"]
     held_only_ours = text and settings != json.loads(text) and set(settings) <= {"version"}
-    if not held_only_ours or file.is_symlink():
-        return _write(file, text, settings)
-    file.unlink()
-    with suppress(OSError):  # The folder holds other files.
-        file.parent.rmdir()
+    if not held_only_ours or place.is_symlink():
+        return _write(place, text, settings)
+    _remove(place)
     return True
+
+
+def add_server(agent: str, program: str) -> bool:
+    """Lists the MCP server in this folder's settings. False if they have one of its name."""
+    name, key = LAYOUTS[agent].servers
+    text, settings = _read(file := Path(name))
+    if not isinstance(servers := settings.setdefault(key, {}), dict):
+        raise _untouched(file, f"has a `{key}` that is not an object")
+    words = [*shlex.split(program), "mcp"]
+    as_list, apart = {"type": "local", "command": words}, {"command": words[0], "args": words[1:]}
+    servers.setdefault("guardrail", as_list if agent == "opencode" else apart)
+    return _write(file, text, settings)
+
+
+def _entry(layout: Layout, event: str, command: str) -> dict[str, Any]:
+    if layout.form == "untimed":
+        return {"command": command, "show_output": True}
+    seconds = (FINISH_SECONDS if event == layout.events[-1] else CALL_SECONDS) + SPARE_SECONDS
+    ticks = seconds * layout.ticks_per_second
+    hook = {"type": "command", "command": command, layout.timeout_key: ticks}
+    matcher = {"matcher": layout.tools} if layout.tools and event == layout.events[1] else {}
+    return {**matcher, "hooks": [hook]} if layout.form == "groups" else {**matcher, **hook}
+
+
+def _scripts(layout: Layout, place: Path, command: str) -> dict[Path, str]:
+    """Empty for an agent whose hooks are listed in JSON."""
+    if layout.form == "programs":
+        return {place / event: f"#!/bin/sh\n# {_MARK}\nexec {command}\n" for event in layout.events}
+    if layout.form == "plug-in":
+        source = read_text(Path(__file__).with_name("opencode.js"))
+        return {place: f"// {_MARK}\nconst COMMAND = {json.dumps(command)};\n\n{source}"}
+    return {}
+
+
+def _write_scripts(scripts: dict[Path, str]) -> bool:
+    for file in scripts:
+        if blocker := next((each for each in file.parents if each.is_file()), None):
+            raise _untouched(blocker, "is a file, where the hook needs a folder")
+        if file.exists() and not _is_our_script(file):
+            raise _untouched(file, "is a hook of your own, and there is room for only one")
+    stale = [file for file in scripts if not file.exists() or read_text(file) != scripts[file]]
+    for file in stale:
+        write_atomically(file, scripts[file].encode(), mode=0o666 if file.suffix else 0o777)
+    return bool(stale)
+
+
+def _is_our_script(file: Path) -> bool:
+    return file.is_file() and _MARK.encode() in file.read_bytes()
+
+
+def _remove(file: Path) -> None:
+    """With the folders that it leaves empty: in a project all, and elsewhere its own."""
+    file.unlink()
+    with suppress(OSError):  # A folder holds other files.
+        for folder in file.parents[: 1 if file.is_absolute() else -1]:
+            folder.rmdir()
 
 
 def _without_ours(entries: list[Any]) -> list[Any]:

@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guardrail import AuditError, GuardrailError, Report
@@ -11,6 +11,7 @@ from guardrail.edge import (
     Artifact,
     Engine,
     LimitExceeded,
+    Overloaded,
     Request,
     Settings,
     Subject,
@@ -28,6 +29,8 @@ class Checked:
     report: Report
     rejected: bool
     settings: Settings
+    was_busy: bool = False
+    """The queue for the gates was full, which is a refusal whatever the policy."""
 
 
 def check_in_time(event: Event, gather: Gather, seconds: float) -> Checked | None:
@@ -45,6 +48,8 @@ def check_in_time(event: Event, gather: Gather, seconds: float) -> Checked | Non
         result = results.get(timeout=seconds)
     except queue.Empty:
         result = GuardrailError(f"it took over {seconds:g} seconds")
+    if isinstance(result, Overloaded):
+        return replace(_unverified(event, result), rejected=True, was_busy=True)
     return _unverified(event, result) if isinstance(result, Exception) else result
 
 
@@ -57,7 +62,9 @@ def _judged(event: Event, gather: Gather, seconds: float) -> Checked | None:
         return None
     if event.moment == "finish":
         # The gates must run out of time first, since they alone can stop their processes.
-        timeout = min(settings.gate_timeout, 0.8 * seconds / len(subjects))
+        timeout = 0.9 * seconds / len(subjects)
+        if "gate_timeout" in settings.model_fields_set:
+            timeout = min(timeout, settings.gate_timeout)
         # The gates would supply an undeclared crate, but the user's own build will not.
         rules = {"undeclared-crate": "regenerate", **settings.rules}
         settings = settings.model_copy(update={"gate_timeout": timeout, "rules": rules})

@@ -10,8 +10,9 @@ import os
 import sys
 import time
 
-from guardrail.languages import SIGNS, nearest_manifest_folder, own_files
+from guardrail.languages import nearest_manifest_folder, own_files
 from guardrail_adapters.hook._events import Event
+from guardrail_adapters.hook._policy_files import PolicyFiles, digest_of
 
 _FORMAT = "v1"
 _KEPT_FOR_SECONDS = 30 * 24 * 60 * 60
@@ -21,14 +22,15 @@ _CLOCK_TICK = 0.01
 
 
 class Notes:
-    def __init__(self, event: Event) -> None:
+    def __init__(self, event: Event, policy: PolicyFiles) -> None:
         name = "".join(each if each.isalnum() else "-" for each in event.conversation[:60])
         self._file = os.path.join(_folder(), f"{event.agent}-{name}.jsonl")
         self._cwd = event.cwd
+        self._policy = policy
 
     def begin_turn(self) -> None:
         """What changed before now is the user's work, unless the agent is still at its own."""
-        _add(self._file, "turn")
+        _add(self._file, "turn", self._policy_digests())
 
     def about_to_change(self, path: str) -> None:
         _add(self._file, "change", path)
@@ -40,30 +42,65 @@ class Notes:
     def times_sent_back(self) -> int:
         return sum(kind == "sent-back" for kind, _, _ in _read(self._file))
 
-    def end_turn(self) -> None:
-        _add(self._file, "turn", mode="w")
+    def end_turn(self, notice: str = "") -> None:
+        """`notice` is kept for the next call."""
+        kept = {"owed": self._standing("owed"), "notice": notice or self._standing("notice")}
+        _add(self._file, "turn", self._policy_digests(), mode="w")
+        for kind in filter(kept.get, kept):
+            _add(self._file, kind, kept[kind])
+
+    def take_notice(self) -> str:
+        if notice := self._standing("notice"):
+            _add(self._file, "notice")
+        return notice
+
+    def owe(self, files: dict[str, float]) -> None:
+        """These, and no others, are yet to be checked. Each has the time when its turn began."""
+        _add(self._file, "owed", json.dumps(files) if files else "")
+
+    def owed(self) -> dict[str, float]:
+        files = json.loads(self._standing("owed") or "{}")
+        return {file: since for file, since in files.items() if os.path.exists(file)}
 
     def since(self) -> float:
-        """When the work that is yet to be checked began, or 0 if there is no telling."""
-        since = 0.0
-        for kind, _, at in _read(self._file):
-            if kind == "turn" or (kind == "change" and not since):
-                since = at
-            if kind != "turn":
-                break
-        return since
+        """When this turn's work began, or 0 if there is no telling."""
+        return self._start()[0]
 
     def changed_files(self) -> list[str]:
         """The source files and manifests that changed in this turn, however they were written."""
         since = max(self.since() - _CLOCK_TICK, 0)
-        places = {self._cwd, *(path for _, path, _ in _read(self._file) if path)}
+        places = {self._cwd, *(path for kind, path, _ in _read(self._file) if kind == "change")}
         files = set()
-        for signs in SIGNS.values():
+        for signs in self._policy.languages:
             files |= {place for place in places if signs.is_source(os.path.basename(place))}
             for package in filter(None, {nearest_manifest_folder(each, signs) for each in places}):
                 found = own_files(package, [signs])
                 files |= {os.path.join(folder, name) for folder, name in found if signs.owns(name)}
         return sorted(file for file in files if _changed_at(file) > since)
+
+    def changed_policy_files(self) -> list[str]:
+        since, digests = self._start()
+        before = json.loads(digests or "{}")
+        made = (path for path in self._policy.paths if digests and _changed_at(path) > since)
+        edited = (path for path, digest in before.items() if digest_of(path) != digest)
+        return [*(path for path in made if path not in before), *edited]
+
+    def _policy_digests(self) -> str:
+        return json.dumps({path: digest_of(path) for path in self._policy.paths})
+
+    def _start(self) -> tuple[float, str]:
+        """When the turn began, and the digests of that moment if a prompt marked it."""
+        start = (0.0, "")
+        for kind, text, at in _read(self._file):
+            if kind == "turn":
+                start = (at, text)
+            elif kind in ("change", "sent-back"):
+                return start if start[0] or kind != "change" else (at, "")
+        return start
+
+    def _standing(self, kind: str) -> str:
+        """The last note of a kind that outlasts its turn. An empty one withdraws the others."""
+        return next((text for each, text, _ in _read(self._file)[::-1] if each == kind), "")
 
 
 def note_question(event: Event) -> None:
