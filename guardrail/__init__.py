@@ -5,10 +5,10 @@ tool call, and most calls need only the table of languages.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from guardrail._version import __version__
 
+TYPE_CHECKING = False  # `typing` is slow to import.
 if TYPE_CHECKING:
     from guardrail._errors import AuditError, Blocked, GuardrailError, UnverifiedWarning
     from guardrail._guard import Guard

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from guardrail.languages import javascript, python, ruby, rust
 from guardrail.languages._signs import Signs
 from guardrail.languages._walk import CI_FOLDERS, is_recipe, nearest_manifest_folder, own_files
 
+TYPE_CHECKING = False  # `typing` is slow to import.
 if TYPE_CHECKING:
     from guardrail.languages._language import Language
 

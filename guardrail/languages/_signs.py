@@ -1,6 +1,21 @@
 """How a language shows itself. This is plain data, so the hook's fast path can afford it."""
 
-from typing import NamedTuple
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NamedTuple
+else:
+
+    class NamedTuple:
+        """As much of it as `Signs` uses. Importing `typing` would slow every call of the hook."""
+
+        def __init__(self, **fields):
+            vars(self).update(fields)
+
+        def _asdict(self):
+            return {name: getattr(self, name) for name in type(self).__annotations__}
+
+        def _replace(self, **changes):
+            return type(self)(**vars(self) | changes)
 
 
 class Signs(NamedTuple):

@@ -1,10 +1,13 @@
 """When the agent finishes, the gates judge what it changed, and send it back a few times."""
 
 import os
+import sys
 import time
 
 import pytest
 
+from guardrail.edge import Engine, Overloaded
+from guardrail_adapters.hook import _checks
 from tests.agents.events import NAMES, call, finish, prompt
 from tests.agents.projects import BROKEN, INVENTED, MAIN, MANIFEST, commit, logged, write
 from tests.support.needs import program
@@ -139,3 +142,70 @@ def test_old_notes_are_cleared_away():
     os.utime(old, (0, 0))
     prompt("codex")
     assert [each.name.partition("-")[0] for each in os.scandir(folder)] == ["codex"]
+
+
+def fail_the_gates(monkeypatch, error):
+    def gates_of(*_):
+        raise error
+
+    monkeypatch.setenv("GUARDRAIL_GATES", "cargo")
+    monkeypatch.setattr(Engine, "gates_of", gates_of)
+
+
+def test_work_that_ran_out_of_time_stays_owed_until_it_is_checked(project, monkeypatch):
+    program("cargo")
+    monkeypatch.setenv("GUARDRAIL_GATES", "cargo")
+    monkeypatch.setenv("GUARDRAIL_GATE_TIMEOUT", "0.001")
+    begin_turn()
+    write(project, {"src/main.rs": BROKEN})
+    assert "checked again" in finish()["systemMessage"]
+    begin_turn()
+    assert finish() is None
+
+    monkeypatch.delenv("GUARDRAIL_GATE_TIMEOUT")
+    begin_turn()
+    assert "mismatched types" in reason_in(finish())
+    write(project, {"src/main.rs": MAIN})
+    assert finish() is None
+    begin_turn()
+    assert finish() is None
+    assert [run.outcome for run in logged()] == ["unverified", "unverified", "blocked", "passed"]
+
+
+def test_work_stays_owed_if_the_agent_ends_the_hook_and_the_users_does_not(project, monkeypatch):
+    commit(project)
+    begin_turn()
+    write(project, BAD)
+    with monkeypatch.context() as ended, pytest.raises(SystemExit):  # noqa: PT012
+        ended.setattr(_checks, "check_in_time", lambda *_: sys.exit())
+        finish()
+    write(project, {"src/lib.rs": "use zorblax_io::A;"})
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + 1} +0000")
+    commit(project)
+    begin_turn()
+    reason = reason_in(finish())
+    assert INVENTED in reason
+    assert "zorblax_io" not in reason
+
+
+def test_a_full_queue_is_a_refusal_and_then_a_debt(project, monkeypatch):
+    begin_turn()
+    write(project, {"src/main.rs": f"{MAIN}\n"})
+    with monkeypatch.context() as busy:
+        fail_the_gates(busy, Overloaded("too many checks are waiting"))
+        assert all("too many checks" in reason_in(finish()) for _ in range(3))
+        assert "checked again" in finish()["systemMessage"]
+    begin_turn()
+    assert finish() is None
+    assert logged()[-1].outcome == "passed"
+
+
+@pytest.mark.parametrize(("setting", "least", "most"), [("", 500, 570), ("20", 20, 20)])
+def test_the_gates_get_the_agents_time_unless_the_user_set_less(
+    project, monkeypatch, setting, least, most
+):
+    given = []
+    monkeypatch.setenv("GUARDRAIL_GATE_TIMEOUT", setting)
+    monkeypatch.setattr(Engine, "prepare", lambda self: given.append(self.settings.gate_timeout))
+    finish()
+    assert least <= given[0] <= most

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from guardrail import Guard
-from guardrail.edge import subjects_at
+from guardrail.edge import RULES, subjects_at
 from guardrail.languages import DEFAULT, SIGNS, language_named
 from guardrail_adapters.tool import Tools
 from tests.agents.events import call
@@ -35,6 +35,8 @@ def _toy(_closed_inventory, tmp_path, monkeypatch):
         manifest_fault=lambda *_: None,
     )
     monkeypatch.setitem(SIGNS, "toy", signs)
+    for rule in list(RULES.values()):
+        monkeypatch.setitem(RULES, rule.id_in("toy"), rule)
     module = SimpleNamespace(LANGUAGE=language, __spec__=None)
     monkeypatch.setitem(sys.modules, "guardrail.languages.toy.language", module)
     (names := tmp_path / "names.lst").write_text("serde\n")

@@ -12,6 +12,7 @@ from guardrail.edge import LimitExceeded, misspelt_variables, printable
 
 # Each has a module of that name here, whose `app` holds its commands.
 _COMMANDS = (
+    "init",
     "check",
     "ask",
     "api",

@@ -26,6 +26,10 @@ workspace = {}
 """
 _NO_VERSION = "error: failed to select a version"
 _NO_PACKAGE = "error: no matching package"
+_WITHOUT_CARGO = (
+    "To look names up without it, set `index_url` to the address of the registry's sparse index "
+    "(the Cargo Book gives it, under Registry Index), or `inventory` to a list of names"
+)
 
 
 class Cargo:
@@ -46,7 +50,7 @@ class Cargo:
                     return self._from_index_files(list(names), Path(scratch), deadline)
                 return {name: self._from_message(name, Path(scratch), deadline) for name in names}
         except (OSError, Undecided) as error:
-            cause = f"cargo could not be run ({error}); `index_url` and `inventory` need no cargo"
+            cause = f"cargo could not be run ({error}). {_WITHOUT_CARGO}"
             return dict.fromkeys(names, Outage(cause))
 
     def _from_index_files(
