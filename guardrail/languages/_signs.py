@@ -8,6 +8,10 @@ else:
     class NamedTuple:
         """As much of it as `Signs` uses. Importing `typing` would slow every call of the hook."""
 
+        def __init_subclass__(cls):
+            given = vars(cls)
+            cls._field_defaults = {key: given[key] for key in cls.__annotations__ if key in given}
+
         def __init__(self, **fields):
             vars(self).update(fields)
 
