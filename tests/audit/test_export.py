@@ -91,7 +91,7 @@ SPOILT = {
     "cut mid-line": (lambda ls: [*ls[:-1], ls[-1][:50]], "line 12 is not an event"),
     "empty": (lambda ls: [], "holds no events"),
     "other JSON": (lambda ls: ["[1]"], "line 1 is not an event"),
-    "newer": (lambda ls: [ls[0].replace('"format":1', '"format":2')], "newer release"),
+    "newer": (lambda ls: [ls[0].replace('"format":2', '"format":3')], "newer release"),
 }
 
 

@@ -49,6 +49,8 @@ def test_filters_choose_runs_newest_first(either):
     [
         ("list --since yesterday", "neither an age"),
         ("list --rule invented-crat", "invented-crate"),
+        ("list --outcome wouldblock", "would-block"),
+        ("stats --language pyton", "python"),
         ("list --tag core", "KEY=VALUE"),
         ("show ffff", "there is no run `ffff`"),
         ("show 0", "more than one run"),
@@ -72,6 +74,8 @@ def test_show_tells_what_was_written_why_it_was_sent_back_and_what_changed(eithe
     either.record()
     shown = either.run("show", run[:20])
     story = [
+        "passed. The code was released.",
+        "attempt 1: <reply>:2: `fake` is not in the inventory [invented-crate]",
         "tags          team=core",
         "inventory     snapshot abc",
         "| Parse a date in Rust.",
@@ -83,7 +87,6 @@ def test_show_tells_what_was_written_why_it_was_sent_back_and_what_changed(eithe
         "attempt 2: passed",
         "| -use fake::Date;\n    | +use chrono::Date;",
         "gate cargo passed",
-        "passed. The code was released.",
     ]
     places = [shown.index(line) for line in story]
     assert places == sorted(places)

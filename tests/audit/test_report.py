@@ -8,6 +8,7 @@ from guardrail._reply import Request
 from tests.audit.browser import chromium
 from tests.audit.logs import Log, at
 from tests.audit.sample import sample_log
+from tests.audit.test_outcomes import record
 
 HOSTILE = "</pre></script><img src=x onerror=\"document.title='pwned'\"><!-- {{ 7*7 }} `\u202e"
 LOWEST_CONTRAST = """() => {
@@ -84,6 +85,7 @@ def test_the_charts_show_the_logs_figures(view, log, tmp_path):
     expected = {
         "Hallucination by model": "small 50% of 2 large 100% of 1",
         "Repair success by attempt": "Re-prompt 1 50% of 2 Re-prompt 2 100% of 1",
+        "Working by model": "small 100% of 2 large 100% of 1",
         "Most invented names": "aa 2 runs bb 1 run",
         "Cost of regeneration": "All 3 450 1.5 s",
     }
@@ -94,6 +96,28 @@ def test_the_charts_show_the_logs_figures(view, log, tmp_path):
     assert "hash chain verified" in page.inner_text("header")
     assert log.head() in page.inner_text("main")
     assert stat.S_IMODE((tmp_path / "report.html").stat().st_mode) == 0o600
+
+
+def test_it_leads_with_working_code_and_stays_short_with_hundreds_of_models(view, log):
+    monitored = Log(log.address, monitor=True)
+    for number in range(200):
+        cause = ("rust", "build-error", f"E{number % 20:04}")
+        record(monitored, "blocked", {"rust": "failed"}, cause, model=f"m{number}", released=True)
+    record(log, "passed", {"rust": "skipped"})
+    record(log, "blocked", {"rust": "skipped"})
+    page = view(log, "--limit", 5)
+    tiles = [" ".join(text.split()) for text in page.locator(".tile").all_inner_texts()]
+    assert tiles[0].startswith("Delivered working 0% 0 of 202 runs with code; 1 more passed")
+    assert tiles[1] == "Failed a build 100% 200 of 200 runs built"
+    assert tiles[-2].startswith("Blocked 1 ")
+    assert tiles[-1].startswith("Would have been blocked 200 ")
+    assert "193 other models\n193 of 193" in card(page, "Build failures by model").inner_text()
+    assert max(each.bounding_box()["height"] for each in page.locator(".card").all()) < 600
+    page.get_by_text("The same for 201 models").click()
+    assert page.get_by_role("rowheader", name="m199").is_visible()
+    for words, count in {"would have been blocked": 3, "blocked": 1}.items():
+        page.get_by_label("Outcome").select_option(label=words)
+        assert page.locator(".run:visible").count() == count
 
 
 def test_a_run_is_found_and_opened_by_keyboard_alone(view, sample):

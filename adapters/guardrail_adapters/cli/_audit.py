@@ -58,7 +58,7 @@ def show(
     style: StyleOption = Style.text,
     log: AuditOption = None,
 ) -> None:
-    """Show a run: each attempt, why it was sent back, and what changed."""
+    """Show a run: why it ended as it did, then each attempt and what changed."""
     found = _open(log).run(run)
     if style is Style.json:
         print(json.dumps(found.in_full(), indent=2))
@@ -71,7 +71,7 @@ def show(
 def stats(
     matching: reading.Filter, style: StyleOption = Style.text, log: AuditOption = None
 ) -> None:
-    """Count hallucinations, repairs, invented names and the cost of regeneration."""
+    """Count working code, build failures, hallucinations and repairs, by model and language."""
     archive = _open(log)
     counts = reading.Stats(archive.runs(matching))
     if style is Style.json:

@@ -16,6 +16,7 @@ from guardrail import GuardrailError
 from guardrail.audit import reading
 from guardrail.edge import RULES, did_you_mean
 from guardrail.files import printable, replacing
+from guardrail.languages import SIGNS
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 STANDARD_STREAM = Path("-")
@@ -64,6 +65,10 @@ def _filter(
     ] = None,
     until: Annotated[datetime | None, _filter_option("WHEN", "Before this.", moment)] = None,
     verdict: Annotated[Ending | None, _filter_option("WORD", f"{', '.join(Ending)}.")] = None,
+    outcome: Annotated[
+        str | None, _filter_option("WORD", f"{', '.join(reading.OUTCOMES)}.")
+    ] = None,
+    language: Annotated[str | None, _filter_option("NAME", f"{', '.join(SIGNS)}.")] = None,
     model: Annotated[str | None, _filter_option("NAME", "The model asked for or served.")] = None,
     name: Annotated[str | None, _filter_option("CRATE", "A name in any attempt.")] = None,
     rule: Annotated[str | None, _filter_option("ID", "A rule that any attempt broke.")] = None,
@@ -71,12 +76,22 @@ def _filter(
     via: Annotated[str | None, _filter_option("WAY", "wrap, check, proxy, hook or tool.")] = None,
     conversation: Annotated[str | None, _filter_option("ID", "An agent's session.")] = None,
 ) -> reading.Filter:
-    if rule and rule not in RULES:
-        hint = did_you_mean(rule, RULES)
-        raise typer.BadParameter(f"there is no rule {rule!r}{hint}", param_hint="--rule")
+    choices = {
+        "rule": (rule, [*RULES]),
+        "outcome": (outcome, [*reading.OUTCOMES]),
+        "language": (language, [*SIGNS]),
+    }
+    for option, (word, known) in choices.items():
+        if word and word not in known:
+            hint = did_you_mean(word, known)
+            raise typer.BadParameter(
+                f"there is no {option} {word!r}{hint}", param_hint=f"--{option}"
+            )
     if any("=" not in each for each in tag or ()):
         raise typer.BadParameter("give it as KEY=VALUE", param_hint="--tag")
-    return reading.Filter(conversation, name, tag or (), rule, verdict, model, via, since, until)
+    return reading.Filter(
+        conversation, name, tag or (), rule, verdict, model, via, since, until, outcome, language
+    )
 
 
 def with_filters(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,7 +1,7 @@
 """Reads the audit log back: search, replay, statistics, reports, verification and upkeep."""
 
 from guardrail.audit._format import Link
-from guardrail.audit.reading._archive import Archive, Filter
+from guardrail.audit.reading._archive import OUTCOMES, Archive, Filter
 from guardrail.audit.reading._chain import Tampered, prune, verify
 from guardrail.audit.reading._export import as_csv, as_json_lines, import_export, spreadsheet_cell
 from guardrail.audit.reading._pages import Bar, bar_chart, line_chart, render_page
@@ -12,6 +12,7 @@ from guardrail.audit.reading._stats import Stats
 from guardrail.audit.reading._terminal import run_as_text, runs_as_text, stats_as_text
 
 __all__ = [
+    "OUTCOMES",
     "Archive",
     "Bar",
     "Filter",

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from guardrail._errors import GuardrailError
-from guardrail._rules import spellings_of
-from guardrail._settings import Settings
+from guardrail._rules import RULES, spellings_of
+from guardrail._settings import Settings, join_language
 from guardrail.audit._contents import digest_of
 from guardrail.audit._format import (
     Event,
@@ -24,10 +24,32 @@ from guardrail.audit._retention import last_failure
 from guardrail.audit._store import PAGE, Store, address_of
 from guardrail.audit._writer import Writer
 from guardrail.audit.reading._schema import parse_event
+from guardrail.languages import DEFAULT
 
 # A module used as a crate is a hallucinated name too, but nobody could register it.
 _INVENTING_RULES = spellings_of("invented-crate", "near-miss", "foreign-package")
 _AFTER_EVERY_ID = "g"
+_ENTRIES = ("crates", "findings", "gates", "unchecked_causes")
+
+
+class Outcome(NamedTuple):
+    verdict: str
+    words: str
+
+
+# What became of a run, by the word that filters and JSON use.
+OUTCOMES = {
+    "working": Outcome("passed", "delivered working"),
+    "not-built": Outcome("passed", "passed but not built"),
+    "unverified": Outcome("unverified", "unverified"),
+    "would-block": Outcome("blocked", "would have been blocked"),
+    "released": Outcome("blocked", "blocked but released"),
+    "blocked": Outcome("blocked", "blocked"),
+    "failed": Outcome("failed", "failed"),
+    "cancelled": Outcome("cancelled", "cancelled"),
+    "unfinished": Outcome("", "unfinished"),
+    "no-code": Outcome("passed", "no code"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +77,54 @@ class RecordedRun:
         return [event for event in self.events if event["kind"] == "attempt"]
 
     @property
-    def outcome(self) -> str:
+    def verdict(self) -> str:
         """The verdict, or `failed`, `cancelled` or `unfinished`."""
         return outcome_of(self.last)
+
+    @property
+    def outcome(self) -> str:
+        """One of `OUTCOMES`."""
+        if self.verdict == "blocked" and self.last["released"]:
+            return "would-block" if self.request["monitor"] else "released"
+        if self.verdict != "passed":
+            return self.verdict
+        if not self.attempts:
+            return "no-code"
+        last = self.attempts[-1]
+        accepted = {_language(gate) for gate in last["gates"] if gate["status"] == "passed"}
+        return "working" if accepted and accepted >= _languages_in(last) else "not-built"
+
+    @property
+    def languages(self) -> list[str]:
+        return sorted({name for each in self.attempts for name in _languages_in(each)})
+
+    def only(self, language: str) -> "RecordedRun":
+        """As if the other languages' code had not been there, but for the verdict."""
+
+        def part_of(attempt: Event) -> Event:
+            own = {
+                field: [each for each in attempt.get(field, ()) if _language(each) == language]
+                for field in _ENTRIES
+            }
+            return {**attempt, **own, "languages": [language]}
+
+        return RecordedRun([part_of(e) if e["kind"] == "attempt" else e for e in self.events])
+
+    @property
+    def was_built(self) -> bool:
+        gates = (gate for attempt in self.attempts for gate in attempt["gates"])
+        return any(gate["status"] in ("passed", "failed") for gate in gates)
+
+    @property
+    def build_failures(self) -> set[str]:
+        """The causes, in any attempt, such as `build-error E0308` or `python:fabricated-api`."""
+        return {
+            join_language(_language(gate), cause)
+            for attempt in self.attempts
+            for gate in attempt["gates"]
+            if gate["status"] == "failed"
+            for cause in _causes_of(gate, attempt["findings"])
+        }
 
     @property
     def model(self) -> str:
@@ -127,7 +194,9 @@ class RecordedRun:
             "time": self.request["time"],
             "via": self.request["via"],
             "model": self.model,
-            "verdict": self.outcome,
+            "verdict": self.verdict,
+            "outcome": self.outcome,
+            "languages": self.languages,
             "attempts": len(self.attempts),
             "tokens": self.tokens,
             "seconds": self.last.get("seconds"),
@@ -152,6 +221,28 @@ def verdict_of(attempt: Event) -> str:
     return str(attempt["verdict"]) if attempt["has_code"] else "no code"
 
 
+def _language(entry: Event) -> str:
+    return str(entry.get("language", DEFAULT))
+
+
+def _languages_in(attempt: Event) -> set[str]:
+    """Format 1 does not list them, so its results must tell."""
+    if not attempt["has_code"]:
+        return set()
+    entries = (each for field in _ENTRIES for each in attempt.get(field, ()))
+    return set(attempt.get("languages") or map(_language, entries)) or {DEFAULT}
+
+
+def _causes_of(gate: Event, findings: Sequence[Event]) -> list[str]:
+    """A `build-error` is named for the compiler's code, and the others for what the model wrote."""
+    own = (each for each in findings if _language(each) == _language(gate))
+    return [
+        f"{each['rule']} {each['name']}".strip() if each["rule"] == "build-error" else each["rule"]
+        for each in own
+        if each["rule"] in RULES and RULES[each["rule"]].from_gate
+    ] or [f"{gate['gate']} failed"]
+
+
 def _total(usage: Event) -> int:
     return int(usage["input"] + usage["output"])
 
@@ -170,13 +261,28 @@ class Filter:
     via: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    outcome: str | None = None
+    language: str | None = None
 
     def terms(self) -> list[tuple[str, str]]:
         """The rarest kinds first, since the first one leads the search."""
         pairs = [("conversation", self.conversation), ("name", self.name)]
         pairs += [("rule", self.rule), *(("tag", tag) for tag in self.tags)]
         pairs += [("verdict", self.verdict), ("model", self.model), ("via", self.via)]
+        pairs += [("outcome", self.outcome), ("language", self.language)]
         return [(field, value) for field, value in pairs if value]
+
+    def labels(self) -> list[str]:
+        """What the index can tell. It has no outcome or language, so `admits` checks those."""
+        terms = [term for term in self.terms() if term[0] not in ("outcome", "language")]
+        if self.outcome and (verdict := OUTCOMES[self.outcome].verdict):
+            terms.append(("verdict", verdict))
+        return [label(*term) for term in terms]
+
+    def admits(self, run: RecordedRun) -> bool:
+        return (not self.outcome or run.outcome == self.outcome) and (
+            not self.language or self.language in run.languages
+        )
 
 
 EVERY_RUN = Filter()
@@ -204,7 +310,7 @@ class Archive:
         while limit is None or limit > 0:
             with self.store.transaction("read"):
                 ids = self._ids(matching, before, min(limit or PAGE, PAGE))
-                runs = self._read(ids)
+                runs = list(filter(matching.admits, self._read(ids)))
             if not ids:
                 return
             yield from runs
@@ -239,7 +345,7 @@ class Archive:
 
     def _ids(self, matching: Filter, before: str, limit: int) -> list[str]:
         since = first_run_id_at(matching.since) if matching.since else ""
-        labels = [label(*term) for term in matching.terms()]
+        labels = matching.labels()
         source = (
             "guardrail_labels AS found WHERE label = ? AND" if labels else "guardrail_events WHERE"
         )

@@ -8,12 +8,13 @@ from typing import Any
 
 from guardrail._artifacts import REPLY
 from guardrail.audit._format import Event, name_in
-from guardrail.audit.reading._archive import RecordedRun
+from guardrail.audit.reading._archive import OUTCOMES, RecordedRun, blocks
 from guardrail.files import printable, unix_lines
 
 # Comparing costs the square of the number of lines, at worst.
 _MOST_LINES_COMPARED = 3_000
 _LONGEST_HEADLINE = 160
+_MOST_REASONS = 5
 _SHORT_HASH = 12
 
 
@@ -72,9 +73,39 @@ def headline_of(run: RecordedRun) -> str:
 
 def badge_of(run: RecordedRun) -> str:
     """The outcome, with `passed` told apart by how it came about."""
-    if run.outcome != "passed":
+    if run.verdict != "passed":
         return run.outcome
     return {0: "no code", 1: "passed"}.get(len(run.attempts), "repaired")
+
+
+def reasons_of(run: RecordedRun) -> list[str]:
+    """Why the run did not simply pass: what stood against the last attempt that had a fault."""
+    for attempt in reversed(run.attempts):
+        reasons = [
+            f"{each['file']}:{each['line']}: {each['message']} [{each['rule']}]"
+            for each in attempt["findings"]
+            if blocks(each)
+        ]
+        failed = (gate for gate in attempt["gates"] if gate["status"] == "failed")
+        reasons = reasons or [f"the {g['gate']} gate failed: {g['reason']}" for g in failed]
+        if reasons := reasons or [f"not checked: {cause}" for cause in attempt["unchecked"]]:
+            more = len(reasons) - _MOST_REASONS
+            lead = f"attempt {attempt['number']}: " if run.attempts[1:] else ""
+            shown = [lead + reason for reason in reasons[:_MOST_REASONS]]
+            return shown + [f"and {more:,} more"] * (more > 0)
+    return []
+
+
+def overruled_in(attempt: Event) -> Iterator[str]:
+    for use in attempt.get("overruled", ()):
+        what = use["file"]
+        if use["rule"]:
+            what = f"{use['rule']} `{name_in(use)}` at {what}:{use['line']}"
+        yield f"{what}, by {use['by']}: {use['reason'] or 'no reason was given'}"
+
+
+def outcome_in_words(run: RecordedRun) -> str:
+    return OUTCOMES[run.outcome].words
 
 
 def ending_of(run: RecordedRun) -> str:
@@ -89,7 +120,12 @@ def ending_of(run: RecordedRun) -> str:
     fates = ("held back", "released") if run.attempts[0]["completion"] else ("rejected", "accepted")
     fate = fates[last["released"]]
     mode = " in monitor mode" if run.request["monitor"] else ""
-    return f"The code was {fate}{mode}{last['cause'] and ': '}{last['cause']}."
+    if run.outcome == "released":
+        mode = " all the same, as `on_blocked` allows"
+    ending = f"The code was {fate}{mode}{last['cause'] and ': '}{last['cause']}."
+    return ending + " Its names were checked, but no gate built all of it." * (
+        run.outcome == "not-built"
+    )
 
 
 def facts_of(run: RecordedRun) -> dict[str, str]:
@@ -101,6 +137,7 @@ def facts_of(run: RecordedRun) -> dict[str, str]:
         "time": request["time"],
         "via": request["via"],
         "model": run.model,
+        "languages": ", ".join(run.languages),
         "conversation": request["conversation"],
         "tags": ", ".join(f"{key}={value}" for key, value in request["tags"].items()),
         "tokens": run.tokens and f"{run.tokens:,}",

@@ -91,6 +91,14 @@ class _Answer(_Stored):
     source: str
 
 
+class _Overruled(_Named):
+    by: str
+    reason: str
+    rule: str
+    file: str
+    line: int
+
+
 class _Attempt(_Event):
     number: int
     verdict: str
@@ -103,6 +111,7 @@ class _Attempt(_Event):
     findings: list[_Finding]
     gates: list[_Gate]
     unchecked: list[str]
+    overruled: list[_Overruled] = []
     answers: list[_Answer]
 
 

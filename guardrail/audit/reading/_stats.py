@@ -1,13 +1,13 @@
 """Counts what happened over many runs, in one pass."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
 
 from guardrail.audit._format import Event
-from guardrail.audit.reading._archive import RecordedRun, tokens_of, verdict_of
+from guardrail.audit.reading._archive import OUTCOMES, RecordedRun, tokens_of, verdict_of
 
 _MOST_NAMES = 20
 _NOT_BLOCKED = ("passed", "unverified")
@@ -24,9 +24,8 @@ class Share:
         self.hits += hit
         self.total += 1
 
-    def add(self, other: "Share") -> None:
-        self.hits += other.hits
-        self.total += other.total
+    def __add__(self, other: "Share") -> "Share":
+        return Share(self.hits + other.hits, self.total + other.total)
 
     @property
     def rate(self) -> float | None:
@@ -36,10 +35,16 @@ class Share:
         return {"count": self.hits, "of": self.total, "rate": self.rate}
 
 
-@dataclass(slots=True)
-class ModelStats:
-    """For one model, or for all."""
+@dataclass
+class Figures:
+    """For one model, for one language, or for all."""
 
+    working: Share = field(default_factory=Share)
+    """Of the runs with code, those that passed with a gate's acceptance of each language."""
+    build_failed: Share = field(default_factory=Share)
+    """Of the runs on which a gate ruled, those with an attempt that failed one."""
+    causes: Counter[str] = field(default_factory=Counter)
+    """Those runs again, under each of their causes."""
     hallucinated: Share = field(default_factory=Share)
     """Of the runs with code, those whose first attempt names a hallucinated crate."""
     repaired: Share = field(default_factory=Share)
@@ -51,9 +56,13 @@ class ModelStats:
 
     def count(self, run: RecordedRun) -> None:
         if run.attempts:
+            self.working.count(run.outcome == "working")
             self.hallucinated.count(run.hallucinated)
+        if run.was_built:
+            self.causes.update(causes := sorted(run.build_failures))
+            self.build_failed.count(bool(causes))
         if answers := _answers_to_reprompts(run):
-            self.repaired.count(run.outcome in _NOT_BLOCKED)
+            self.repaired.count(run.verdict in _NOT_BLOCKED)
         self.regenerated_tokens.total += run.tokens
         self.regenerations += len(answers)
         for answer in answers:
@@ -61,8 +70,15 @@ class ModelStats:
                 self.regenerated_tokens.hits += tokens_of(answer)
                 self.regenerated_seconds += answer["completion"]["seconds"]
 
+    def add(self, other: "Figures") -> None:
+        for name, value in vars(other).items():
+            setattr(self, name, getattr(self, name) + value)
+
     def as_json(self) -> dict[str, Any]:
         return {
+            "working": self.working.as_json(),
+            "build_failed": self.build_failed.as_json(),
+            "build_failures": dict(self.causes.most_common()),
             "hallucinated": self.hallucinated.as_json(),
             "repaired": self.repaired.as_json(),
             "regeneration": {
@@ -77,15 +93,19 @@ class Stats:
     def __init__(self, runs: Iterable[RecordedRun]) -> None:
         self.runs = 0
         self.first = self.last = ""
-        self.overall = ModelStats()
-        self.models: defaultdict[str, ModelStats] = defaultdict(ModelStats)
+        self.overall = Figures()
+        self.models: defaultdict[str, Figures] = defaultdict(Figures)
+        self.languages: defaultdict[str, Figures] = defaultdict(Figures)
         self.verdicts: Counter[str] = Counter()
+        self.outcomes: Counter[str] = Counter()
+        """Of the runs with code."""
         self.rules: Counter[str] = Counter()
         self.gates: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.repairs: defaultdict[int, Share] = defaultdict(Share)
         """By the number of the re-prompt."""
-        self.timeline: defaultdict[tuple[str, str], Share] = defaultdict(Share)
+        self.hallucinated_timeline: defaultdict[tuple[str, str], Share] = defaultdict(Share)
         """Hallucination by the start of each ten minutes, and by model."""
+        self.working_timeline: defaultdict[tuple[str, str], Share] = defaultdict(Share)
         self._invented: Counter[str] = Counter()
         for run in runs:
             self._count(run)
@@ -93,23 +113,45 @@ class Stats:
     def most_invented(self) -> list[tuple[str, int]]:
         return sorted(self._invented.items(), key=lambda item: (-item[1], item[0]))[:_MOST_NAMES]
 
-    def busiest_models(self) -> list[tuple[str, ModelStats]]:
+    def busiest_models(self) -> list[tuple[str, Figures]]:
         with_code = (item for item in self.models.items() if item[1].hallucinated.total)
         return sorted(with_code, key=lambda item: (-item[1].hallucinated.total, item[0]))
 
+    def leading_models(
+        self, most: int, weight: Callable[[Figures], int] = lambda each: each.working.total
+    ) -> list[tuple[str, Figures]]:
+        """At most so many rows of models that have any weight, the last summing up the rest."""
+        rows = [row for row in self.busiest_models() if weight(row[1])]
+        rows.sort(key=lambda row: -weight(row[1]))
+        if len(rows) <= most:
+            return rows
+        rest = Figures()
+        for _, figures in rows[most - 1 :]:
+            rest.add(figures)
+        return [*rows[: most - 1], (f"{len(rows) - most + 1:,} other models", rest)]
+
+    def busiest_languages(self) -> list[tuple[str, Figures]]:
+        return sorted(self.languages.items(), key=lambda item: (-item[1].working.total, item[0]))
+
+    def counted_outcomes(self) -> dict[str, int]:
+        """From the best to the worst."""
+        return {name: self.outcomes[name] for name in OUTCOMES if self.outcomes[name]}
+
     def as_json(self) -> dict[str, Any]:
         days: defaultdict[str, Share] = defaultdict(Share)
-        for (moment, _), share in sorted(self.timeline.items()):
-            days[moment[:_DAY]].add(share)
+        for (moment, _), share in sorted(self.hallucinated_timeline.items()):
+            days[moment[:_DAY]] += share
         return {
             "runs": self.runs,
             "first": self.first or None,
             "last": self.last or None,
             "verdicts": dict(self.verdicts.most_common()),
+            "outcomes": self.counted_outcomes(),
             **self.overall.as_json(),
             "hallucinated_by_day": {day: share.as_json() for day, share in days.items()},
             "repaired_by_reprompt": [self.repairs[n].as_json() for n in sorted(self.repairs)],
             "models": {model: stats.as_json() for model, stats in self.busiest_models()},
+            "languages": {name: stats.as_json() for name, stats in self.busiest_languages()},
             "invented": dict(self.most_invented()),
             "rules": dict(self.rules.most_common()),
             "gates": {gate: dict(statuses) for gate, statuses in self.gates.items()},
@@ -120,12 +162,17 @@ class Stats:
         model = run.model or f"unnamed ({run.request['via']})"
         self.runs += 1
         self.first, self.last = min(self.first or time, time), max(self.last, time)
-        self.verdicts[run.outcome] += 1
+        self.verdicts[run.verdict] += 1
         self.overall.count(run)
         self.models[model].count(run)
         if not attempts:
             return
-        self.timeline[time[:_TEN_MINUTES] + "0", model].count(run.hallucinated)
+        self.outcomes[outcome := run.outcome] += 1
+        for language in (languages := run.languages):
+            self.languages[language].count(run.only(language) if languages[1:] else run)
+        place = time[:_TEN_MINUTES] + "0", model
+        self.hallucinated_timeline[place].count(run.hallucinated)
+        self.working_timeline[place].count(outcome == "working")
         self._invented.update(run.invented_names)
         rules = {finding["rule"] for attempt in attempts for finding in attempt["findings"]}
         self.rules.update(sorted(rules))

@@ -5,13 +5,15 @@ from textwrap import indent
 
 from guardrail.audit._format import Event
 from guardrail.audit.reading import _run_view
-from guardrail.audit.reading._archive import RecordedRun, tokens_of, verdict_of
+from guardrail.audit.reading._archive import OUTCOMES, RecordedRun, tokens_of, verdict_of
 from guardrail.audit.reading._run_view import counted, duration, one_line, percent
-from guardrail.audit.reading._stats import Share, Stats
+from guardrail.audit.reading._stats import Figures, Share, Stats
 from guardrail.files import printable
 
 _WIDEST_CELL = 48
 _LINES_SHOWN = 60
+_MOST_ROWS = 20
+_MOST_CAUSES = 3
 
 
 def runs_as_text(runs: Iterable[RecordedRun]) -> str:
@@ -23,8 +25,8 @@ def runs_as_text(runs: Iterable[RecordedRun]) -> str:
                 run.request["time"][:19].replace("T", " "),
                 run.request["via"],
                 run.model or "-",
-                run.outcome,
-                len(run.attempts) or ("no code" if run.outcome == "passed" else 0),
+                run.outcome if run.verdict == "blocked" else run.verdict,
+                len(run.attempts) or ("no code" if run.verdict == "passed" else 0),
                 ", ".join(run.rejected_names),
             )
             for run in runs
@@ -33,7 +35,10 @@ def runs_as_text(runs: Iterable[RecordedRun]) -> str:
 
 
 def run_as_text(run: RecordedRun, *, full: bool = False) -> str:
-    blocks = [_facts(_run_view.facts_of(run))]
+    word = _run_view.outcome_in_words(run) if run.verdict == "blocked" else run.verdict
+    ending = f"{word}. {one_line(_run_view.ending_of(run))}"
+    reasons = (f"  {one_line(reason)}" for reason in _run_view.reasons_of(run))
+    blocks = ["\n".join([ending, *reasons]), _facts(_run_view.facts_of(run))]
     if asked := _run_view.last_message(run):
         blocks.append(_section("asked", asked, full))
     for view in _run_view.attempts_of(run):
@@ -41,7 +46,6 @@ def run_as_text(run: RecordedRun, *, full: bool = False) -> str:
         cost = f" ({counted(tokens_of(attempt), 'token')})" if tokens_of(attempt) else ""
         heading = f"attempt {attempt['number']}: {verdict_of(attempt)}{cost}"
         blocks.append("\n".join([heading, *(indent(p, "  ") for p in _attempt(view, full))]))
-    blocks.append(f"{run.outcome}. {one_line(_run_view.ending_of(run))}")
     return printable("\n\n".join(blocks))
 
 
@@ -49,7 +53,12 @@ def stats_as_text(stats: Stats) -> str:
     overall, tokens = stats.overall, stats.overall.regenerated_tokens
     summary = {
         "runs": f"{stats.runs:,}, from {stats.first[:10]} to {stats.last[:10]}",
+        "working": f"{_share(overall.working)} runs with code, as accepted by a gate",
+        "outcomes": _counts(
+            {OUTCOMES[name].words: n for name, n in stats.counted_outcomes().items()}
+        ),
         "verdicts": _counts(dict(stats.verdicts.most_common())),
+        "build failed": f"{_share(overall.build_failed)} runs that were built, at any attempt",
         "hallucinated": f"{_share(overall.hallucinated)} runs with code, at the first attempt",
         "repaired": f"{_share(overall.repaired)} runs that were sent back",
         **{f"re-prompt {n}": f"{_share(stats.repairs[n])} repaired" for n in sorted(stats.repairs)},
@@ -57,16 +66,24 @@ def stats_as_text(stats: Stats) -> str:
         f"{duration(overall.regenerated_seconds)}, {_share(tokens)} tokens",
         **{f"{gate} gate": _counts(statuses) for gate, statuses in stats.gates.items()},
     }
-    models = [
-        (model, _share(figures.hallucinated), _share(figures.repaired), figures.regenerations)
-        for model, figures in stats.busiest_models()
-    ]
+    columns = ("WORKING", "BUILD FAILED", "HALLUCINATED", "REPAIRED", "RE-PROMPTS")
+    failing = stats.leading_models(_MOST_ROWS, lambda each: each.build_failed.hits)
+    causes = ((name, *c) for name, each in failing for c in each.causes.most_common(_MOST_CAUSES))
     tables = [
-        _table(("MODEL", "HALLUCINATED", "REPAIRED", "RE-PROMPTS"), models),
+        _table(("MODEL", *columns), map(_row, stats.leading_models(_MOST_ROWS))),
+        _table(("LANGUAGE", *columns), map(_row, stats.busiest_languages())),
+        _table(("BUILD FAILURE", "RUNS"), overall.causes.most_common(_MOST_ROWS)),
+        _table(("MODEL", "BUILD FAILURE", "RUNS"), causes),
         _table(("INVENTED NAME", "RUNS"), stats.most_invented()),
         _table(("RULE", "RUNS"), stats.rules.most_common()),
     ]
     return "\n\n".join([_facts(summary), *filter(None, tables)])
+
+
+def _row(named: tuple[str, Figures]) -> tuple[object, ...]:
+    name, each = named
+    shares = (each.working, each.build_failed, each.hallucinated, each.repaired)
+    return name, *map(_share, shares), each.regenerations
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -91,7 +108,7 @@ def _share(share: Share) -> str:
 
 
 def _counts(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{number:,} {name}" for name, number in counts.items())
+    return ", ".join(f"{number:,} {name}" for name, number in counts.items()) or "none"
 
 
 def _attempt(view: _run_view.AttemptView, full: bool) -> Iterator[str]:
@@ -104,6 +121,8 @@ def _attempt(view: _run_view.AttemptView, full: bool) -> Iterator[str]:
         yield one_line(f"crate {name}: {evidence}")
     for finding in attempt["findings"]:
         yield from _finding(finding, full)
+    for use in _run_view.overruled_in(attempt):
+        yield f"overruled: {one_line(use)}"
     for gate in attempt["gates"]:
         note = _run_view.gate_note(gate)
         yield one_line(f"gate {gate['gate']} {gate['status']}{note and ': '}{note}")

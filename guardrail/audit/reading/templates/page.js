@@ -17,7 +17,7 @@ function makeSearchable(runs) {
     texts ??= runs.map((run) => run.textContent.toLowerCase());
     const words = search.value.toLowerCase().split(/\s+/);
     runs.forEach((run, index) => {
-      run.hidden = !run.dataset.outcome.includes(outcome.value)
+      run.hidden = (outcome.value && !run.dataset.outcome.split(" ").includes(outcome.value))
         || !words.every((word) => texts[index].includes(word));
     });
     const count = runs.filter((run) => !run.hidden).length;
