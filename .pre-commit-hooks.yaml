@@ -1,16 +1,17 @@
 - id: guardrail
   name: guardrail
-  description: Stops a commit that brings in an invented or unsafe Rust crate.
-  entry: guardrail check
+  description: Stops a commit that brings in an invented or unsafe package.
+  entry: guardrail check --skip-other-files
   args: [--gates, none]
   language: python
-  files: (\.rs|(^|/)Cargo\.toml)$
-  require_serial: true
-- id: guardrail-python
-  name: guardrail (Python)
-  description: Stops a commit that brings in an invented or unsafe Python package.
-  entry: guardrail check --languages python
-  args: [--gates, none]
-  language: python
-  files: (\.(pyi?|ipynb)|(^|/)(pyproject\.toml|setup\.cfg|Pipfile|[^/]*requirements[^/]*\.txt))$
+  files: |
+    (?ix)(
+      \.(rs|py[iw]?|ipynb|[cm]?[jt]s|[jt]sx|vue|svelte|rb|rake|gemspec|gemfile)
+      | rakefile | config\.ru | requirements[^/]*\.(txt|in)
+      | (^|/)(
+        (cargo|pyproject|pylock[^/]*)\.toml | setup\.cfg | pipfile | gemfile | gems\.locked
+        | (pipfile|uv|poetry|pdm|yarn|bun|gemfile)\.lock | pnpm-lock\.yaml
+        | (package|package-lock|npm-shrinkwrap|[jt]sconfig)\.json
+      )
+    )$
   require_serial: true

@@ -5,6 +5,7 @@ python -m benchmarks.commits REPOSITORY... [--commits 50]
 Each commit is one turn: a call that writes each of its files, in git's order, and then the finish.
 Only names are checked, offline. The closed inventory holds the packages of the lock files and
 manifests that the replayed commits have, so a name that it lacks is no crate that they use.
+As a control, each turn also tries to add an invented crate to its last file.
 """
 
 import argparse
@@ -24,6 +25,10 @@ import tomli
 from guardrail_adapters.hook import respond
 
 _FILES = ("*.rs", "*Cargo.toml")
+_PLANTED = {
+    "source": "\nextern crate fastjson_turbo;\n",
+    "manifest": '\n[dependencies.fastjson_turbo]\nversion = "1"\n',
+}
 
 
 def main() -> None:
@@ -48,7 +53,7 @@ def _replay(repository: Path, scratch: Path, count: int) -> Iterator[str]:
         for commit in reversed(commits.split()):
             for moment, place, answer in _turn(copy, commit):
                 result = "unverified" if "systemMessage" in answer else "denied" if answer else "ok"
-                if answer:
+                if bool(answer) != (moment == "control"):
                     print(commit[:9], moment, place, json.dumps(answer)[:700], flush=True)
                 yield f"{moment} {result}"
 
@@ -62,12 +67,18 @@ def _turn(copy: Path, commit: str) -> Iterator[tuple[str, str, dict[str, object]
     _git(copy, "clean", "--quiet", "--force", "-d")
     time.sleep(0.03)  # A file written within a tick of the prompt counts as the agent's.
     send("UserPromptSubmit")
+    last = None
     changes = ("diff", "--name-only", "--no-renames", "-z", "HEAD", commit)
     for name in _git(copy, *changes, "--diff-filter=AM", "--", *_FILES).split("\0")[:-1]:
         content = _git(copy, "show", f"{commit}:{name}")
         write = {"file_path": str(copy / name), "content": content}
         yield "call", name, send("PreToolUse", tool_name="Write", tool_input=write)
         _git(copy, "checkout", "--quiet", commit, "--", name)
+        last = write
+    if last:  # A hook that checked nothing would deny nothing either.
+        is_source = last["file_path"].endswith(".rs")
+        last["content"] += _PLANTED["source" if is_source else "manifest"]
+        yield "control", last["file_path"], send("PreToolUse", tool_name="Write", tool_input=last)
     _git(copy, "read-tree", "--reset", "-u", commit)
     yield "finish", "", send("Stop")
 

@@ -69,12 +69,16 @@ def main() -> None:
 
         bare = _process(folder, [sys.executable, "-c", "pass"])
         floor = _process(folder, [sys.executable, "-c", _FLOOR, str(file)])
-        show(
-            "a hook call without Rust",
-            *paired(listing, bare, rounds=61),
-            against="a bare Python start",
-            at_most=3,
-        )
+        (everything := folder / "all/app").mkdir(parents=True)
+        (everything / "guardrail.toml").write_text('languages = "all"')
+        quick = {
+            "with no code": listing,
+            "with no code, and every language on": _hook(folder / "all", "Bash", command="ls -la"),
+            "in a language that is off": _hook(folder, "Bash", command="npm install zod"),
+        }
+        *calls, start = paired(*quick.values(), bare, rounds=61)
+        for work, seconds in zip(quick, calls, strict=True):
+            show(f"a hook call {work}", seconds, start, against="a bare Python start", at_most=3)
         show(
             f"a hook call that checks and logs an edit of {_SOURCE.count(chr(10))} lines",
             *paired(known, floor, rounds=31),

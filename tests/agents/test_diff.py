@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
+import yaml
 
 from guardrail import Guard, GuardrailError
 from guardrail.edge import Request, engine_of
+from guardrail.languages import SIGNS
 from guardrail_adapters.cli._diff import subjects_changed_since
 from tests.agents.projects import BROKEN, INVENTED, MAIN, MANIFEST, commit, git, logged, write
 from tests.support.command import BIN, guardrail
@@ -98,6 +101,22 @@ def test_the_gates_build_what_changed(branch):
     done = guardrail("check", "--diff", "main", "--gates", "cargo")
     assert done.returncode == 1
     assert "mismatched types" in done.stdout
+
+
+@pytest.mark.parametrize("signs", SIGNS.values(), ids=SIGNS)
+def test_pre_commit_passes_on_every_file_of_a_language(signs):
+    [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    names = [signs.manifest, *signs.manifests, *(f"a{suffix}" for suffix in signs.suffixes)]
+    paths = [folder + name.replace("*", "dev") for name in names for folder in ("", "in/")]
+    assert [path for path in paths if not re.search(hook["files"], path)] == []
+    assert not re.search(hook["files"], "README.md")
+
+
+def test_a_file_of_a_language_that_is_off_can_be_passed_over(project):
+    write(project, {"a.py": f'"""\n```rust\n{BAD}```\n"""\n', "src/lib.rs": BAD})
+    assert guardrail("check", "--skip-other-files", "a.py").returncode == 0
+    done = guardrail("check", "--skip-other-files", "a.py", "src/lib.rs")
+    assert (done.returncode, "a.py" in done.stdout) == (1, False)
 
 
 @pytest.mark.ecosystem

@@ -19,6 +19,7 @@ from guardrail.edge import (
     subjects_at,
     write_baseline,
 )
+from guardrail.replies import language_of
 from guardrail_adapters.cli._options import (
     EXIT_CODES,
     Format,
@@ -63,6 +64,10 @@ def check(
         Path | None,
         typer.Option("--write-baseline", metavar="FILE", help="Keep today's findings as old ones."),
     ] = None,
+    skip_other_files: Annotated[
+        bool,
+        typer.Option("--skip-other-files", help="Pass over named files of no language that is on."),
+    ] = False,
     style: Annotated[Format, typer.Option("--format", help="How to print the report.")] = (
         Format.text
     ),
@@ -76,6 +81,10 @@ def check(
         exclude=exclude,
         baseline=baseline,
     )
+    if paths and skip_other_files:
+        paths = [p for p in paths if not p.is_file() or language_of(p.name, settings.languages)]
+        if not paths:
+            return
     if new_baseline:
         settings = settings.model_copy(update={"baseline": None, "gates": ()})
     engine = Engine(settings, say_progress)
