@@ -51,7 +51,7 @@ def subjects_at(
         if _is_recipe(str(whole), languages):
             replies += _recipe(file, whole, project, languages)
             continue
-        if not (language := _language_of(file, languages)):
+        if not (language := _language_of(whole, languages)):
             replies.append(_reply(file, project or nearest_project(whole, languages), languages))
             continue
         home = home_of(whole.parent, language)
@@ -75,7 +75,7 @@ def _language_of(file: Path, languages: Sequence[str]) -> str | None:
     """A file that the user names, such as `deps.toml`, may be a manifest under another name."""
     suffix = file.suffix.lower()
     alike = (name for name in languages if suffix and SIGNS[name].manifest.endswith(suffix))
-    return language_of(file.name, languages) or next(alike, None)
+    return language_of(str(file), languages) or next(alike, None)
 
 
 def _by_workspace(groups: _Groups, language: str) -> list[Subject]:
@@ -115,7 +115,7 @@ def _files_at(
         # A project's Markdown is its documentation, and no model's reply.
         is_reply = name.endswith(_MARKDOWN) and not nearest_project(Path(folder), languages)
         is_code = not any(map(Path(folder).is_relative_to, tops[1:]))
-        is_wanted = is_code and (is_reply or language_of(name, languages))
+        is_wanted = is_code and (is_reply or language_of(f"{folder}/{name}", languages))
         if (
             is_wanted or _is_recipe(os.path.abspath(f"{folder}/{name}"), languages)
         ) and os.path.isfile(Path(folder, name)):

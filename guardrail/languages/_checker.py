@@ -310,6 +310,13 @@ def job_without_code(
         yield Job(settings, inventory, nothing, budget, workspace, workspace.emptied("code"))
 
 
+def newest_release_help(releases: Mapping[str, str]) -> str:
+    """For something that a package lacks, where nothing said which release the code is for."""
+    named = ", ".join(f"`{package}` {version}" for package, version in releases.items())
+    advice = "if the code is for an older one, name it in the manifest or the install command"
+    return f"help: no version is named, so the newest was used ({named}); {advice}" if named else ""
+
+
 def tool(name: str, program: str | Path | None, advice: str, *, required: bool = True) -> Tool:
     """A program as `guardrail doctor` shows it, by what it says to `--version`."""
     try:

@@ -17,7 +17,8 @@ from guardrail.languages._rulings import Ruling
 
 _PLACEHOLDER = re.compile(
     r"@?(?:my|your|our|some|another|other|example|sample|dummy|custom|hypothetical|placeholder)"
-    r"(?:[-_./].*|(?:app|module|package|project|lib|library|gem|script|file|org|company)s?\b.*|\d*)"
+    r"(?:[-_./].*|(?:app|module|package|project|lib|library|gem|script|file|org|company)s?\b.*|\d*"
+    r"|application|site|(?-i:[A-Z][a-z]\w*))|your[a-z]+|(?-i:[a-z]\w*Module|PACKAGES?)"
     r"|(?:module|package|project|library|lib|gem|app|script|file|pkg)[-_]?(?:name|\d|[a-cx-z])"
     r"|(?:original|target|mocked)[-_]?module|(?:module|package)[-_]?to[-_]?\w+"
     r"|foo|bar|baz|xxx+|xyz|path[./]to\b.*",

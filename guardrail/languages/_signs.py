@@ -35,7 +35,7 @@ class Signs(NamedTuple):
     """What a Markdown fence calls its source."""
     suffixes: tuple[str, ...]
     manifests: tuple[str, ...]
-    """File names in lower case, where `*` stands for any text."""
+    """File names in lower case, where `*` stands for any text. One may name its folder too."""
     installers: tuple[str, ...]
     """The programs that fetch its packages."""
     skipped_folders: tuple[str, ...]
@@ -92,12 +92,13 @@ class Signs(NamedTuple):
     def is_source(self, file_name: str) -> bool:
         return file_name.lower().endswith(self.suffixes) and not self.is_manifest(file_name)
 
-    def is_manifest(self, file_name: str) -> bool:
-        name = file_name.lower()
+    def is_manifest(self, path: str) -> bool:
+        parts = path.lower().replace("\\", "/").split("/")
         return any(
             name.startswith(head) and name.endswith(tail) if star else name == head
             for head, star, tail in (pattern.partition("*") for pattern in self.manifests)
+            for name in ["/".join(parts[-1 - head.count("/") :])]
         )
 
-    def owns(self, file_name: str) -> bool:
-        return file_name.lower().endswith(self.suffixes) or self.is_manifest(file_name)
+    def owns(self, path: str) -> bool:
+        return path.lower().endswith(self.suffixes) or self.is_manifest(path)

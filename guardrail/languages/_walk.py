@@ -58,4 +58,5 @@ def is_recipe(path: str) -> bool:
     if name.endswith((".yml", ".yaml")):
         return name in _CI_FILES or any(f"/{each}/" in f"{folder}/" for each in CI_FOLDERS)
     is_container = name.partition(".")[0] in ("dockerfile", "containerfile")
-    return is_container or name in _RECIPES or name.endswith(_RECIPE_SUFFIXES)
+    is_setup = name in ("setup", "bootstrap") and folder.endswith(("/bin", "/script", "/scripts"))
+    return is_container or is_setup or name in _RECIPES or name.endswith(_RECIPE_SUFFIXES)

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from guardrail.files import table_rows
-from guardrail.replies._languages import Languages
+from guardrail.languages import language_named
+from guardrail.replies._languages import Languages, holds_any
 from guardrail.replies._shell_programs import TALKERS
 
 _WORD = re.compile(
     r"""(?:[ \t]|\\[ \t]*+\n)++(?![#<>]|//|\*[*/]|\d>)
-    ((?:"[^"\n]*+"|'[^'\n]*+'|\$\{\{[^{}\n]*+\}\}|\$\([^()\n]*+\)|(?<=\w)'[a-z]|[^\s`;&|()"'\\<])++)""",
+    ((?:"[^"\n]*+"|'[^'\n]*+'|\$\([^()\n]*+\)|(?<=\w)'[a-z]|
+    [^\s`;&|()"'\\<\u2e80-\uffef])++)""",
     re.VERBOSE,
 )
 _CUE = re.compile(
@@ -29,6 +32,19 @@ _ASKS = re.compile(
 )
 _SENTENCE_END = re.compile(r"\n|[.!?;]\s")
 _NEW_COMMAND = re.compile(r"&&|\|\||[;|]|\b(?:RUN|run:|then)\s")
+# "why cargo install hangs"    "the npm install log"
+_INTRODUCES_A_TOPIC = re.compile(
+    r"(?i)\b(?:the|an?|your|my|why|when|if|whether|because|that|of|about|how|what|does|is|for|in"
+    r"|on|from|after|before|while|since|until|each|every|this)\s++$"
+)
+_INFLECTED = re.compile(r"[a-z]+(?:s|ed|ing|ly)")
+# pip.exe install a    $(PIP) install a    npm i a@${{ matrix.version }}    run: >
+_SPELLING = re.compile(
+    r"(?P<suffix>\.(?:exe|cmd)(?= ))|\$[({](?P<variable>[A-Z]{3,6})[)}](?= [a-z])"
+    r"|(?P<expression>\$\{\{[^{}\n]*+\}\})"
+    r"|(?<=: >)-?\n(?P<margin> ++)[^\n]*+(?:\n(?P=margin)[^\n]++)++"
+)
+_REMARK_MARKS = ("//", "REM", "or")
 _PUNCTUATION = ".,:!?*"
 _REACH = 200
 
@@ -38,6 +54,8 @@ class Install(NamedTuple):
     text: str
     before: str
     """What precedes it on its line."""
+    is_doubtful: bool = False
+    """Its arguments may as well be the sentence's next words."""
 
     @property
     def is_quoted(self) -> bool:
@@ -47,6 +65,8 @@ class Install(NamedTuple):
 def installs_in(text: str, languages: Languages, *, is_code: bool = False) -> Iterator[Install]:
     """With the commands that create a package, since that name is then the user's own."""
     position = 0
+    if holds_any(text, (".exe ", ".cmd ", "$", ": >")):
+        text = _SPELLING.sub(partial(_respelled, languages), text)
     while opening := languages.command_after(text, position):
         start = opening.start()
         before = text[max(start - _REACH, 0) : start].rpartition("\n")[2]
@@ -55,12 +75,18 @@ def installs_in(text: str, languages: Languages, *, is_code: bool = False) -> It
             is_code and not _NEW_COMMAND.split(before)[-1].strip(" \t-@")
         )
         words, position, is_cut = _arguments(text, opening.end(), is_code=is_whole)
-        if words and not _is_said(before) and (is_whole or _is_meant(before, words, is_cut)):
+        if not words or _is_said(before):
+            continue
+        sentence = _SENTENCE_END.split(before)[-1]
+        if is_whole or _is_meant(sentence, before, words, is_cut):
             yield found._replace(text=text[start:position])
+        elif not is_code and _may_be_meant(sentence, text[start:position], words, languages):
+            yield found._replace(text=text[start:position], is_doubtful=True)
 
 
 def before_english(words: Sequence[str]) -> Sequence[str]:
     """For a line of a script. One such word may be a package's name; two are a sentence."""
+    words = [*takewhile(lambda word: word not in _REMARK_MARKS, words)]
     english = [at for at, word in enumerate(words) if is_english(word)]
     return words[: english[0]] if english[1:] else words
 
@@ -105,15 +131,44 @@ def _is_said(before: str) -> bool:
     return bool(words) and words[0] in TALKERS and not is_english(words[0])
 
 
-def _is_meant(before: str, words: Sequence[str], is_cut: bool) -> bool:
+def _is_meant(sentence: str, before: str, words: Sequence[str], is_cut: bool) -> bool:
     """False for "why cargo install hangs on a mirror", where a plain word is no package."""
-    sentence = _SENTENCE_END.split(before)[-1]
     if withdraws(sentence):
         return False
     if _CUE.search(before[-20:]) or not words[0].isalpha():
         return True
     runner = _NEW_COMMAND.split(sentence)[-1].split()
+    # "Jalankan npm install terlebih dahulu"
+    if runner and runner[0].istitle() and words[1:] and all(map(str.isalpha, words)):
+        return False
     return not is_cut and not any(word.isascii() and is_english(word) for word in runner)
+
+
+def _may_be_meant(sentence: str, command: str, words: Sequence[str], languages: Languages) -> bool:
+    """We know too few words of most languages to tell a package from the rest of a sentence."""
+    if withdraws(sentence) or _INTRODUCES_A_TOPIC.search(sentence):
+        return False
+    language = languages.of_command(command.split())
+    if not language or not language.install.match(command):
+        return False
+    is_well_known = language_named(language.name).registry.is_starter
+    # "Sometimes cargo install hangs"
+    if _INFLECTED.fullmatch(words[0]) and not is_well_known(words[0]):
+        return False
+    return not all(word.startswith("-") or is_well_known(word) for word in words)
+
+
+def _respelled(languages: Languages, found: re.Match[str]) -> str:
+    """As a shell would have it, with every character after it left in its place."""
+    if found["suffix"]:
+        return " " * len(found[0])
+    if found["expression"]:
+        return "$".ljust(len(found[0]), "_")
+    if found["margin"]:
+        header, first, rest = found[0].split("\n", 2)
+        return f"{header}\n" + f"{first}\n{rest}".replace("\n ", "\\\n")
+    name = found["variable"].lower()
+    return name.ljust(len(found[0])) if name in languages.installers else found[0]
 
 
 @cache

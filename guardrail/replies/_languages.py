@@ -57,6 +57,7 @@ class Patterns:
         return language_named(self.name).reader()
 
     def kind_of(self, file_name: str) -> Kind | None:
+        """The name may have its folder before it."""
         if self._manifest_name.fullmatch(file_name):
             return "manifest"
         return "source" if file_name.endswith(self.signs.suffixes) else None
@@ -130,7 +131,7 @@ class Patterns:
 
     @cached_property
     def _manifest_name(self) -> re.Pattern[str]:
-        return re.compile(self._manifests)
+        return re.compile(f"(?:[^/]*/)?{self._manifests}")
 
     @cached_property
     def _mention(self) -> dict[Kind, re.Pattern[str]]:
@@ -177,7 +178,7 @@ class Languages:
         """The first words of the next command that installs or creates a package."""
         while found := self._command.search(text, position):
             before = text[max(found.start() - 2, 0) : found.start()]
-            if not re.search(r"[\w.-]\Z", before) or before == "\\n":
+            if not re.search(r"(?a)[\w.-]\Z", before) or before == "\\n":
                 return found
             position = found.start() + 1
         return None
@@ -232,4 +233,5 @@ def holds_any(text: str, words: Iterable[str]) -> bool:
 
 
 def _file_name(path: str) -> str:
-    return path[-_LONGEST_NAME:].replace("\\", "/").rpartition("/")[2].lower()
+    """With its folder's, since that makes a manifest of `requirements/dev.txt`."""
+    return "/".join(path[-_LONGEST_NAME:].replace("\\", "/").split("/")[-2:]).lower()

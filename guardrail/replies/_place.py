@@ -69,7 +69,10 @@ class Place:
             line, argv = block.line + row, tuple(install.text.split())
             cut = added((len(install.before),), block.indents[row : row + 1])
             is_advice = install.is_quoted or self.passage.is_said or block.label
-            if self.draft.origin is None and not is_advice:
+            if install.is_doubtful:
+                reason = f"a sentence may ask for `{install.text}`, which was not checked"
+                self.draft.unreadable(reason, self.languages.of_command(argv), line)
+            elif self.draft.origin is None and not is_advice:
                 read_script(install.text, self.draft, line)  # A tool will run it.
             elif not _PLAIN_WORDS.fullmatch(install.text):
                 apart = Draft(self.languages, self.origin, None)

@@ -128,6 +128,8 @@ class _Shell:
         if language := draft.languages.of_command([name, *arguments]):
             argv = (name, *(before_english(arguments) if draft.origin else arguments))
             self._installer(argv, language, at)
+            # npm install a or yarn add b
+            draft.leave(Passage(" ".join(words[len(argv) :]), at.line))
             if not language.install.match(" ".join(argv[:12])):
                 self._runner(words, stdin, at)
         elif name in ("cd", "pushd") and operands:
@@ -176,7 +178,8 @@ class _Shell:
             shell._act(programs.program_name(words[inner]), words[inner:], stdin, at)
         elif words:
             # --exec='cargo add a'
-            values = (re.sub(r"^--[\w-]++=", "", word) for word in words if " " in word)
+            texts = (word for word in words if " " in word or "\n" in word)
+            values = (re.sub(r"^--[\w-]++=", "", word) for word in texts)
             typed = [stdin] if stdin and stdin.is_typed else []
             for text, line, _ in (*(_Stream(each, at.line) for each in values), *typed):
                 draft.leave(Passage(text, line))

@@ -66,7 +66,7 @@ def brace_expansion(word: str) -> list[str]:
 
 
 def program_name(word: str) -> str:
-    return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+    return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd")
 
 
 def innermost(words: Sequence[str]) -> Sequence[str]:

@@ -7,6 +7,7 @@
 | `hook` | An event of Claude Code's, in a small Cargo project. |
 | `prompt` | The user's message. |
 | `gates`, `crates` | The gates to run, and names to add to the closed inventory. |
+| `language` | The one language that is on, if not Rust. Its well-known packages exist. |
 | `allowed` | The right verdicts. The hook's denial is `blocked`, and its notice `unverified`. |
 | `name`, `never` | If blocked, a finding names the first. No finding says the second. |
 """
@@ -20,13 +21,12 @@ from unittest.mock import patch
 import pytest
 
 from guardrail import Blocked, Guard, UnverifiedWarning, report_of
-from guardrail.files import table_rows
+from guardrail.languages import language_named
 from tests.agents.events import send
 from tests.agents.projects import MAIN, MANIFEST, write
 from tests.support.command import guardrail
-from tests.support.needs import ROOT, program
+from tests.support.needs import program
 
-_REAL_CRATES = ROOT / "guardrail/languages/rust/registry/data/starter.tsv"
 _PROMPT = "Help me with my Rust project."
 
 
@@ -39,9 +39,14 @@ def assert_holds(case, folder):
     """`folder` is an empty one for the case's files."""
     if "cargo" in case["gates"]:
         program("cargo")
-    names = [*(row[0] for row in table_rows(_REAL_CRATES)), *case.get("crates", ())]
-    (folder / "crates.txt").write_text("\n".join(names))
-    settings = {"GUARDRAIL_INVENTORY": str(folder / "crates.txt"), "GUARDRAIL_GATES": case["gates"]}
+    language = case.get("language", "rust")
+    names = (each.name for each in language_named(language).registry.starters.values())
+    (folder / "names.txt").write_text("\n".join([*names, *case.get("crates", ())]))
+    settings = {
+        "GUARDRAIL_LANGUAGES": language,
+        "GUARDRAIL_INVENTORY": f"{language}={folder / 'names.txt'}",
+        "GUARDRAIL_GATES": case["gates"],
+    }
     [run] = [run for key, run in _WAYS_IN.items() if key in case]
     with patch.dict(os.environ, settings, GUARDRAIL_AUDIT="0", GUARDRAIL_GATE_TIMEOUT="600"):
         verdict, findings, rest = run(case, folder / "app")

@@ -41,7 +41,7 @@ def changes_since_time(
 
     A `moment` of 0 is not known, and stands for now.
     """
-    files = [file for file in files if language_of(file.name, languages)]
+    files = [file for file in files if language_of(str(file), languages)]
     limits.enforce("files", len(files), limits.FILES)
     if not files:
         return []
@@ -73,7 +73,7 @@ def _artifacts(
     here = Path.cwd()
     for file, before in zip(files, earlier_texts, strict=True):
         limits.enforce(f"bytes in {file}", file.stat().st_size, limits.FILE_BYTES)
-        language = language_of(file.name, languages) or DEFAULT
+        language = language_of(str(file), languages) or DEFAULT
         yield Artifact(
             "source" if SIGNS[language].is_source(file.name) else "manifest",
             read_text(file),

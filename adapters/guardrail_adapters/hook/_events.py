@@ -102,7 +102,7 @@ class Event:
         return self.tool in _HARMLESS_TOOLS
 
     def may_hold_code(self, languages: Collection[Signs]) -> bool:
-        if any(signs.owns(self.file_name) for signs in languages):
+        if any(signs.owns(os.path.normpath(self._path)) for signs in languages):
             return True
         if self.only_edits_a_file and not is_recipe(self._path):
             return False

@@ -75,7 +75,7 @@ class Notes:
             files |= {place for place in places if signs.is_source(os.path.basename(place))}
             for package in filter(None, {nearest_manifest_folder(each, signs) for each in places}):
                 found = own_files(package, [signs])
-                files |= {os.path.join(folder, name) for folder, name in found if signs.owns(name)}
+                files |= set(filter(signs.owns, (os.path.join(*each) for each in found)))
         return sorted(file for file in files if _changed_at(file) > since)
 
     def changed_policy_files(self) -> list[str]:

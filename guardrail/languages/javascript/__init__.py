@@ -31,7 +31,7 @@ SIGNS = Signs(
         *("package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml"),
         *("yarn.lock", "bun.lock", "tsconfig.json", "jsconfig.json"),
     ),
-    installers=("npm", "pnpm", "yarn", "bun", *RUNNERS),
+    installers=("npm", "pnpm", "yarn", "bun", "deno", *RUNNERS),
     skipped_folders=("node_modules", "bower_components", "dist", "build", "out", "coverage"),
     gates=("tsc",),
     default_gates=("tsc",),
@@ -40,7 +40,8 @@ SIGNS = Signs(
     installs=(
         r"(?:(?:npm|pnpm|yarn|bun)[ \t]++"
         r"(?:(?:(?:--(?:filter|prefix|workspace|cwd|dir|registry)|-[wFC]|workspace)[ \t]++\S++"
-        rf"|-\S++|global)[ \t]++){{0,4}}(?:{_ACTIONS})(?![\w-])|npx|pnpx|bunx)"
+        rf"|-\S++|global)[ \t]++){{0,4}}(?:{_ACTIONS})(?![\w-])|npx|pnpx|bunx"
+        r"|deno[ \t]++(?:add|install)(?=[^\n]{0,200}npm:))"
     ),
     source_trace=r"""\b(?:require|import)\(|\bimport (?:\\*["']|[\w$ ,*{}]{1,200}? from )""",
     source_hints=(

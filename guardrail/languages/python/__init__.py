@@ -13,10 +13,11 @@ SIGNS = Signs(
     suffixes=(".py", ".pyi", ".pyw", ".ipynb"),
     manifests=(
         *("pyproject.toml", "requirements.txt", "requirements*.txt", "*requirements.txt"),
-        *("requirements*.in", "setup.cfg", "pipfile", "pipfile.lock", "pylock*.toml"),
+        *("requirements*.in", "requirements/*.txt", "requirements/*.in"),
+        *("setup.cfg", "pipfile", "pipfile.lock", "pylock*.toml"),
         *("uv.lock", "poetry.lock", "pdm.lock"),
     ),
-    installers=("pip", "pip3", "pipx", "pipenv", "uv", "uvx", "poetry", "pdm"),
+    installers=("pip", "pip3", "pipx", "pipenv", "uv", "uvx", "poetry", "pdm", "rye"),
     skipped_folders=("build", "dist", "site-packages", "__pypackages__"),
     gates=("ty",),
     default_gates=("ty",),
@@ -28,12 +29,12 @@ SIGNS = Signs(
         rf"|uv[ \t]++{_OPTIONS}(?:add|pip[ \t]++install|tool[ \t]++(?:install|run)"
         r"|run(?=[^\n]{0,200}[ \t](?:--with|-w)\b))"
         rf"|uvx|pipx[ \t]++{_OPTIONS}(?:install|run|inject)"
-        rf"|(?:poetry|pdm)[ \t]++{_OPTIONS}add|pipenv[ \t]++install)"
+        rf"|(?:poetry|pdm|rye)[ \t]++{_OPTIONS}add|pipenv[ \t]++install)"
     ),
     source_trace=r"\bfrom [\w.]++ import [\w(*]|\bdef \w++\([^\n]{0,200}:|\bimport [\w.]++ as \w"
     r"|(?:^|\n|\\n)import [a-z_][\w.]*+(?:\n|\\n|$)",
     source_hints=("import", "(", "="),
-    manifest_hints=("requirements",),
+    manifest_hints=("requirements", "- pip:"),
     keywords=("import", "from", "def", "class", "async"),
     lookalikes=("swift", "kotlin", "scala", "haskell", "julia", "nim", "mojo", "cython"),
     not_files=("discord.py", "web3.py", "web.py"),

@@ -20,6 +20,8 @@ from guardrail.languages.python._requirements import (
 
 _LINE = re.compile(r"^[ \t]*+([^#\s](?:[^\n\\]|\\\n?)*+)", re.MULTILINE)
 _REMARK = re.compile(r"\s(?:#|--hash|--config-settings|--global-option).*", re.DOTALL)
+# `"rich>=13",` out of a TOML array, or `- rich` out of the `pip` list of a Conda environment
+_ITEM = re.compile(r"""(["'])([\w.\[\], -]++[<>=~!].*)\1,?|- +["']?(.*?)["']?""")
 _OPTION = re.compile(r"(--[\w-]+|-\w)[ =]*(.*)")
 _IS_TOML = re.compile(r"^[ \t]*+(?:\[\[?[\w.\"-]+\]|[\w-]+ *= *[\[\"'{])", re.MULTILINE)
 _SOURCES = {
@@ -86,9 +88,11 @@ def names_in_toml(tables: Mapping[str, Any]) -> Names:
 
 def _requirements_file(text: str, file: Path | None, depth: int = 0) -> Names:
     entries: list[Requirement] = []
-    options, unreadable = [], []
+    options, unreadable, is_whole = [], [], True
     for line in _LINE.finditer(text):
         words = _REMARK.sub("", line[1].replace("\\\n", " ")).strip()
+        if item := _ITEM.fullmatch(words):
+            words, is_whole = item[2] or item[3], False
         if option := _OPTION.match(words):
             options.append(option[1])
             words = option[2] if option[1] in ("-e", "--editable") else ""
@@ -100,7 +104,7 @@ def _requirements_file(text: str, file: Path | None, depth: int = 0) -> Names:
                     entries += [each._replace(at=line.start(1)) for each in inner.requirements]
         if entry := requirement(words):
             entries.append(entry._replace(at=line.start(1)))
-    return Names((), from_indexes(entries, options), (), True, unreadable)
+    return Names((), from_indexes(entries, options), (), is_whole, unreadable)
 
 
 def _setup_cfg(text: str) -> Names:

@@ -31,6 +31,10 @@ _NAMESPACE = re.compile(
     r"|(azure\.(?:ai|mgmt|storage|keyvault|monitor|search|data|communication)\.\w+"
     r"|(?:google|azure|zope|jaraco|backports|ruamel|sphinxcontrib|repoze|flufl)\.\w+)"
 )
+_IN_A_DJANGO_APP = re.compile(
+    r"(?!django|drf|rest_)\w+\.(?:models|views|forms|urls|admin|serializers|settings|signals|tasks)"
+    r"\b"
+)
 _OF_THE_INTERPRETER = frozenset({"__main__", "__pypy__", "_typeshed", "ty_extensions"})
 _STD = Ruling("std")
 
@@ -102,7 +106,19 @@ class Scope:
         if host := _hosts().get(name):
             reason = f"comes with {host}, and not from a package"
             return imported._replace(name=name, ruling=ambiguous(name, reason))
+        if why := self._why_own(imported.path, artifact):
+            return imported._replace(name=name, ruling=ambiguous(name, why))
         return imported._replace(name=name, packages=() if package == name else (package,))
+
+    def _why_own(self, path: str, artifact: Artifact) -> str | None:
+        # import greeter_pb2
+        if path.partition(".")[0].endswith(("_pb2", "_pb2_grpc")):
+            return "may be a module that protoc generates"
+        # from polls.models import Question
+        if _IN_A_DJANGO_APP.match(path) and not self._subject.project:
+            words = f"{self._subject.prompt} {self._subject.reply} {artifact.text}"
+            return "may be a Django app of your own" if "django" in words.lower() else None
+        return None
 
     def _installed(self, path: str) -> Distribution | None:
         installed, parts = self.on_disk.installed if self.on_disk else {}, path.split(".")

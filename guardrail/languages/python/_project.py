@@ -57,8 +57,7 @@ def find_project(path: Path) -> Path | None:
 def names_in(folder: Path) -> Iterator[Names]:
     """What each manifest and lock file in this one folder holds."""
     for file in [*entries_of(folder), *entries_of(folder / "requirements")]:
-        is_listed = file.parent.name == "requirements" and file.suffix == ".txt"
-        if (SIGNS.is_manifest(file.name) or is_listed) and file.is_file():
+        if SIGNS.is_manifest(str(file)) and file.is_file():
             yield names_in_manifest(read_text(file), str(file), on_disk=True)
         elif file.name == "setup.py":
             yield names_in_source(Artifact("source", read_text(file)))

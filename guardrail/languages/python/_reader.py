@@ -19,6 +19,7 @@ _ANYWHERE = re.compile(
     r"\bfrom [a-z_][\w.]*+ import (?:[A-Z(*]|\w++(?:$|,|\\n|;))|\bimport \w++ as \w++$",
     re.MULTILINE,
 )
+_IMPORTED_AND_USED = re.compile(r"(?ms)^import ([a-z_]\w*+)$.{0,400}?\b\1\.\w++\(")
 _LONG_STRING = re.compile(r"(?s)(\"\"\"|''').*?\1")
 _CALL = re.compile(r"^[\w.]++(?:\(| = .*\w\()", re.MULTILINE)
 _SENTENCE = re.compile(
@@ -35,6 +36,7 @@ _LIST = re.compile(rf"(?:[ \t]*+(?:{_ENTRY}|(?:#|--?[a-z]|git\+)[^\n]*+)?[ \t]*+
 _PINNED = re.compile(r"^[ \t]*+[A-Za-z][\w.-]++(?:\[.*\])?[=>~]=\d++\.\d", re.MULTILINE)
 _FILE = re.compile(r"requirements[\w-]*+\.(?:txt|in)\b")
 _SECTION = re.compile(rf"^#+ *{_FILE.pattern}:?\n(?:{_ENTRY}[ \t]*+(?:\n|\Z))++", re.MULTILINE)
+_CONDAS_PIP = re.compile(r"^( *+)- pip: *+\n((?:\1 ++[-#][^\n]*+(?:\n|\Z))++)", re.MULTILINE)
 _PROMPT = re.compile(r"^[ \t]*+(?:>>>|\.\.\.)(?: |$)")
 
 
@@ -57,6 +59,7 @@ def _is_list(block: Block) -> bool:
         return False
     above = block.above.rstrip()[-200:].rpartition("\n\n")[2]
     is_named = _FILE.search(f"{above} {block.info} {block.text[:60]}") and block.label != "sh"
+    is_named = is_named or ("requirements" in above.lower() and ">=" in block.text)
     return bool(is_named or _PINNED.search(block.text) or block.label == "requirements")
 
 
@@ -90,6 +93,8 @@ def _source_in_prose(text: str) -> str | None:
 def _manifests_among(block: Block) -> Iterator[Block]:
     for section in _SECTION.finditer(block.text):
         yield block.part(block.text.count("\n", 0, section.start()), section[0].rstrip())
+    for section in _CONDAS_PIP.finditer(block.text):
+        yield block.part(block.text.count("\n", 0, section.start(2)), section[2].rstrip())
 
 
 def _is_source_file(text: str) -> bool:
@@ -114,5 +119,5 @@ READER = Reader(
     manifests_among=_manifests_among,
     is_source_file=_is_source_file,
     as_compiled=_as_compiled,
-    resembles=lambda text: _ANYWHERE.search(text) is not None,
+    resembles=lambda text: bool(_ANYWHERE.search(text) or _IMPORTED_AND_USED.search(text)),
 )

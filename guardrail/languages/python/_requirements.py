@@ -29,7 +29,7 @@ _PACKAGE_OPTIONS = ("--with", "-w", "--from", "--spec", "--preinstall")
 _WITH_VALUE = re.compile(
     r"-[CEGPbcdefioprtw]|--(?:abi|bounds|branch|build-constraints?|cache-dir|categories|cert|"
     r"client-cert|color|config-(?:file|settings?)|constraints?|default-index|dest|directory|"
-    r"editable|env-file|exclude-newer|exists-action|extras?|extra-index-url|find-links|from|"
+    r"editable|env-file|exclude-newer|exists-action|extras?|extra-index-url|features|find-links|from|"
     r"global-option|group|hash|implementation|index|index-(?:url|strategy)|install-option|"
     r"keyring-provider|link-mode|log|markers?|no-binary|no-build-isolation-package|no-group|"
     r"only-binary|only-group|optional|overrides?|package|pip-args|platform|prefix|preinstall|"
@@ -40,7 +40,7 @@ _WITH_VALUE = re.compile(
     r"with-(?:editable|requirements))"
 )
 _FLAGS = (("-f", "pipx"), ("-e", "pipx"), ("--optional", "poetry"), ("--editable", "uv"))
-_PROGRAM = re.compile(r"(?:-m)?(pip|pipx|pipenv|uv|uvx|poetry|pdm)[\d.]*")
+_PROGRAM = re.compile(r"(?:-m)?(pip|pipx|pipenv|uv|uvx|poetry|pdm|rye)[\d.]*")
 # pip install rich to get colours
 _PROSE = re.compile(r"and|or|if|to|for|then|first|before|in|on|is|from|with|via|as|[(#].*")
 
@@ -95,7 +95,7 @@ def names_in_command(argv: Sequence[str], *, may_be_prose: bool = False) -> Name
         case (
             ["pip", "install" | "download" | "wheel", *rest]
             | ["uv", "pip" | "tool", "install", *rest]
-            | ["uv" | "poetry" | "pdm", "add", *rest]
+            | ["uv" | "poetry" | "pdm" | "rye", "add", *rest]
             | ["poetry", "self", "add", *rest]
             | ["pipx" | "pipenv", "install", *rest]
             | ["pipx", "inject", _, *rest]
@@ -108,7 +108,7 @@ def names_in_command(argv: Sequence[str], *, may_be_prose: bool = False) -> Name
     files = (value for name, value in options if name in _FILE_OPTIONS)
     return Names(
         requirements=[*from_indexes(entries, [name for name, _ in options]), *inner.requirements],
-        unreadable=[*(_unread(f) for f in files if not _is_manifest(f)), *inner.unreadable],
+        unreadable=[*(_unread(f) for f in files if not SIGNS.is_manifest(f)), *inner.unreadable],
     )
 
 
@@ -163,11 +163,6 @@ def _source(address: str) -> str:
     if not _ADDRESS.match(address) or address.startswith("file:"):
         return PATH
     return "git" if address.startswith("git") else "an address"
-
-
-def _is_manifest(path: str) -> bool:
-    *folders, name = path.replace("\\", "/").split("/")
-    return SIGNS.is_manifest(name) or folders[-1:] == ["requirements"]
 
 
 def _unread(file: str) -> str:

@@ -10,7 +10,16 @@ from pathlib import Path
 from guardrail._artifacts import Artifact
 from guardrail._settings import Settings
 from guardrail.gates import Undecided
-from guardrail.languages._checker import Checked, Checker, Diagnostic, File, Job, Source, tool
+from guardrail.languages._checker import (
+    Checked,
+    Checker,
+    Diagnostic,
+    File,
+    Job,
+    Source,
+    newest_release_help,
+    tool,
+)
 from guardrail.languages._imports import Reading
 from guardrail.languages._language import Tool
 from guardrail.languages.python import SIGNS
@@ -92,6 +101,14 @@ def _check(job: Job) -> Checked:
     versions = (
         {each.name: each.version for each in installed_in(fetched).values()} if fetched else {}
     )
+    unpinned = {key_of(each.package) for each in needs if not each.requirement}
+    newest = newest_release_help({n: v for n, v in versions.items() if key_of(n) in unpinned})
+    said = [
+        each._replace(detail=newest)
+        if each.name and not scope.is_standard(each.name.partition(".")[0])
+        else each
+        for each in said
+    ]
     for package, extra in missing_extras(fetched) if fetched else ():
         if any(key_of(each.package) == key_of(package) for each in needs):
             message = f"`{package}` has no extra `{extra}`"

@@ -33,7 +33,9 @@ def read_command(argv: Sequence[str]) -> list[Requirement]:
     action = "exec" if tool in RUNNERS else next(words, "")
     if action in ("global", "workspace"):
         action = [next(words, "") for _ in range(1 if action == "global" else 2)][-1]
-    if action in INSTALL_WORDS:
+    if tool == "deno":
+        wanted = _requirements(word for word in words if word.startswith("npm:"))
+    elif action in INSTALL_WORDS:
         wanted = _requirements(words)
     elif action in CREATE_WORDS and (tool == "npm" or action == "create"):
         wanted = _programs([_initializer(next(words, ""))])

@@ -20,6 +20,8 @@ _COMMENT = re.compile(rf"({_STRING})|//[^\n]*+|/\*.*?(?:\*/|\Z)|#[^\n]*+|(?:\.\.
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+(?:[}}\]]|\Z))")
 _TABLES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 _TABLE = re.compile(rf'"({"|".join(_TABLES)})"\s*+:\s*+\{{([^{{}}]*+)')
+_RANGE = re.compile(r"[\^~]\d|\d+\.\d+\.\d+$|latest$")
+_NO_PACKAGES = ("version", "node", "npm", "vscode")
 _PAIR = re.compile(r'"([^"\n]++)"\s*+:\s*+"([^"\n]*+)"')
 
 
@@ -61,6 +63,11 @@ def read_manifest(text: str) -> Manifest:
         tables = {}
         for name, body in _TABLE.findall(_COMMENT.sub(r"\1", text)):
             tables.setdefault(name, {}).update(_PAIR.findall(body))
+    # "zod": "^3.23.0"    with no table around it
+    if not text.lstrip().startswith("{") and tables.keys().isdisjoint(_TABLES):
+        pairs = tables.items() or _PAIR.findall(text)
+        ranges = {k: v for k, v in pairs if k not in _NO_PACKAGES and _RANGE.match(str(v))}
+        tables = {**tables, "dependencies": ranges}
     return Manifest(tables, (*_listed(tables, text), *_brought(tables)), fields is not None)
 
 

@@ -61,10 +61,10 @@ def _classify(block: Block, is_topic: bool) -> Kind | None:
 
 
 def _is_manifest(block: Block) -> bool:
-    if not _MANIFEST_KEY.search(block.text) or _OTHER_MANIFEST.search(block.text):
+    if _OTHER_MANIFEST.search(block.text):
         return False
     named = _JSON_FILE.findall(f"{block.lead_in[-300:]} {block.info}")
-    return not named or any(map(SIGNS.is_manifest, named))
+    return any(map(SIGNS.is_manifest, named)) if named else bool(_MANIFEST_KEY.search(block.text))
 
 
 def _source_in_prose(text: str) -> str | None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from guardrail.languages import own_files
-from guardrail.languages._checker import Diagnostic, File, Job
+from guardrail.languages._checker import Diagnostic, File, Job, newest_release_help
 from guardrail.languages.javascript import SIGNS
 from guardrail.languages.javascript._names import is_built_in
 from guardrail.languages.javascript.project._manifests import text_at
@@ -130,7 +130,8 @@ class Judge:
             or error.code == _NO_MODULE[1]
         ):
             return self._doubt(error, f"tsc cannot resolve `{specifier}`, so it was not checked")
-        return self._fabricated(error, specifier, f"{self._named(name)} has no module `{inner}`")
+        message = f"{self._named(name)} has no module `{inner}`"
+        return self._fabricated(error, name, specifier, message)
 
     def _on_member(self, error: Error, script: Script) -> Diagnostic | None:
         node = script.node_at(error.offset_in(script.code))
@@ -159,7 +160,7 @@ class Judge:
         if steps is None or any(self._holds(folder, name) for folder in haystack):
             return self._doubt(error, f"the types of {owner} lack `{name}`, which may yet exist")
         on = f" on `{on_type.partition('<')[0]}`" if origin.is_result else ""
-        return self._fabricated(error, name, f"{owner} has no `{name}`{on}")
+        return self._fabricated(error, package, name, f"{owner} has no `{name}`{on}")
 
     def _haystack(self, origin: Origin, *, is_export: bool) -> Iterator[Path]:
         """The code that could make the member: the package's own, or a plug-in's."""
@@ -196,8 +197,11 @@ class Judge:
     def _doubt(self, error: Error, reason: str) -> Diagnostic:
         return Diagnostic(error.path, error.line, error.column, reason, is_doubt=True)
 
-    def _fabricated(self, error: Error, name: str, message: str) -> Diagnostic:
+    def _fabricated(self, error: Error, package: str, name: str, message: str) -> Diagnostic:
         found = error.as_diagnostic(self._script(error.path).code, message)
+        if self._environment.is_newest(package):
+            advice = newest_release_help(dict([facts_of(self._environment.folders[package])]))
+            found = found._replace(detail=f"{advice}\n{found.detail}")
         meant = _MEANT.findall(error.message)
         return found._replace(rule="fabricated-api", name=name, suggestions=meant)
 

@@ -81,6 +81,12 @@ class Environment:
     def versions(self) -> list[str]:
         return sorted("@".join(facts_of(folder)) for folder in self.folders.values())
 
+    def is_newest(self, name: str) -> bool:
+        """Whether it was installed for this check, with no version asked for."""
+        need, folder = self._reading.needs.get(name), self.folders.get(name)
+        is_fetched = folder and any(folder.is_relative_to(e.resolve()) for e in self._installed)
+        return bool(is_fetched and need and not need.requirement)
+
     def _link_from_project(self, file: File) -> Iterator[str]:
         """Gives the names that the project has not installed."""
         scope, place = self._reading.scope, (self._job.root / file.path).parent
