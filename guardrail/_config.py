@@ -30,6 +30,7 @@ _LISTS = (
     "deny",
     "ignore",
     "exclude",
+    "features",
 )
 _TABLES = ("rules", "tags")
 _BY_LANGUAGE = ("inventory", "index_url")

@@ -57,6 +57,8 @@ class _Keywords(TypedDict, total=False):
     workspace_cache_mb: int
     trust_unsandboxed: bool
     tests: _Path | None
+    features: Sequence[str]
+    target: str | None
     audit: bool | _Path | None
     audit_content: Literal["full", "hashes"]
     audit_files_kb: int

@@ -162,6 +162,8 @@ class Settings(_Strict):
     workspace_cache_mb: PositiveInt = 4096
     trust_unsandboxed: bool = False
     tests: Path | None = None
+    features: tuple[str, ...] = ()
+    target: str | None = None
 
     audit: Annotated[bool | str, Field(union_mode="left_to_right")] = True
     """True for the default file under `home`, or a path, or a PostgreSQL URL."""
@@ -223,6 +225,22 @@ class Settings(_Strict):
         for prefix in prefixes:
             split_language(prefix)
         return prefixes
+
+    @field_validator("features")
+    @classmethod
+    def _names_of_features(cls, features: tuple[str, ...]) -> tuple[str, ...]:
+        names = tuple(name for each in features for name in each.replace(",", " ").split())
+        for name in names:
+            if not re.fullmatch(r"(?:\w[\w-]*\??/)?\w[\w.+-]*", name):
+                raise ValueError(f"{name!r} is not a feature's name, such as `full` or `tokio/fs`")
+        return names
+
+    @field_validator("target")
+    @classmethod
+    def _name_of_a_target(cls, target: str | None) -> str | None:
+        if target and not re.fullmatch(r"\w[\w.-]*(?<!\.json)", target):
+            raise ValueError(f"{target!r} is not a target's name, such as `wasm32-unknown-unknown`")
+        return target or None
 
     @field_validator("audit", mode="before")
     @classmethod

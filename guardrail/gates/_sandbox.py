@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -34,6 +34,8 @@ class View:
     programs: Sequence[Path] = ()
     """Folders to put on its PATH."""
     cwd: Path | None = None
+    replaced: Mapping[Path, Path] = field(default_factory=dict)
+    """At each of these paths it reads another folder. Only bubblewrap can do that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +108,8 @@ def _confinement(program: str, view: View | None) -> list[str | Path]:
     words += ["--proc", "/proc", "--dev", "/dev", "--remount-ro", "/dev"]
     if view is not None:
         words += ["--bind", view.scratch, "/tmp"]
+        for path, folder in view.replaced.items():
+            words += ["--ro-bind", folder, path]
         for path in view.readable:
             words += ["--ro-bind-try", path, path]
         for path in (view.scratch, *view.writable):

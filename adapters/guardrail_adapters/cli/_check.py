@@ -49,6 +49,13 @@ def check(
     languages: LanguagesOption = None,
     inventory: InventoryOption = None,
     gates: GatesOption = None,
+    features: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LIST", help="Turn on these features of the project, as cargo would."),
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="TRIPLE", help="Check Rust for this platform.")
+    ] = None,
     diff: Annotated[
         str | None,
         typer.Option(metavar="REF", help="Report only what has come in since this git revision."),
@@ -78,6 +85,8 @@ def check(
         languages=languages,
         inventory=inventory,
         gates=gates,
+        features=features,
+        target=target,
         exclude=exclude,
         baseline=baseline,
     )

@@ -46,7 +46,7 @@ class Compilation:
     build: Build | None = None
     seconds_resolving: float = 0.0
     conditions: frozenset[str] = frozenset()
-    """What `cfg` held beyond the machine's own."""
+    """What `cfg` held."""
 
     @property
     def interruption(self) -> str:

@@ -1,15 +1,18 @@
 """Runs cargo in the sandbox, on a package whose crates are already there, and reads its answer."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from guardrail.gates import Finished, Undecided, View, digest, relative_to, remove
 from guardrail.languages.rust.build._fetch import Vendored, vendor
 from guardrail.languages.rust.build._job import PACKAGE, Job, Layout
+from guardrail.languages.rust.build._stand_ins import NOT_DOWNLOADED
 from guardrail.languages.rust.build._trust import require_harmless, untrusted_builds
+from guardrail.languages.rust.build._users_build import seed
 from guardrail.languages.rust.build.assembly import MappedSource
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic, error_in, json_lines
 from guardrail.languages.rust.project._lockfile import Lockfile
@@ -26,7 +29,22 @@ _SCRIPT_REFUSED = re.compile(r"build-script-\w+` \(exit (?:status|code): (?!12[6
 _OF_METADATA = frozenset({"E0460", "E0463", "E0464", "E0514", "E0786"})
 _MOST_ERRORS = 200
 
+ALL_TARGETS = "--all-targets"
+
 Record = Mapping[str, Any]
+
+
+class NotDownloaded(Undecided):
+    """The build needs a crate that `offline` keeps us from fetching."""
+
+
+class Unit(NamedTuple):
+    """A local target that rustc accepted."""
+
+    files: Sequence[str]
+    conditions: Sequence[str]
+    """What `cfg` held beyond the platform's own: features, `test`, and what a build script set."""
+    is_for_host: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,17 +56,27 @@ class Build:
     vendored: Vendored
     target: Path
 
+    def for_targets(self, flags: Sequence[str]) -> "Build":
+        return replace(self, layout=replace(self.layout, targets=flags))
+
 
 @dataclass(frozen=True, slots=True)
 class Compiled:
     errors: tuple[Diagnostic, ...]
-    accepted: frozenset[str]
-    """The files of every local target that rustc accepted."""
-    conditions: frozenset[str]
-    """What `cfg` holds beyond the machine's own: features, and what build scripts set."""
+    units: tuple[Unit, ...]
     programs: Mapping[str, Path] = field(default_factory=dict)
     """What was linked, by its root file."""
     cached: bool = False
+    tests_left_out: str = ""
+    """Why only the libraries and programs were checked, though all targets were asked for."""
+
+    @property
+    def accepted(self) -> frozenset[str]:
+        return frozenset(file for unit in self.units for file in unit.files)
+
+    @property
+    def conditions(self) -> frozenset[str]:
+        return frozenset(each for unit in self.units for each in unit.conditions) - {"test"}
 
 
 def prepare(job: Job, layout: Layout, lock: Lockfile, sources: Iterable[MappedSource]) -> Build:
@@ -58,12 +86,14 @@ def prepare(job: Job, layout: Layout, lock: Lockfile, sources: Iterable[MappedSo
     require_harmless(job, sources, unknown, runs=layout.model_code_runs)
     is_isolated = layout.model_code_runs and not layout.is_unchanged
     neighbours = [(str(package), package.checksum) for package in unknown]
-    name = (
-        f"target-{digest(neighbours, is_isolated and layout.contents, job.toolchain.version)[:12]}"
-    )
+    kind = (neighbours, is_isolated and layout.contents, job.toolchain.version, vendored.borrowed)
+    name = f"target-{digest(*kind)[:12]}"
     target = layout.area / name if layout.area and not is_isolated else job.workspace.area(name)
     target.mkdir(exist_ok=True)
-    job.workspace.grew |= is_isolated
+    is_new = not any(target.iterdir())
+    if vendored.borrowed and is_new:
+        seed(job, layout, vendored.borrowed, target)
+    job.workspace.grew |= is_new
     return Build(layout, lock, vendored, target)
 
 
@@ -71,14 +101,21 @@ def check(job: Job, build: Build) -> Compiled:
     layout = build.layout
     tools = (job.toolchain.version, job.toolchain.host, job.sandbox.description)
     arguments = ["check", *layout.packages, *layout.targets]
-    key = digest(arguments, layout.contents, build.lock.text, tools, Diagnostic._fields)
+    arguments += [f"--target={layout.target}"] if layout.target else []
+    shape = (Diagnostic._fields, Unit._fields)
+    key = digest(arguments, layout.contents, layout.rustflags, build.lock.text, tools, shape)
     if known := job.cache.get(key):
         errors = tuple(Diagnostic(*fields) for fields in known["errors"])
-        accepted, conditions = frozenset(known["accepted"]), frozenset(known["conditions"])
-        return Compiled(errors, accepted, conditions, cached=True)
-    compiled = compile_with(job, build, arguments)
-    sets = {"accepted": sorted(compiled.accepted), "conditions": sorted(compiled.conditions)}
-    job.cache.put(key, {"errors": compiled.errors, **sets})
+        return Compiled(errors, tuple(Unit(*fields) for fields in known["units"]), cached=True)
+    try:
+        compiled = compile_with(job, build, arguments)
+    except NotDownloaded as error:
+        if not layout.area or ALL_TARGETS not in layout.targets:
+            raise
+        # The user's own `cargo check` downloads no dev-dependencies.
+        fewer = build.for_targets([flag for flag in layout.targets if flag != ALL_TARGETS])
+        return replace(check(job, fewer), tests_left_out=str(error))
+    job.cache.put(key, {"errors": compiled.errors, "units": compiled.units})
     return compiled
 
 
@@ -89,6 +126,8 @@ def compile_with(job: Job, build: Build, arguments: Sequence[str]) -> Compiled:
     errors: dict[Diagnostic, None] = {}
     for record in records:
         if record.get("reason") == "compiler-message" and (error := error_in(record["message"])):
+            if not _is_local(record) and error.message == NOT_DOWNLOADED:
+                raise NotDownloaded(f"{NOT_DOWNLOADED} of `{record['target']['name']}`")
             if not _is_local(record) or not error.file:
                 raise build_failure(job, record["target"]["name"], error.rendered or error.message)
             errors[error._replace(rendered=_without_our_paths(error.rendered, build))] = None
@@ -105,8 +144,8 @@ def compile_with(job: Job, build: Build, arguments: Sequence[str]) -> Compiled:
     }
     if not all(path.resolve().is_relative_to(build.target) for path in programs.values()):
         raise Undecided("build code put a link in the place of the program")
-    accepted = files_read(artifacts, build)
-    return Compiled(tuple(errors)[:_MOST_ERRORS], accepted, _conditions(records), programs)
+    units = tuple(_unit(artifact, records, build) for artifact in artifacts)
+    return Compiled(tuple(errors)[:_MOST_ERRORS], units, programs)
 
 
 def _run_mending(job: Job, build: Build, command: Sequence[str | Path]) -> Finished:
@@ -141,16 +180,15 @@ def _sign_of_damage(finished: Finished, build: Build) -> str:
     return "".join(re.findall(r"^error.*", finished.stderr, re.MULTILINE)[:1]) or "no reason"
 
 
-def _conditions(records: Iterable[Record]) -> frozenset[str]:
-    return frozenset(
-        condition
-        for each in records
-        if "package_id" in each and _is_local(each)
-        for condition in (
-            *(f'feature="{name}"' for name in each.get("features", ())),
-            *each.get("cfgs", ()),
-        )
-    )
+def _unit(artifact: Record, records: Iterable[Record], build: Build) -> Unit:
+    kinds = artifact["target"]["kind"]
+    conditions = [f'feature="{name}"' for name in artifact["features"]]
+    conditions += ["test"] if artifact["profile"]["test"] else []
+    for record in records if "custom-build" not in kinds else ():
+        if record.get("package_id") == artifact["package_id"]:
+            conditions += record.get("cfgs", ())
+    is_for_host = Path(artifact["filenames"][0]).is_relative_to(build.target / "debug")
+    return Unit(sorted(files_read([artifact], build)), conditions, is_for_host)
 
 
 def local_artifacts(records: Iterable[Record]) -> list[Record]:
@@ -184,19 +222,23 @@ def run_cargo(
     env: Mapping[str, str] | None = None,
 ) -> Finished:
     """`tools` is what the sandbox must show for a program other than cargo."""
-    layout = build.layout
+    layout, vendored = build.layout, build.vendored
     view = tools or View(job.workspace.emptied("scratch"))
     view = replace(
         view,
         readable=[*view.readable, *job.toolchain.files, layout.visible, build.vendored.folder],
         writable=[build.target],
         programs=[*view.programs, job.toolchain.rustc.parent],
+        replaced={vendored.home_in_sandbox: vendored.home} if vendored.borrowed else {},
     )
+    profile = {"CARGO_PROFILE_DEV_DEBUG": "false"}
+    if vendored.borrowed:
+        profile = {k: v for k, v in os.environ.items() if k.startswith("CARGO_PROFILE_DEV_")}
     variables = {
-        "CARGO_HOME": str(build.vendored.home),
+        "CARGO_HOME": str(vendored.home_in_sandbox),
         "CARGO_TARGET_DIR": str(build.target),
         "CARGO_INCREMENTAL": "1" if layout.area else "0",
-        "CARGO_PROFILE_DEV_DEBUG": "false",
+        **profile,
         "RUSTC": str(job.toolchain.rustc),
         **(env or {}),
     }
@@ -204,7 +246,7 @@ def run_cargo(
     finished = job.sandbox.run(
         [*command, *flags, *last], view, job.budget, env=variables, doing="compiling"
     )
-    if layout.area or len(re.findall(r"^ *(?:Compiling|Checking) ", finished.stderr, re.M)) > 1:
+    if len(re.findall(r"^ *(?:Compiling|Checking) ", finished.stderr, re.M)) > 1:
         job.workspace.grew = True
     if finished.limit:
         raise job.budget.exceeded(finished.limit, "the build")
@@ -230,6 +272,6 @@ def _is_local(record: Record) -> bool:
 
 
 def _without_our_paths(text: str, build: Build) -> str:
-    crates = re.escape(str(build.vendored.home / "crates"))
-    text = re.sub(rf"{crates}[/\\]([^/\\]+)-[0-9a-f]{{8}}", r"\1", text)
+    crates = re.escape(str(build.vendored.home_in_sandbox / build.vendored.crates))
+    text = re.sub(rf"{crates}[/\\]([^/\\]+?)(?:-[0-9a-f]{{8}})?(?=[/\\])", r"\1", text)
     return text.replace(f"{build.layout.root}/", "")

@@ -102,7 +102,10 @@ def _compile(
         cargo = Outcome("inconclusive", plan.program.doubt)
     details = {**_details(plan, build, compiled), **cargo.details}
     cargo = replace(cargo, details=details)
-    return Compilation(plan, lockfile, cargo, errors, build, resolving, compiled.conditions)
+    conditions = compiled.conditions | job.toolchain.cfg_for(
+        layout.target, (*(layout.rustflags or ()),)
+    )
+    return Compilation(plan, lockfile, cargo, errors, build, resolving, conditions)
 
 
 def _sources(plan: Plan) -> list[MappedSource]:
@@ -111,6 +114,8 @@ def _sources(plan: Plan) -> list[MappedSource]:
 
 def _details(plan: Plan, build: Build, compiled: Compiled) -> dict[str, Any]:
     details: dict[str, Any] = {"cached": compiled.cached}
+    if build.layout.target:
+        details["target"] = build.layout.target
     if not build.layout.area:
         details["edition"] = plan.edition or DEFAULT_EDITION
     # The project's own dependencies are not among the needs.

@@ -76,7 +76,7 @@ class Layout:
     requirements: str
     """A digest of all that decides its lockfile; empty when it has no dependency."""
     packages: Sequence[str] = ()
-    """Cargo's flags for the packages to build."""
+    """Cargo's flags for the packages to build, and for their features."""
     targets: Sequence[str] = ()
     """Its flags for the targets to check."""
     model_code_runs: bool = False
@@ -93,6 +93,12 @@ class Layout:
     """The packages that the user's project stands for."""
     config: CargoConfig = field(default_factory=CargoConfig)
     """The harmless part of the project's cargo configuration."""
+    original: Path | None = None
+    """The user's workspace, of which this is a copy."""
+    target: str | None = None
+    """The platform to check for, if not this machine. Tests still run here."""
+    rustflags: Sequence[str] | None = None
+    """These take the place of the configuration's."""
 
     @property
     def manifest(self) -> Path:

@@ -7,7 +7,6 @@ from guardrail._artifacts import Inspection
 from guardrail.languages.rust.build._alternatives import Compilation
 from guardrail.languages.rust.build.assembly import may_hide
 from guardrail.languages.rust.project._model import CargoModel
-from guardrail.languages.rust.project._toolchain import host_conditions
 
 
 def settled_by(compilations: Sequence[Compilation], inspection: Inspection) -> frozenset[str]:
@@ -16,9 +15,8 @@ def settled_by(compilations: Sequence[Compilation], inspection: Inspection) -> f
     names |= {finding.name for finding in inspection.findings if finding.source_only}
     if not names:
         return frozenset()
-    host = host_conditions()
     blocks = [
-        (block, path not in each.cargo.details.get("not_compiled", ()), host | each.conditions)
+        (block, _was_read(path, each), each.conditions)
         for each in compilations
         for path, block in each.plan.program.blocks.items()
     ]
@@ -33,6 +31,12 @@ def settled_by(compilations: Sequence[Compilation], inspection: Inspection) -> f
         return bool(uses) and all(uses)
 
     return frozenset(filter(is_resolved, names - _asked_for(inspection)))
+
+
+def _was_read(path: str, compilation: Compilation) -> bool:
+    details, block = compilation.cargo.details, compilation.plan.program.blocks[path]
+    lost_its_tests = "tests_left_out" in details and "test" in block.vocabulary
+    return not lost_its_tests and path not in details.get("not_compiled", ())
 
 
 def _asked_for(inspection: Inspection) -> set[str]:

@@ -11,6 +11,7 @@ from guardrail.languages.rust.build._alternatives import Plan
 from guardrail.languages.rust.build._cargo import Build, Compiled
 from guardrail.languages.rust.build._dependencies import entry_for
 from guardrail.languages.rust.build._job import DEFAULT_EDITION, PACKAGE, Job, Layout
+from guardrail.languages.rust.build._platform import platform_of
 from guardrail.languages.rust.build.assembly import (
     BUILD,
     LIBRARY,
@@ -65,6 +66,8 @@ class Standalone:
             write_source(root / path, text.encode())
         has_tests = program.root.startswith("tests/") or "test" in program.vocabulary
         uses_own_macro = _is_macro(program) and program.root != LIBRARY
+        platform = platform_of(self.job)
+        features = [name for name in self.job.settings.features if name in manifest["features"]]
         return Layout(
             root,
             root,
@@ -72,7 +75,9 @@ class Standalone:
             requirements=digest(manifest["dependencies"], manifest["features"])
             if plan.needs
             else "",
-            targets=["--all-targets"] if has_tests else [],
+            packages=[f"--features={name}" for name in features],
+            targets=["--all-targets"] if has_tests and platform.has_tests else [],
+            target=platform.target,
             model_code_runs=BUILD in program.files or uses_own_macro,
         )
 
@@ -82,7 +87,7 @@ class Standalone:
         program = plan.program
         if compiled.errors:
             return self._attribute(program, compiled), compiled.errors
-        facts = self.job.toolchain.cfg | compiled.conditions
+        facts = platform_of(self.job).cfg | compiled.conditions
         for path, block in program.blocks.items():
             if path not in compiled.accepted or is_configured_out(block, facts):
                 name = block.path or "the code"

@@ -6,7 +6,7 @@ would read one. What says where crates come from is picked out here, and handed 
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 from guardrail._errors import GuardrailError
 from guardrail.files import read_toml
 from guardrail.languages.rust.project._manifest import PUBLIC_REGISTRY
-from guardrail.languages.rust.project._toml import Table, list_at, table_at
+from guardrail.languages.rust.project._toml import Table, list_at, table_at, text_at
 
 _FOLDER_KEYS = ("directory", "local-registry")
 _SOURCE_KEYS = ("replace-with", "registry", "git", "branch", "tag", "rev", *_FOLDER_KEYS)
@@ -23,6 +23,18 @@ _SOURCE_KEYS = ("replace-with", "registry", "git", "branch", "tag", "rev", *_FOL
 _BUILT_IN_PROVIDERS = ("cargo:token", "cargo:wincred", "cargo:macos-keychain", "cargo:libsecret")
 # rustflags = ["--cfg", "tokio_unstable"]
 _CFG_FLAG = re.compile(r"--cfg[ ='\",]+(\w+)(?![\w=])")
+# No flag that names a program or a file, or that makes an error of a warning.
+_HARMLESS_FLAG = re.compile(
+    r"(?:--cfg|--check-cfg)[=\0][^\0@][^\0]*|(?:-[AW]\0?|--(?:allow|warn)[=\0])[\w:-]+"
+    r"|-C\0?(?:target-cpu|target-feature|force-frame-pointers|debuginfo|split-debuginfo|opt-level"
+    r"|debug-assertions|overflow-checks|codegen-units|symbol-mangling-version)=[\w.,+-]+"
+)
+_FLAG = re.compile(r"(?:(?:-[A-Z]|--cfg|--check-cfg|--allow|--warn)\0)?[^\0]+")
+_PROFILE_KEYS = frozenset(
+    {"opt-level", "debug", "split-debuginfo", "strip", "debug-assertions", "overflow-checks"}
+    | {"lto", "panic", "codegen-units"}
+)
+_TRIPLE = re.compile(r"\w[\w.-]*(?<!\.json)")
 
 
 class Replacement(NamedTuple):
@@ -62,6 +74,47 @@ class CargoConfig:
         indexes = {name: {"index": each["index"]} for name, each in registries if "index" in each}
         flags = [f"--cfg={condition}" for condition in sorted(self.conditions)]
         return {"registries": indexes, "build": {"rustflags": flags}}
+
+    @property
+    def profile(self) -> Table:
+        """What the configuration says of the `dev` profile."""
+        return table_at(self._build, "profile")
+
+    @property
+    def target(self) -> str | None:
+        target = os.environ.get("CARGO_BUILD_TARGET") or self._build.get("target", "")
+        return target if _TRIPLE.fullmatch(target) and target != "host-tuple" else None
+
+    def rustflags(self, applies: Callable[[str], bool]) -> tuple[str, ...]:
+        """The harmless ones, from the first place that has any. `applies` picks the targets."""
+        if (encoded := os.environ.get("CARGO_ENCODED_RUSTFLAGS")) is not None:
+            flags = encoded.split("\x1f")
+        elif (spaced := os.environ.get("RUSTFLAGS")) is not None:
+            flags = spaced.split()
+        else:
+            by_target = table_at(self._build, "target-rustflags")
+            keys = sorted(filter(applies, by_target), key=lambda key: (key[:4] == "cfg(", key))
+            flags = [flag for key in keys for flag in by_target[key]] or [
+                *list_at(self._build, "rustflags"),
+                *os.environ.get("CARGO_BUILD_RUSTFLAGS", "").split(),
+            ]
+        kept = filter(_HARMLESS_FLAG.fullmatch, _FLAG.findall("\0".join(flags)))
+        return tuple(word for flag in kept for word in flag.split("\0"))
+
+    def build_folder(self, workspace: Path) -> str:
+        """Where the user's cargo keeps what it compiles. It may be a template."""
+        places = (
+            os.environ.get("CARGO_BUILD_BUILD_DIR"),
+            self._build.get("build-dir"),
+            os.environ.get("CARGO_TARGET_DIR"),
+            os.environ.get("CARGO_BUILD_TARGET_DIR"),
+            self._build.get("target-dir"),
+        )
+        return _anchored(next(filter(None, places), "target"), workspace)
+
+    @property
+    def _build(self) -> Table:
+        return table_at(_merged(self.users, self.projects), "build")
 
     @property
     def conditions(self) -> frozenset[str]:
@@ -137,7 +190,43 @@ def _harmless(tables: Table, base: Path) -> Table:
         config["registry"]["global-credential-providers"] = built_in
     if conditions := _CFG_FLAG.findall(str(table_at(tables, "build").get("rustflags"))):
         config["build"]["cfg"] = conditions
+    config["build"] |= _how_it_builds(tables, base)
     return {key: table for key, table in config.items() if table}
+
+
+def _how_it_builds(tables: Table, base: Path) -> Table:
+    """What our build must share with the user's. Cargo never sees it in this form."""
+    build = table_at(tables, "build")
+    settings = {
+        "target": text_at(build, "target"),
+        "rustflags": _rustflags_in(build),
+        "target-rustflags": {
+            key: flags
+            for key in table_at(tables, "target")
+            if (flags := _rustflags_in(table_at(tables, "target", key)))
+        },
+        "profile": _profile(table_at(tables, "profile", "dev")),
+    }
+    for key in ("target-dir", "build-dir"):
+        settings[key] = _anchored(folder, base) if (folder := text_at(build, key)) else None
+    return {key: value for key, value in settings.items() if value}
+
+
+def _rustflags_in(table: Table) -> list[str]:
+    return (text_at(table, "rustflags") or "").split() or [*map(str, list_at(table, "rustflags"))]
+
+
+def _profile(table: Table) -> Table:
+    """With its `build-override` and `package` tables."""
+    return {
+        key: _profile(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+        if key in _PROFILE_KEYS or isinstance(value, dict)
+    }
+
+
+def _anchored(folder: str, base: Path) -> str:
+    return folder if folder.startswith("{") else str(base / folder)
 
 
 def _merged(weaker: Table, stronger: Table) -> Table:

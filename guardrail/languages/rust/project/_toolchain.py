@@ -32,6 +32,19 @@ class Toolchain:
         roots = [] if self.sysroot in (Path("/usr"), Path("/usr/local")) else [self.sysroot]
         return roots if self.cargo.is_relative_to(self.sysroot) else [*roots, self.cargo]
 
+    def cfg_for(self, target: str | None, flags: tuple[str, ...]) -> frozenset[str]:
+        arguments = (*flags, f"--target={target}") if target else flags
+        return _conditions(self, arguments) if arguments else self.cfg
+
+
+@lru_cache(maxsize=16)
+def _conditions(toolchain: Toolchain, arguments: tuple[str, ...]) -> frozenset[str]:
+    facts = run([toolchain.rustc, "--print=cfg", *arguments], Budget(30), env=os.environ)
+    if facts.code != 0:
+        cause = facts.stderr.strip().partition("\n")[0]
+        raise Undecided(f"rustc refuses `{' '.join(arguments)}` ({cause})")
+    return frozenset(facts.stdout.splitlines())
+
 
 def find_toolchain(project: Path | None = None) -> Toolchain:
     """The one that the project pins, if it is installed, or else the user's default."""

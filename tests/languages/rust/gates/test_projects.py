@@ -87,7 +87,7 @@ def test_an_error_that_a_repair_brings_to_light_is_not_the_replys(project):
 
 def test_a_broken_example_does_not_hold_up_the_library(project):
     write(project, {"examples/old.rs": "fn main() { gone(); }"})
-    result = gate(check(NEW_PRICES, project=project))
+    result = gate(check(named("src/prices.rs", PRICES + "pub fn more() {}"), project=project))
     assert (result.status, result.details["earlier_errors"]) == ("passed", 1)
 
 

@@ -11,9 +11,10 @@ import tomli_w
 from guardrail._artifacts import Artifact
 from guardrail.gates import Outcome, Undecided, digest, relative_to
 from guardrail.languages.rust.build._alternatives import Plan
-from guardrail.languages.rust.build._cargo import Build, Compiled, check, prepare
+from guardrail.languages.rust.build._cargo import ALL_TARGETS, Build, Compiled, check, prepare
 from guardrail.languages.rust.build._job import Job, Layout
 from guardrail.languages.rust.build._lockfile import lock
+from guardrail.languages.rust.build._platform import Platform, platform_of
 from guardrail.languages.rust.build.assembly import (
     Block,
     MappedSource,
@@ -30,6 +31,7 @@ from guardrail.languages.rust.build.in_project._amendments import (
     requests_in,
     unvetted_packages,
 )
+from guardrail.languages.rust.build.in_project._changes import hidden_changes, stays_in_bodies
 from guardrail.languages.rust.build.in_project._placement import (
     UNPLACED,
     is_unplaced,
@@ -40,6 +42,9 @@ from guardrail.languages.rust.build.in_project._placement import (
 from guardrail.languages.rust.build.in_project._tree import SourceTree, file_text, mirror
 from guardrail.languages.rust.project._project import MANIFEST
 from guardrail.languages.rust.project._toml import Table, table_at
+
+_USUAL_TARGETS = ("--keep-going",)
+"""Those of the user's own `cargo check`: the libraries and programs."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,8 @@ class InProject:
         manifests = {folder: self._manifest(folder, plan) for folder in owners}
         layout = self._layout(changes, manifests, owners)
         if not project.runs_in_build([project.root / path for path in program.blocks]):
-            return layout
+            is_local = not plan.needs and self._stays_in_bodies(program)
+            return replace(layout, targets=_USUAL_TARGETS) if is_local else layout
         is_unchanged = all(
             file in project.files and text.rstrip() == file_text(file).rstrip()
             for file, text in changes.items()
@@ -85,7 +91,7 @@ class InProject:
         self, plan: Plan, build: Build, compiled: Compiled
     ) -> tuple[Outcome, tuple[Diagnostic, ...]]:
         program = plan.program
-        if errors := self._new_errors(program, compiled.errors):
+        if errors := self._new_errors(program, compiled.errors, build.layout.targets):
             if all(self._is_quoted(path, block) for path, block in program.blocks.items()):
                 return Outcome("inconclusive", f"the code only repeats part of {program.root}"), ()
             files = {error.file for error in errors}
@@ -93,14 +99,22 @@ class InProject:
                 file: context for file in files if (context := self._context(file, program))
             }
             return attribute(errors, contexts, self._own_names), errors
-        facts = self.job.toolchain.cfg | compiled.conditions | self.project.config.conditions
+        facts = self._platform.cfg | compiled.conditions
         unseen = [
             path
             for path, block in program.blocks.items()
             if path not in compiled.accepted or is_configured_out(block, facts)
         ]
+        hidden = self._hidden_changes(program, compiled)
+        if (unseen or hidden) and build.layout.targets != self._all_targets:
+            build = build.for_targets(self._all_targets)
+            return self.judge(plan, build, check(self.job, build))
         details: Table = {"earlier_errors": len(compiled.errors)} if compiled.errors else {}
-        if unseen and compiled.errors:
+        details |= {"tests_left_out": compiled.tests_left_out} if compiled.tests_left_out else {}
+        if (unseen or hidden) and compiled.tests_left_out and not self._judges_files:
+            reason = f"the tests could not be checked: {compiled.tests_left_out}"
+            return Outcome("inconclusive", reason, details=details), ()
+        if (unseen or hidden) and compiled.errors:
             first = compiled.errors[0]
             reason = f"the project has an error of its own ({first.file}: {first.message})"
             return Outcome("inconclusive", reason, details=details), ()
@@ -111,7 +125,50 @@ class InProject:
             return Outcome("inconclusive", f"no target of the project compiles {name} here"), ()
         details |= {"not_compiled": unseen} if unseen else {}
         outcome = acceptance(program, facts)
+        if hidden and outcome.status == "passed":
+            outcome = _not_checked(hidden)
         return replace(outcome, details={**details, **outcome.details}), ()
+
+    @cached_property
+    def _platform(self) -> Platform:
+        return platform_of(self.job, self.project.config)
+
+    @property
+    def _all_targets(self) -> tuple[str, ...]:
+        return (ALL_TARGETS, *_USUAL_TARGETS) if self._platform.has_tests else _USUAL_TARGETS
+
+    @cached_property
+    def _judges_files(self) -> bool:
+        """Whether the files themselves are under judgement, rather than a change to them."""
+        return all(b.artifacts[0].on_disk and b.artifacts[0].before is None for b in self.blocks)
+
+    def _stays_in_bodies(self, program: Program) -> bool:
+        """Then the tests cannot have been broken, and their dependencies need not be built."""
+        if self._judges_files or self.job.cargo.manifests or self.job.cargo.commands:
+            return False
+        return all(
+            (before := self._text_before(path, block)) is not None
+            and (block.artifacts[0].before is not None or not block.is_file)
+            and stays_in_bodies(before, program.files[path].text)
+            for path, block in program.blocks.items()
+        )
+
+    def _hidden_changes(self, program: Program, compiled: Compiled) -> dict[str, list[int]]:
+        """By file, the changed lines that `cfg` kept from every target that includes it."""
+        platform, hidden = self._platform, {}
+        host = self.job.toolchain.cfg if platform.target else platform.cfg
+        for path, block in program.blocks.items():
+            builds = [
+                (host if unit.is_for_host else platform.cfg).union(unit.conditions)
+                for unit in compiled.units
+                if path in unit.files
+            ]
+            first = block.artifacts[0]
+            is_new = first.changed and first.before is None
+            before = "" if is_new else self._text_before(path, block) or ""
+            if builds and (lines := hidden_changes(before, program.files[path].text, builds)):
+                hidden[path] = lines
+        return hidden
 
     @cached_property
     def _judged(self) -> set[Path]:
@@ -166,34 +223,43 @@ class InProject:
             contents=digest(copy.contents, config),
             requirements=digest(list((written | manifests).items()), project.lockfile.text, config),
             packages=self._packages(owners),
-            targets=["--all-targets", "--keep-going"],
+            targets=self._all_targets,
             unvetted=unvetted_packages(project, self._judged),
             area=area,
             lockfile=project.lockfile,
             vouched=frozenset().union(*map(project.used_by, written.keys() - self._judged)),
             config=project.config,
+            original=project.root,
+            target=self._platform.target,
+            rustflags=self._platform.rustflags,
         )
 
     def _packages(self, owners: list[Path]) -> list[str]:
         """The changed packages, and those of the workspace that use them."""
         members = self.project.members
         changed = {members[folder] for folder in owners}
-        return [
-            f"--package={name}"
+        chosen = [
+            folder
             for folder, name in members.items()
             if name in changed or not changed.isdisjoint(self.project.used_by(folder))
-        ] or ["--workspace"]
+        ]
+        flags = [f"--package={members[folder]}" for folder in chosen] or ["--workspace"]
+        # Cargo refuses another member's feature. One that no member has is left for it to refuse.
+        for feature in self.job.settings.features:
+            having = {folder for folder in members if self.project.has_feature(folder, feature)}
+            if not (having and chosen and having.isdisjoint(chosen)):
+                flags.append(f"--features={feature}")
+        return flags
 
     def _new_errors(
-        self, program: Program, errors: tuple[Diagnostic, ...]
+        self, program: Program, errors: tuple[Diagnostic, ...], targets: Sequence[str]
     ) -> tuple[Diagnostic, ...]:
         if not errors:
             return ()
-        if all(b.artifacts[0].on_disk and b.artifacts[0].before is None for b in self.blocks):
-            # The files themselves are under judgement, and nothing else is.
+        if self._judges_files:
             return tuple(error for error in errors if error.file in program.blocks)
         before = {path: self._text_before(path, block) for path, block in program.blocks.items()}
-        return new_errors(errors, self._errors_before(program, before), program, before)
+        return new_errors(errors, self._errors_before(program, before, targets), program, before)
 
     def _is_quoted(self, path: str, block: Block) -> bool:
         """A reply may show a few of a file's lines to explain them."""
@@ -208,10 +274,10 @@ class InProject:
         return file_text(file) if block.artifacts[0].before is None else block.artifacts[0].before
 
     def _errors_before(
-        self, program: Program, before: dict[str, str | None]
+        self, program: Program, before: dict[str, str | None], targets: Sequence[str]
     ) -> tuple[Diagnostic, ...]:
         changes = {self.project.root / path: text for path, text in before.items()}
-        layout = self._layout(changes, {}, self._owners(program))
+        layout = replace(self._layout(changes, {}, self._owners(program)), targets=targets)
         outcome, resolved = lock(self.job, layout, ())
         if resolved is None:
             raise Undecided(f"the project could not be built without the change: {outcome.reason}")
@@ -233,6 +299,16 @@ class InProject:
         return ErrorContext(
             inspection, self.blocks, block, block.source + MappedSource.added(""), is_whole=True
         )
+
+
+def _not_checked(hidden: Mapping[str, list[int]]) -> Outcome:
+    places = [f"{path}:{line}" for path, lines in hidden.items() for line in lines]
+    more = f" and {len(places) - 1} more" if len(places) > 1 else ""
+    reason = (
+        f"the rest compiles, but `cfg` keeps changed lines from the compiler ({places[0]}{more}); "
+        "set `features` or `target` to have them checked"
+    )
+    return Outcome("inconclusive", reason, details={"unchecked_lines": places})
 
 
 def new_errors(

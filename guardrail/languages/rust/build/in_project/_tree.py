@@ -91,6 +91,15 @@ class SourceTree:
         package = self.packages[folder]
         return {entry.package for entry in (*package.entries, *package.manifest.mentioned)}
 
+    def has_feature(self, folder: Path, feature: str) -> bool:
+        """`full`, the name of an optional dependency, or `tokio/full`."""
+        package = self.packages[folder]
+        owner, slash, _ = feature.partition("/")
+        keys = {entry.key for entry in package.entries if slash or entry.optional}
+        return owner.rstrip("?") in keys | {
+            *([package.manifest.package] if slash else package.manifest.features)
+        }
+
     def crate_root(self, folder: Path) -> Path | None:
         """The file of its library, or else of its first program."""
         given = self.packages[folder].manifest.paths_of
