@@ -9,7 +9,7 @@ from pathlib import Path
 
 from guardrail_adapters.testing import Raw, Say, ScriptedModel
 from tests.agents.projects import write
-from tests.support.command import BIN
+from tests.support.command import BIN, guardrail
 from tests.support.ecosystem import node_env
 
 SERVER = {"command": str(BIN / "guardrail"), "args": ["mcp"]}
@@ -46,17 +46,12 @@ class Claude:
     @contextmanager
     def session(self, steps, home, project):
         """Yields the command, its variables, and the requests that the model gets."""
-        script = iter(steps)
-
-        def reply(request):
-            return _say(next(script, "Done.")) if request.get("tools") else "A title"
-
         # npm may be set not to run the script that puts the binary in place; this finds it.
         wrapper = _modules(self) / "@anthropic-ai/claude-code/cli-wrapper.cjs"
         servers = json.dumps({"mcpServers": {"guardrail": SERVER}})
         command = ["node", wrapper, "-p", "Go.", "--mcp-config", servers]
         command += ["--allowedTools", "Bash,Read,Edit,mcp__guardrail"]
-        with ScriptedModel(always=reply) as model:
+        with _chat_model(steps) as model:
             variables = {
                 "ANTHROPIC_BASE_URL": model.url,
                 "ANTHROPIC_API_KEY": "scripted",
@@ -162,6 +157,46 @@ class Gemini:
                 yield command, variables, server.requests
             finally:
                 server.shutdown()
+
+
+class Copilot:
+    name = "copilot"
+    package = "@github/copilot@1.0.102"
+
+    def shell(self, command):
+        return "bash", {"command": command, "description": "Run it."}
+
+    def read(self, file):
+        return []
+
+    def edit(self, file, old, new):
+        return "edit", {"path": str(file), "old_str": old, "new_str": new}
+
+    def look_up(self, name):
+        return f"guardrail-{LOOKUP}", {"names": [name]}
+
+    @contextmanager
+    def session(self, steps, home, project):
+        guardrail("init", "--agents", self.name, "--mcp", "--no-warm")
+        with _chat_model(steps) as model:
+            variables = {
+                "COPILOT_OFFLINE": "true",
+                "COPILOT_AUTO_UPDATE": "false",
+                "COPILOT_PROVIDER_BASE_URL": model.openai_url,
+                "COPILOT_MODEL": "scripted",
+                # With `-p` there is nobody to ask whether the folder is trusted.
+                "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS": "true",
+                "GITHUB_COPILOT_PROMPT_MODE_WORKSPACE_MCP": "true",
+            }
+            command = [_modules(self) / ".bin/copilot", "--allow-all-tools", "-p", "Go."]
+            yield command, variables, model.requests
+
+
+def _chat_model(steps):
+    script = iter(steps)
+    return ScriptedModel(
+        always=lambda request: _say(next(script, "Done.")) if request.get("tools") else "A title"
+    )
 
 
 class _GeminiModel(BaseHTTPRequestHandler):

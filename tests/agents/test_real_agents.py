@@ -8,7 +8,7 @@ from itertools import groupby
 import pytest
 
 from tests.agents.projects import INVENTED, KNOWN, MAIN, MANIFEST, commit, logged, write
-from tests.agents.real_agents import Claude, Codex, Gemini, environment
+from tests.agents.real_agents import Claude, Codex, Copilot, Gemini, environment
 from tests.support.command import guardrail
 from tests.support.needs import program
 from tests.support.npm import NpmRegistry
@@ -34,7 +34,9 @@ def steer(agent, steps, home, project, **more_variables):
 
 
 @pytest.mark.ecosystem
-@pytest.mark.parametrize("agent", [Claude(), Codex(), Gemini()], ids=lambda agent: agent.name)
+@pytest.mark.parametrize(
+    "agent", [Claude(), Codex(), Gemini(), Copilot()], ids=lambda agent: agent.name
+)
 def test_an_agent_is_stopped_and_then_allowed_the_correction(agent, project, tmp_path):
     program("cargo")
     home, file, log = tmp_path / "home", project / "src/main.rs", tmp_path / "audit.db"
