@@ -127,7 +127,7 @@ def test_each_agent_is_denied_and_allowed_in_its_own_words(agent, call):
     assert INVENTED in REASONS[agent](send(agent, call(BAD)))
     assert send(agent, call("use std::fs;\n")) == ({"cancel": False} if agent == "cline" else None)
     assert [
-        (run.outcome, run.request["conversation"], run.request["tags"]["agent"]) for run in logged()
+        (run.verdict, run.request["conversation"], run.request["tags"]["agent"]) for run in logged()
     ] == [(verdict, "talk", agent) for verdict in ("blocked", "passed")]
 
 

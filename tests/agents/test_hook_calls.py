@@ -67,7 +67,7 @@ def test_each_agent_is_denied_and_allowed_in_its_own_words(agent, tool, argument
         assert allowed is None
     assert (project / "src/main.rs").read_text() == MAIN
     assert [
-        (run.outcome, run.request["via"], run.request["conversation"], run.request["tags"]["agent"])
+        (run.verdict, run.request["via"], run.request["conversation"], run.request["tags"]["agent"])
         for run in logged()
     ] == [(verdict, "hook", CONVERSATION, agent) for verdict in ("blocked", "passed")]
 
@@ -336,7 +336,7 @@ def test_a_fault_is_logged_and_follows_the_policy(fault, policy, monkeypatch, pr
 
     assert cause in (denial(answer) if policy == "block" else answer.pop("systemMessage"))
     assert policy == "block" or answer == {}
-    assert [(run.outcome, run.request["conversation"]) for run in logged()] == [
+    assert [(run.verdict, run.request["conversation"]) for run in logged()] == [
         ("unverified", CONVERSATION)
     ]
 

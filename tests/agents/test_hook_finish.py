@@ -40,7 +40,7 @@ def test_the_gates_run_at_the_finish_and_not_on_an_edit(project, monkeypatch):
     assert "src/main.rs:2:" in answer["reason"]
     write(project, {"src/main.rs": MAIN})
     assert finish(stop_hook_active=True) is None
-    assert [run.outcome for run in logged()] == ["passed", "blocked", "passed"]
+    assert [run.verdict for run in logged()] == ["passed", "blocked", "passed"]
     assert sorted(each.name for each in project.iterdir()) == ["Cargo.toml", "src"]
 
 
@@ -169,7 +169,7 @@ def test_work_that_ran_out_of_time_stays_owed_until_it_is_checked(project, monke
     assert finish() is None
     begin_turn()
     assert finish() is None
-    assert [run.outcome for run in logged()] == ["unverified", "unverified", "blocked", "passed"]
+    assert [run.verdict for run in logged()] == ["unverified", "unverified", "blocked", "passed"]
 
 
 def test_work_stays_owed_if_the_agent_ends_the_hook_and_the_users_does_not(project, monkeypatch):
@@ -197,7 +197,7 @@ def test_a_full_queue_is_a_refusal_and_then_a_debt(project, monkeypatch):
         assert "checked again" in finish()["systemMessage"]
     begin_turn()
     assert finish() is None
-    assert logged()[-1].outcome == "passed"
+    assert logged()[-1].verdict == "passed"
 
 
 @pytest.mark.parametrize(("setting", "least", "most"), [("", 500, 570), ("20", 20, 20)])
