@@ -1,6 +1,6 @@
 """How often a real model repairs a short failing program in one round, and in how many tokens.
 
-    python -m benchmarks.repairs http://127.0.0.1:11434/v1 MODEL [--edits] [--show]
+    python -m benchmarks.repairs http://127.0.0.1:11434 OLLAMA_MODEL [--edits] [--show]
 
 Each program stands in for the model's first reply, so only the repair is generated. A repair
 passes the cargo gate and still prints the program's line. Only the public interface is used, so any
@@ -17,7 +17,8 @@ from pathlib import Path
 
 from guardrail import Guard, UnverifiedWarning, report_of
 
-_MOST_TOKENS = 200
+# On a busy machine, several threads spend their time waiting for each other.
+_SAMPLING = {"num_predict": 200, "temperature": 0, "num_thread": 1}
 _PROGRAMS = {
     "counts to three": "let n = 0;\nfor _ in 0..3 {\n    n += 1;\n}",
     "counts the keys of a map": "let mut m = HashMap::new();\nm.insert(1, 2);\nlet n = m.len();",
@@ -42,22 +43,17 @@ def _model(options: argparse.Namespace, first: str, counts: Counter[str]):
     def complete(*, messages):
         if len(messages) == 1:
             return first
-        body = {"model": options.model, "messages": messages, "max_tokens": _MOST_TOKENS}
-        request = urllib.request.Request(
-            f"{options.url}/chat/completions",
-            json.dumps({**body, "temperature": 0}).encode(),
-            {"Content-Type": "application/json"},
-        )
+        body = {"model": options.model, "messages": messages, "stream": False, "options": _SAMPLING}
+        request = urllib.request.Request(f"{options.url}/api/chat", json.dumps(body).encode())
         with urllib.request.urlopen(request, timeout=600) as response:
             answer = json.load(response)
-        [choice], usage = answer["choices"], answer["usage"]
         counts["calls"] += 1
-        counts["calls cut off"] += choice["finish_reason"] == "length"
-        counts["input tokens"] += usage["prompt_tokens"]
-        counts["output tokens"] += usage["completion_tokens"]
+        counts["calls cut off"] += answer["done_reason"] == "length"
+        counts["input tokens"] += answer["prompt_eval_count"]
+        counts["output tokens"] += answer["eval_count"]
         if options.show:
-            print(messages[-1]["content"], choice["message"]["content"], sep="\n-----\n")
-        return choice["message"]["content"]
+            print(messages[-1]["content"], answer["message"]["content"], sep="\n-----\n")
+        return answer["message"]["content"]
 
     return complete
 

@@ -4,11 +4,11 @@ import logging
 import re
 from pathlib import Path
 
-from guardrail._answers import Question
+from guardrail._answers import Answer, Question
 from guardrail._settings import Settings
 from guardrail.defences._grounding import LONGEST_QUERY, quoted
 from guardrail.inventory import Inventory
-from guardrail.languages import language_named
+from guardrail.languages import SIGNS, language_named
 from guardrail.languages._api import ApiItem, ApiScope, most_relevant
 
 _log = logging.getLogger("guardrail")
@@ -53,11 +53,21 @@ def _packages(task: str, inventory: Inventory, project: Path | None) -> list[str
     signed = dict.fromkeys(name for each in re.findall(_SIGNS_OF_A_NAME, task) for name in each)
     names = [n for n in signed if inventory.registry.is_valid(n) and not language.is_built_in(n)]
     answers = inventory.ask([Question(name, local_only=True) for name in names])
-    named = [a.package for a in answers if a.existence == "exists" and a.package and not a.concerns]
+    named = [a.package for a in answers if a.package and _is_meant(a, task, inventory)]
     mentioned = set(re.findall(r"[\w-]+", task.lower()))
     fitting = {each.name for each in inventory.search(task, limit=50)} if declared else set()
     ranked = sorted(declared, key=lambda each: (each not in mentioned, each not in fitting))
     return list(dict.fromkeys([*named, *ranked]))
+
+
+def _is_meant(answer: Answer, task: str, inventory: Inventory) -> bool:
+    """Somebody has published `threads`, but "with threads" does not ask for that."""
+    name = answer.question.name
+    is_familiar = answer.source in ("list", "allow") or inventory.registry.is_starter(name)
+    quoted_name, noun = re.escape(f"`{name}`"), SIGNS[inventory.language].noun
+    is_spelt_out = re.search(f"{quoted_name} {noun}|{noun} {quoted_name}", task)
+    is_accepted = answer.existence == "exists" and not answer.concerns
+    return is_accepted and bool(is_familiar or is_spelt_out)
 
 
 def _line(item: ApiItem) -> str:

@@ -46,7 +46,8 @@ def _matches(
     pattern: str, artifact: Artifact, lines: Sequence[str]
 ) -> Iterator[tuple[int, re.Match[str]]]:
     own = lines[artifact.line - 1 : artifact.line + artifact.text.count("\n")]
-    for number, line in enumerate(own if artifact.origin == REPLY else (), artifact.line):
+    is_editable = artifact.origin == REPLY and artifact.before is None
+    for number, line in enumerate(own if is_editable else (), artifact.line):
         if found := re.search(pattern, line):
             yield number, found
 

@@ -3,7 +3,10 @@
 import pytest
 
 from guardrail import Guard
+from guardrail.edge import load_settings
+from guardrail.inventory import Snapshots
 from tests.gates.checking import write
+from tests.support.dump import Dump
 
 
 def guidance(task, **settings):
@@ -44,6 +47,16 @@ def test_a_projects_dependency_is_given_at_its_version(tmp_path):
 )
 def test_only_an_accepted_name_reaches_the_registry(registry, task, settings):
     assert (guidance(task, **settings), registry.requests) == ("", [])
+
+
+def test_a_little_known_crate_counts_only_when_it_is_spelt_out(monkeypatch, tmp_path):
+    monkeypatch.delenv("GUARDRAIL_INVENTORY")
+    monkeypatch.setenv("GUARDRAIL_HOME", str(tmp_path / "home"))
+    dump = Dump()
+    dump.add("greet")
+    Snapshots(load_settings()).add(str(dump.write(tmp_path / "db-dump.tar.gz")))
+    assert guidance("Salute with greet.") == ""
+    assert "greet::salute" in guidance("Salute with the `greet` crate.")
 
 
 def test_a_crate_that_cannot_be_read_costs_only_its_own_signatures():

@@ -121,6 +121,14 @@ def test_what_could_change_the_meaning_is_left_to_the_model(code, hint):
     assert not hint or hint not in reprompt.lower()
 
 
+def test_a_diff_is_never_changed(tmp_path):
+    files = {"Cargo.toml": '[package]\nname = "demo"', "src/main.rs": "fn main() {\n}\n"}
+    diff = "--- a/src/main.rs\n+++ b/src/main.rs\n@@ -1,2 +1,3 @@\n fn main() {\n+    {}\n }"
+    reply = fenced(diff.replace("{}", "HashSet::from([1]);"), "diff")
+    [finding] = check(reply, project=write(tmp_path / "demo", files)).findings
+    assert (finding.rule, finding.fix) == ("build-error", [])
+
+
 def test_a_fix_that_does_not_mend_the_reply_leaves_it_its_reprompt():
     faulty = fenced('fn main() { thread::yield_now(); let _: u8 = ""; }')
     response, [reprompt] = ask(faulty, SOUND, fixable=["module-as-crate"], max_regenerations=1)

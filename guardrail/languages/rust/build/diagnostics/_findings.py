@@ -86,6 +86,9 @@ def _fix(error: Diagnostic, context: ErrorContext) -> list[Insertion]:
     origin = context.source.origin(error.insertion_line) if error.insertion else None
     if origin is None or origin.artifact.origin != REPLY:
         return []
+    if origin.artifact.before is not None or origin.artifact.fragment:
+        # An edit must go on matching the file that it is for.
+        return []
     line, column = origin.artifact.position(origin.line, error.insertion_column)
     written = "".join(context.inspection.subject.reply.split("\n")[line - 1 : line])
     code = context.source.line(error.insertion_line)
