@@ -54,6 +54,8 @@ def test_what_does_not_exist_is_found_in_spite_of_comments_and_other_blocks_erro
     by_name = {finding.name: finding for finding in report.findings}
     assert by_name["helo"].suggestions == ["hello"]
     assert by_name["helo"].message == "`greet` 1.0.0 has no `helo`"
+    assert "the newest was used (`greet` 1.0.0)" in by_name["helo"].detail
+    assert "newest" not in by_name["sum"].detail
     assert by_name["shout"].source_line[by_name["shout"].column - 1 :] == "shout();"
 
 

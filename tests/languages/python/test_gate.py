@@ -140,3 +140,10 @@ def test_the_api_command_reads_a_package_that_it_does_not_run(index):
     ]
     code, answer = api("greeter.Card.sendd")
     assert (code, answer["items"], answer["suggestions"]) == (1, [], ["greeter.Card.send"])
+
+
+def test_a_finding_says_when_the_newest_release_was_assumed(check):
+    [finding] = check("import greeter\ngreeter.helo()").findings
+    assert "the newest was used (`greeter` 1.0)" in finding.detail
+    [finding] = check("!pip install greeter==1.0\nimport greeter\ngreeter.helo()").findings
+    assert "newest" not in finding.detail

@@ -105,3 +105,12 @@ def test_versions_match_as_they_do_in_rubygems(tmp_path):
 
     matches = language_named("ruby").registry.versions.matches
     assert [pair for pair, true in zip(pairs, truth, strict=True) if matches(*pair) != true] == []
+
+
+def test_real_gem_installs_from_the_index_that_was_asked(server, tmp_path):
+    server.publish("greeter")
+    assert check("Run `gem install greeter`.").verdict == "passed"
+
+    output_of(program("gem"), "install", "greeter", "--install-dir", tmp_path / "gems", "-N")
+
+    assert (tmp_path / "gems/gems/greeter-1.0.0/lib/greeter.rb").is_file()
