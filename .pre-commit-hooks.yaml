@@ -7,7 +7,7 @@
   files: |
     (?ix)(
       \.(rs|py[iw]?|ipynb|[cm]?[jt]s|[jt]sx|vue|svelte|rb|rake|gemspec|gemfile)
-      | rakefile | config\.ru | requirements[^/]*\.(txt|in)
+      | rakefile | config\.ru | requirements/?[^/]*\.(txt|in)
       | (^|/)(
         (cargo|pyproject|pylock[^/]*)\.toml | setup\.cfg | pipfile | gemfile | gems\.locked
         | (pipfile|uv|poetry|pdm|yarn|bun|gemfile)\.lock | pnpm-lock\.yaml

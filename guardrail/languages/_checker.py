@@ -44,6 +44,8 @@ from guardrail.languages._language import Tool
 _CUT_OFF = "the reply was cut off in the middle of its code"
 # After this long an environment is installed again, since newer releases may be out.
 _FRESH_SECONDS = 7 * 24 * 3600
+# key = <your key>
+_BLANK = re.compile(r"[=:(,] ?<[A-Za-z][\w -]*+>")
 _PLAIN_PATH = re.compile(r"(?:\w[\w.@\[\]-]{0,99}/){0,20}\w[\w.@\[\]-]{0,99}", re.ASCII)
 
 
@@ -352,7 +354,8 @@ def _located(
 
 
 def _is_excused(said: Diagnostic, file: File) -> bool:
-    is_partial = file.artifact.fragment and said.rule == "build-error"
+    has_blank = not file.artifact.on_disk and _BLANK.search(_line_of(file.source.text, said.line))
+    is_partial = bool(file.artifact.fragment or has_blank) and said.rule == "build-error"
     return (
         said.is_doubt or is_partial or (file.artifact.said_to_fail and said.rule != "unsafe-crate")
     )

@@ -11,6 +11,7 @@ from guardrail import Blocked, report_of
 from guardrail.edge import Reply
 from guardrail.replies import artifacts_in
 from guardrail.replies.prose import Prose
+from guardrail_adapters.wire import CONVERSE, GEMINI, OLLAMA
 from guardrail_adapters.wire.streams import EventReader, encoded
 from tests.clients.replies import ASKED, CLEAN, using
 from tests.support.needs import shared_data
@@ -235,3 +236,25 @@ def test_code_from_a_tools_result_is_not_the_users_own(guard, arguments, verdict
     except Blocked as blocked:
         report = blocked.report
     assert report.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("wire", "key", "said", "result"),
+    [
+        (OLLAMA, "messages", ASKED, {"role": "tool", "content": PASTED}),
+        (
+            GEMINI,
+            "contents",
+            {"role": "user", "parts": [{"text": ASKED["content"]}]},
+            {"role": "user", "parts": [{"function_response": {"response": {"output": PASTED}}}]},
+        ),
+        (
+            CONVERSE,
+            "messages",
+            {"role": "user", "content": [{"text": ASKED["content"]}]},
+            {"role": "user", "content": [{"toolResult": {"content": [{"text": PASTED}]}}]},
+        ),
+    ],
+)
+def test_a_tools_result_is_no_part_of_the_prompt(wire, key, said, result):
+    assert wire.bodies.prompt({key: [said, result]}) == ASKED["content"]

@@ -88,7 +88,9 @@ def _adding(specs: list[_Spec], scope: Scope) -> Subject:
     """The commands that would add the packages, a line each: so a look-up and the hook agree."""
     signs = SIGNS[scope.language]
     words = (signs.version_mark.join(filter(None, spec)) for spec in specs)
-    commands = ((*signs.add_command.split(), word) for word in words)
+    # faraday --version 2
+    parts = signs.version_mark.count(" ")
+    commands = ((*signs.add_command.split(), *word.split(" ", parts)) for word in words)
     artifacts = (
         Artifact("command", shlex.join(argv), "<names>", line, argv=argv, language=scope.language)
         for line, argv in enumerate(commands, 1)

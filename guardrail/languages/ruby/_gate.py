@@ -105,8 +105,8 @@ class _Check:
 
     def _excuse(self, file: File, line: int, message: str) -> str | None:
         text, version = file.source.text, self._ruby.version
-        if "<%" in text and file.artifact.on_disk:
-            return f"{file.path} is a template"
+        if "<%" in text:
+            return f"{file.path if file.artifact.on_disk else 'the code'} is a template"
         if _OUT_OF_PLACE.search(message):
             return "the code is part of a method or a block that is not shown"
         is_older = order(version) < order(self._scope.ruby_version or "0")

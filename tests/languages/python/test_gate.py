@@ -147,3 +147,7 @@ def test_a_finding_says_when_the_newest_release_was_assumed(check):
     assert "the newest was used (`greeter` 1.0)" in finding.detail
     [finding] = check("!pip install greeter==1.0\nimport greeter\ngreeter.helo()").findings
     assert "newest" not in finding.detail
+
+
+def test_a_blank_to_fill_in_is_no_syntax_error(check):
+    assert check("import os\nkey = <your key>").gates[0].status == "inconclusive"

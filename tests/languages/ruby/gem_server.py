@@ -3,8 +3,10 @@
 import gzip
 import hashlib
 import io
+import subprocess
 import tarfile
 
+from tests.support.needs import program
 from tests.support.registry import Registry
 
 _SPECIFICATION = """--- !ruby/object:Gem::Specification
@@ -41,6 +43,15 @@ class GemServer(Registry):
         line += f"|checksum:{hashlib.sha256(archive).hexdigest()}"
         line += f",created_at:{created}T00:00:00Z\n" if created else "\n"
         self._pages[f"/info/{name}"] = self._pages.get(f"/info/{name}", b"---\n") + line.encode()
+
+    def offer_specification(self, name, version="1.0.0"):
+        """`gem install` wants it in Ruby's own binary form, which takes Ruby to write."""
+        script = "print Zlib.deflate(Marshal.dump(Gem::Specification.from_yaml(STDIN.read)))"
+        text = _SPECIFICATION.format(name=name, version=version, extensions=[], files=[])
+        argv = [program("ruby"), "-rzlib", "-e", script]
+        done = subprocess.run(argv, input=text.encode(), capture_output=True, check=True)
+        self._pages[f"/quick/Marshal.4.8/{name}-{version}.gemspec.rz"] = done.stdout
+        self._pages["/"] = b"A compact index"
 
     def yank(self, name):
         self._pages[f"/info/{name}"] = b"---\n"

@@ -22,6 +22,8 @@ def check(code, **settings):
         ('begin\n  require "json/turbo"\nrescue LoadError\nend', "passed"),
         ('# a.rb\nputs 1\n# b.rb\nrequire_relative "a"', "passed"),
         ('require_relative "unseen"', "inconclusive"),
+        ("<%= link_to 'Home', root_path %>", "inconclusive"),
+        ("key = <your key>", "inconclusive"),
         ('require "sketchup"', "inconclusive"),
         ("def go\n  puts 1", "failed"),
         ("def go\n  LIMIT = 1\nend", "failed"),

@@ -109,6 +109,7 @@ def test_versions_match_as_they_do_in_rubygems(tmp_path):
 
 def test_real_gem_installs_from_the_index_that_was_asked(server, tmp_path):
     server.publish("greeter")
+    server.offer_specification("greeter")
     assert check("Run `gem install greeter`.").verdict == "passed"
 
     output_of(program("gem"), "install", "greeter", "--install-dir", tmp_path / "gems", "-N")
