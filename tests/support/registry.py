@@ -165,6 +165,9 @@ class _Handler(BaseHTTPRequestHandler):
             unchanged = self.headers["If-None-Match"] == tag
             self._send(304 if unchanged else 200, b"" if unchanged else body, {"ETag": tag})
 
+    def do_HEAD(self):
+        self._send(404 if self.server.registry._body(self.path) is None else 200)
+
     def _misbehave(self, fault, retry_after):
         closing = self.server.registry._closing
         self.close_connection = isinstance(fault, str) and fault != "html"

@@ -26,6 +26,7 @@ _OWN_WORDS = re.compile(r"\bconsole\.log\(|\bmodule\.exports\b|^export default |
 _MANIFEST_KEY = re.compile(
     r'"(?:(?:d|(?:dev|peer|optional)D)ependencies|compilerOptions|scripts)"\s*+:\s*+\{'
 )
+_ENTRY = re.compile(r'\s*+"[^"\n]++"\s*+:\s*+"')
 _STARTS_AS_JSON = re.compile(r'(?:\s|//[^\n]*+|\.\.\.)*+(?:\{(?:\s|//[^\n]*+|\.\.\.,?)*+)?"')
 # Unity, vcpkg, Composer and .NET keep their own dependencies in JSON.
 _OTHER_MANIFEST = re.compile(r'"com\.unity\.|"require(?:-dev)?"\s*:|"frameworks"\s*:|vcpkg')
@@ -64,7 +65,10 @@ def _is_manifest(block: Block) -> bool:
     if _OTHER_MANIFEST.search(block.text):
         return False
     named = _JSON_FILE.findall(f"{block.lead_in[-300:]} {block.info}")
-    return any(map(SIGNS.is_manifest, named)) if named else bool(_MANIFEST_KEY.search(block.text))
+    has_table = _MANIFEST_KEY.search(block.text) is not None
+    if not named:
+        return has_table
+    return any(map(SIGNS.is_manifest, named)) and bool(has_table or _ENTRY.match(block.text))
 
 
 def _source_in_prose(text: str) -> str | None:
