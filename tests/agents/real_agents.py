@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from guardrail_adapters.hook._install import add_server
 from guardrail_adapters.testing import Raw, Say, ScriptedModel
 from tests.agents.projects import write
-from tests.support.command import BIN, guardrail
+from tests.support.command import BIN
 from tests.support.ecosystem import node_env
+from tests.support.npm import NpmRegistry
 
 SERVER = {"command": str(BIN / "guardrail"), "args": ["mcp"]}
 LOOKUP = "guardrail_lookup_crates"
@@ -177,7 +179,7 @@ class Copilot:
 
     @contextmanager
     def session(self, steps, home, project):
-        guardrail("init", "--agents", self.name, "--mcp", "--no-warm")
+        add_server(self.name, str(BIN / "guardrail"))
         with _chat_model(steps) as model:
             variables = {
                 "COPILOT_OFFLINE": "true",
@@ -190,6 +192,40 @@ class Copilot:
             }
             command = [_modules(self) / ".bin/copilot", "--allow-all-tools", "-p", "Go."]
             yield command, variables, model.requests
+
+
+class OpenCode:
+    name = "opencode"
+    package = "opencode-ai@1.19.5"
+
+    def shell(self, command):
+        return "bash", {"command": command, "description": "Run it."}
+
+    def read(self, file):
+        return [("read", {"filePath": str(file)})]
+
+    def edit(self, file, old, new):
+        return "edit", {"filePath": str(file), "oldString": old, "newString": new}
+
+    def look_up(self, name):
+        return f"guardrail_{LOOKUP}", {"names": [name]}
+
+    @contextmanager
+    def session(self, steps, home, project):
+        add_server(self.name, str(BIN / "guardrail"))
+        # It would install its plug-in library at start, and does without.
+        with _chat_model(steps) as model, NpmRegistry() as npm:
+            options = {"baseURL": model.openai_url, "apiKey": "scripted"}
+            provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
+            settings = {"model": "scripted/m", "provider": {"scripted": provider}}
+            settings |= {"enabled_providers": ["scripted"], "share": "disabled"}
+            settings |= dict.fromkeys(("lsp", "formatter", "snapshot"), False)
+            downloads = ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+            variables = {f"OPENCODE_DISABLE_{each}": "true" for each in downloads} | {
+                "OPENCODE_CONFIG_CONTENT": json.dumps(settings),
+                "npm_config_registry": npm.url,
+            }
+            yield [_modules(self) / ".bin/opencode", "run", "Go."], variables, model.requests
 
 
 def _chat_model(steps):

@@ -188,6 +188,18 @@ def test_work_stays_owed_if_the_agent_ends_the_hook_and_the_users_does_not(proje
     assert "zorblax_io" not in reason
 
 
+def test_lines_that_no_build_here_would_see_are_reported_once(project, monkeypatch):
+    program("cargo")
+    monkeypatch.setenv("GUARDRAIL_GATES", "cargo")
+    commit(project)
+    begin_turn()
+    write(project, {"src/main.rs": f'{MAIN}#[cfg(target_os = "haiku")]\nfn other() {{}}\n'})
+    assert "unverified" in finish()["systemMessage"]
+    begin_turn()
+    assert finish() is None
+    assert len(logged()) == 1
+
+
 def test_a_full_queue_is_a_refusal_and_then_a_debt(project, monkeypatch):
     begin_turn()
     write(project, {"src/main.rs": f"{MAIN}\n"})

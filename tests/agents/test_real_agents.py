@@ -8,7 +8,7 @@ from itertools import groupby
 import pytest
 
 from tests.agents.projects import INVENTED, KNOWN, MAIN, MANIFEST, commit, logged, write
-from tests.agents.real_agents import Claude, Codex, Copilot, Gemini, environment
+from tests.agents.real_agents import Claude, Codex, Copilot, Gemini, OpenCode, environment
 from tests.support.command import guardrail
 from tests.support.needs import program
 from tests.support.npm import NpmRegistry
@@ -63,7 +63,7 @@ def test_an_agent_is_stopped_and_then_allowed_the_correction(agent, project, tmp
     assert "Do not add serde_jsonn" in heard
     assert "mismatched types" in heard
     runs = logged()
-    story = groupby((run.request["tags"].get("event", "question"), run.outcome) for run in runs)
+    story = groupby((run.request["tags"].get("event", "question"), run.verdict) for run in runs)
     assert [stage for stage, _ in story] == [
         ("tool", "blocked"),
         ("question", "blocked"),
@@ -74,6 +74,26 @@ def test_an_agent_is_stopped_and_then_allowed_the_correction(agent, project, tmp
     ]
     conversations = {run.request["conversation"] for run in runs}
     assert len(conversations) == 1
+
+
+@pytest.mark.ecosystem
+def test_opencodes_calls_are_stopped(project, tmp_path):
+    """`opencode run` exits without waiting for what a plug-in says of the finish."""
+    agent, file = OpenCode(), project / "src/main.rs"
+    settings = 'inventory = "crates.txt"\noffline = true\ngates = []'
+    commit(write(project, {"guardrail.toml": settings, "crates.txt": "\n".join(KNOWN)}))
+    (home := tmp_path / "home").mkdir()
+    guardrail("hook", "install", agent.name)
+    edits = [
+        agent.edit(file, START, f"use {name}::process;\n{START}") for name in (INVENTED, "std")
+    ]
+    steps = [agent.shell(f"cargo add {INVENTED}"), *agent.read(file), *edits]
+
+    heard = steer(agent, [*steps, agent.look_up("serde_jsonn")], home, project)
+
+    assert file.read_text() == f"use std::process;\n{MAIN}"
+    assert heard.count("Guardrail stopped this call") == 2
+    assert "Do not add serde_jsonn" in heard
 
 
 @pytest.mark.ecosystem

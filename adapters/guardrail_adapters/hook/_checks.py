@@ -53,23 +53,26 @@ def check_work(event: Event, notes: Notes, changed: Sequence[str]) -> Decision:
         return as_subjects(changes, settings.project)
 
     checked = check_in_time(event, gather, _allowed(event, FINISH_SECONDS))
+    if checked is None:
+        notes.owe({})
+        return Decision()
+    report, is_owed = checked.report, _is_worth_another_try(checked.report)
+    if is_owed and not changed:
+        return Decision()  # The user has been told, and the agent has nothing to mend.
     returns = notes.times_sent_back()
-    most = 0 if event.dialect in DEAF_AT_FINISH else _MOST_RETURNS
-    most = min(most, checked.settings.max_regenerations) if checked else 0
+    most = 0 if event.dialect in DEAF_AT_FINISH else checked.settings.max_regenerations
+    may_return = checked.rejected and returns < min(most, _MOST_RETURNS)
     # If returns cannot be counted, the agent's own flag allows one.
-    if checked and checked.rejected and returns < most and (notes.send_back() or event.is_first):
+    if may_return and (notes.send_back() or event.is_first):
         return Decision(refusal=_reason_to_return(checked))
-    is_owed = checked is not None and _is_worth_another_try(checked.report)
     if not is_owed:
         notes.owe({})
-    if checked is None or checked.settings.monitor or checked.report.verdict == "passed":
+    if checked.settings.monitor or report.verdict == "passed":
         return Decision()
-    if is_owed and not changed:
-        return Decision()  # The user has been told, and nothing is new.
     tries = f", though it was sent back {returns} times" if returns > 1 else ""
     again = " It will be checked again at the next finish." if is_owed else ""
-    verdict = f"Guardrail: the agent's work is {checked.report.verdict}{tries}.{again}"
-    return Decision(notice=f"{verdict}\n{_problems(checked.report)}")
+    verdict = f"Guardrail: the agent's work is {report.verdict}{tries}.{again}"
+    return Decision(notice=f"{verdict}\n{_problems(report)}")
 
 
 def _allowed(event: Event, seconds: float) -> float:
@@ -77,9 +80,14 @@ def _allowed(event: Event, seconds: float) -> float:
 
 
 def _is_worth_another_try(report: Report) -> bool:
-    """An ambiguous name, or a failure that policy allows, would only come out the same."""
-    statuses = {cause.status for cause in report.unchecked_causes}
-    return report.verdict == "unverified" and not statuses <= {"ambiguous", "failed"}
+    """Ambiguous names, failures that policy allows and lines that `cfg` hides would stay so."""
+    hiding = {
+        (each.gate, each.status) for each in report.gates if "unchecked_lines" in each.details
+    }
+    return report.verdict == "unverified" and any(
+        cause.status not in ("ambiguous", "failed") and (cause.name, cause.status) not in hiding
+        for cause in report.unchecked_causes
+    )
 
 
 def _reason_to_return(checked: Checked) -> str:
