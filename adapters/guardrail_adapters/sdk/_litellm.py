@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from guardrail import Report
+from guardrail import GuardrailError, Report
 from guardrail.edge import Engine, Pending, Runtime
 from guardrail_adapters.calls import WholeResponse
 from guardrail_adapters.sdk._functions import FunctionChannel, guarded_function
@@ -42,11 +42,18 @@ def wrap(engine: Engine, target: Any, tags: Mapping[str, str]) -> Any:
     # A Router hands out the methods of its core as its own.
     if isinstance(owner, litellm.Router) or (is_litellms and hasattr(owner, "abatch_completion")):
         if target.__name__ in vars(_GuardedRouter):
-            return getattr(_GuardedRouter(engine, owner, tags), target.__name__)
+            return getattr(_GuardedRouter(engine, _router_of(owner), tags), target.__name__)
         return _router_call(engine, target, target.__name__, tags)
     if is_litellms and callable(target) and not isinstance(target, type):
         return guarded_function(engine, target, tags, _function_channel)
     return None
+
+
+def _router_of(owner: Any) -> Any:
+    router = getattr(getattr(owner, "_core", None), "public", owner)
+    if not isinstance(router, sys.modules["litellm"].Router):
+        raise GuardrailError("this method's Router cannot be found: wrap the Router itself")
+    return router
 
 
 class LiteLLMChannel(FunctionChannel):
