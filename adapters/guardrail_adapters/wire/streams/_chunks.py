@@ -51,6 +51,9 @@ class Chunked:
 class ConverseChunks(Chunked):
     """Each chunk has one member, which is named for its kind."""
 
+    def with_text(self, event: Event, text: str) -> Event:
+        return _with_fields(event, delta={"text": text})
+
     def with_usage(self, events: list[Event], usage: Json) -> list[Event]:
         return [
             _with_fields(event, usage=usage) if "metadata" in event.data else event
