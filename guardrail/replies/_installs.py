@@ -78,6 +78,9 @@ def installs_in(text: str, languages: Languages, *, is_code: bool = False) -> It
         if not words or _is_said(before):
             continue
         sentence = _SENTENCE_END.split(before)[-1]
+        # "Using npx ensures the latest version"
+        if is_cut and not is_whole and opening[0].isalpha() and _is_verb(sentence, words[0]):
+            continue
         if is_whole or _is_meant(sentence, before, words, is_cut):
             yield found._replace(text=text[start:position])
         elif not is_code and _may_be_meant(sentence, text[start:position], words, languages):
@@ -129,6 +132,11 @@ def _is_said(before: str) -> bool:
     # RUN echo try cargo add x
     words = _NEW_COMMAND.split(before)[-1].lstrip(" \t$@-`").split()
     return bool(words) and words[0] in TALKERS and not is_english(words[0])
+
+
+def _is_verb(sentence: str, word: str) -> bool:
+    is_subject = sentence.lower().split()[-1:] in (["using"], ["via"], ["with"])
+    return is_subject and _INFLECTED.fullmatch(word) is not None
 
 
 def _is_meant(sentence: str, before: str, words: Sequence[str], is_cut: bool) -> bool:

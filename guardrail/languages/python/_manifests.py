@@ -22,6 +22,7 @@ _LINE = re.compile(r"^[ \t]*+([^#\s](?:[^\n\\]|\\\n?)*+)", re.MULTILINE)
 _REMARK = re.compile(r"\s(?:#|--hash|--config-settings|--global-option).*", re.DOTALL)
 # `"rich>=13",` out of a TOML array, or `- rich` out of the `pip` list of a Conda environment
 _ITEM = re.compile(r"""(["'])([\w.\[\], -]++[<>=~!].*)\1,?|- +["']?(.*?)["']?""")
+_SENTENCE = re.compile(r"^[A-Za-z]++ [A-Za-z]++ [A-Za-z]", re.MULTILINE)
 _OPTION = re.compile(r"(--[\w-]+|-\w)[ =]*(.*)")
 _IS_TOML = re.compile(r"^[ \t]*+(?:\[\[?[\w.\"-]+\]|[\w-]+ *= *[\[\"'{])", re.MULTILINE)
 _SOURCES = {
@@ -40,6 +41,9 @@ def names_in_manifest(text: str, path: str | None, *, on_disk: bool = False) -> 
             return _pipfile_lock(json.loads(text))
         if name == "setup.cfg" or re.search(r"^\[options[.\]]", text, re.MULTILINE):
             return _setup_cfg(text)
+        # docs/requirements/overview.txt
+        if name.endswith(".txt") and "requirements" not in name and _SENTENCE.search(text):
+            return Names()
         if name.endswith((".txt", ".in")) or not _IS_TOML.search(text):
             return _requirements_file(text, Path(path) if path and on_disk else None)
         return names_in_toml(tomli.loads(text))
@@ -64,6 +68,8 @@ def names_in_toml(tables: Mapping[str, Any]) -> Names:
         *tables.get("dependency-groups", {}).values(),
         *tool.get("pdm", {}).get("dev-dependencies", {}).values(),
     ]
+    # rich = "^13"    with no table above it
+    loose = {name: each for name, each in tables.items() if str(each).startswith("^")}
     keyed = [
         *(tables.get(name, {}) for name in ("packages", "dev-packages")),
         *(poetry.get(name, {}) for name in ("dependencies", "dev-dependencies")),
@@ -73,7 +79,12 @@ def names_in_toml(tables: Mapping[str, Any]) -> Names:
     entries = [
         *_entries(project.get("dependencies", ())),
         *_entries(each for group in groups for each in group),
-        *(_keyed(*each) for table in keyed for each in table.items() if each[0] != "python"),
+        *(
+            _keyed(*each)
+            for table in (loose, *keyed)
+            for each in table.items()
+            if each[0] != "python"
+        ),
         *(each._replace(is_optional=True) for each in _entries(extras)),
     ]
     sources = {_folded(name): _source_in(table) for name, table in uv.get("sources", {}).items()}

@@ -34,6 +34,7 @@ _TABLE = re.compile(
 _ENTRY = r"[A-Za-z][\w.-]*+(?:\[[\w, -]*+\])?(?: ?[<>=~!]=? ?\d[^\n]*+| @ \S++| *+[;#][^\n]*+)?"
 _LIST = re.compile(rf"(?:[ \t]*+(?:{_ENTRY}|(?:#|--?[a-z]|git\+)[^\n]*+)?[ \t]*+(?:\n|\Z))++")
 _PINNED = re.compile(r"^[ \t]*+[A-Za-z][\w.-]++(?:\[.*\])?[=>~]=\d++\.\d", re.MULTILINE)
+_POETRY_ENTRY = re.compile(r'\s*+[\w.-]++ = "\^\d')
 _FILE = re.compile(r"requirements[\w-]*+\.(?:txt|in)\b")
 _SECTION = re.compile(rf"^#+ *{_FILE.pattern}:?\n(?:{_ENTRY}[ \t]*+(?:\n|\Z))++", re.MULTILINE)
 _CONDAS_PIP = re.compile(r"^( *+)- pip: *+\n((?:\1 ++[-#][^\n]*+(?:\n|\Z))++)", re.MULTILINE)
@@ -44,6 +45,8 @@ def _classify(block: Block, is_topic: bool) -> Kind | None:
     label, text = block.label, block.text
     may_list = label in ("", "sh", "diff", SIGNS.name) or label in SIGNS.manifest_labels
     if may_list and (_is_list(block) or (label != "sh" and _is_table(text))):
+        return "manifest"
+    if may_list and "pyproject.toml" in block.above[-200:] and _POETRY_ENTRY.match(text):
         return "manifest"
     if label == SIGNS.name:
         return "source"
@@ -59,7 +62,9 @@ def _is_list(block: Block) -> bool:
         return False
     above = block.above.rstrip()[-200:].rpartition("\n\n")[2]
     is_named = _FILE.search(f"{above} {block.info} {block.text[:60]}") and block.label != "sh"
-    is_named = is_named or ("requirements" in above.lower() and ">=" in block.text)
+    is_named = is_named or (
+        "requirements" in above.lower() and bool(re.search(r"\w>=", block.text))
+    )
     return bool(is_named or _PINNED.search(block.text) or block.label == "requirements")
 
 
