@@ -47,6 +47,7 @@ def test_the_user_is_asked_before_the_policy_changes(policy, tool, arguments):
     ("tool", "arguments"),
     [
         ("Read", {"file_path": "guardrail.toml"}),
+        ("mcp__fs__read_text_file", {"path": "guardrail.toml"}),
         ("Write", {"file_path": "notes.md", "content": "See guardrail.toml."}),
         ("Edit", {"command": patch("notes.md", "See guardrail.toml.")}),
         ("Bash", {"command": "cat guardrail.toml ci/old.json 2>/dev/null | head"}),
@@ -116,6 +117,7 @@ def test_a_language_that_is_off_loads_next_to_nothing(given, tmp_path):
     [
         'languages = ["python"]',
         'languages="all"',
+        'offline = true\rlanguages = ["python"]',
         "\"languages\" = 'rust, Python'",
         'languages = [\r\n  "rust", # [the main one]\r\n  "python",\r\n]',
         '# languages = ["rust"]\n  languages = ["python"]',

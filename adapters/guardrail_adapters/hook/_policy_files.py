@@ -6,6 +6,7 @@ text. Where they are in doubt every language counts as on, and the real settings
 # `pathlib` is slow to import, and this module is loaded for every event.
 # ruff: noqa: PTH100, PTH111, PTH113, PTH118, PTH120, PTH123
 
+import json
 import os
 import re
 
@@ -14,6 +15,8 @@ from guardrail_adapters.hook._events import Event
 
 FILE_NAME = "guardrail.toml"
 _COMMANDS_THAT_OVERRULE = r"--write-baseline|guardrail(?:\.exe)?['\"]? +init\b"
+# mcp__files__read_text_file
+_READING_WORDS = frozenset({"read", "view", "get", "list", "search"})
 # *** Update File: guardrail.toml    +++ b/guardrail.toml    "filePath": "guardrail.toml"
 _NAMES_ITS_TARGET = r'(?:File: |Move to: |\+\+\+ |[Pp]ath": ")(?:(?!\\n)[^\n"]){0,1000}'
 # The body of a patch or a here-document is no command.
@@ -29,7 +32,8 @@ class PolicyFiles:
     def __init__(self, folder: str) -> None:
         self.settings = _settings_file(folder)
         """The guardrail.toml that applies, or None."""
-        self._text = _bytes_of(self.settings).replace(b"\0", b"").decode(errors="ignore")
+        data = _bytes_of(self.settings)
+        self._text = data.decode(json.detect_encoding(data), "replace").replace("\r", "\n")
 
     @property
     def languages(self) -> list[Signs]:
@@ -50,6 +54,8 @@ class PolicyFiles:
     def changed_by(self, event: Event) -> str:
         """The name of the one that this call would change. The finish finds what this misses."""
         names = [FILE_NAME, *map(os.path.basename, self.paths)]
+        if _READING_WORDS.intersection(event.tool.lower().split("_")):
+            return ""
         if event.file_name in names:
             return event.file_name
         text = "" if event.only_edits_a_file else event.arguments
@@ -61,7 +67,7 @@ class PolicyFiles:
         return next((name for name in names if _writes(name, commands, text)), "")
 
     def _value(self, key: str, pattern: str) -> str:
-        line = rf"(?m)^[\ufeff \t]*[\"']?{key}[\"']?\s*=\s*({pattern})"
+        line = rf"(?m)^[ \t]*[\"']?{key}[\"']?\s*=\s*({pattern})"
         found = re.search(line, self._text) if key in self._text else None
         return found[1] if found else ""
 
