@@ -144,6 +144,6 @@ if __name__ == "__main__":
         os.environ["GUARDRAIL_HOME"] = folder
         report = Path(folder, "report.html")
         sample_log(Path(folder), runs_a_day=90).run("report", "-o", report)
-        page = browser.new_page(viewport={"width": 1180, "height": 975})
+        page = browser.new_page(viewport={"width": 1180, "height": 992})
         page.goto(report.as_uri())
         page.screenshot(path=ROOT / "docs" / "report.png")

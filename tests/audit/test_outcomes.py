@@ -12,8 +12,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::guardrail.UnverifiedWarning")
 
 
 def record(log, verdict, gates, *causes, model="m", released=None, **fields):
-    """`gates` gives each language of the code the status of its gate, or None if it has none."""
-    results = [GateResult(gate="g", status=s, language=name) for name, s in gates.items() if s]
+    """`gates` gives each language of the code the statuses of its gates, or None if it has none."""
+    results = [
+        GateResult(gate="g", status=status, language=name)
+        for name, statuses in gates.items()
+        for status in (statuses or "").split()
+    ]
     place = {"file": "f", "line": 1, "column": 1, "message": "wrong"}
     findings = [Finding(rule=r, name=n, language=name, **place) for name, r, n in causes]
     report = Report(verdict=verdict, has_code=True, gates=results, findings=findings, **fields)
@@ -33,6 +37,7 @@ def test_each_outcome_is_told_apart_counted_and_found(either):
         "not-built": [
             record(either, "passed", {"rust": None}),
             record(either, "passed", {"rust": "skipped"}),
+            record(either, "passed", {"rust": "passed failed"}),
             record(either, "passed", {"rust": "passed", "python": None}),
         ],
         "unverified": [record(either, "unverified", {"rust": "passed"})],
@@ -50,7 +55,7 @@ def test_each_outcome_is_told_apart_counted_and_found(either):
 
     stats = either.json("stats")
     assert stats["outcomes"] == {name: len(ids) for name, ids in runs.items()}
-    assert stats["working"] == {"count": 2, "of": 9, "rate": 2 / 9}
+    assert stats["working"] == {"count": 2, "of": 10, "rate": 0.2}
     working = {name: each["working"]["count"] for name, each in stats["languages"].items()}
     assert working == {"rust": 3, "python": 1}
     assert "1 would have been blocked, 1 blocked but released, 1 blocked\n" in either.run("stats")

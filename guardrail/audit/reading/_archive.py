@@ -92,6 +92,8 @@ class RecordedRun:
             return "no-code"
         last = self.attempts[-1]
         accepted = {_language(gate) for gate in last["gates"] if gate["status"] == "passed"}
+        # A failure that the user overruled leaves the verdict `passed`.
+        accepted -= {_language(gate) for gate in last["gates"] if gate["status"] == "failed"}
         return "working" if accepted and accepted >= _languages_in(last) else "not-built"
 
     @property

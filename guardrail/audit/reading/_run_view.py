@@ -123,7 +123,7 @@ def ending_of(run: RecordedRun) -> str:
     if run.outcome == "released":
         mode = " all the same, as `on_blocked` allows"
     ending = f"The code was {fate}{mode}{last['cause'] and ': '}{last['cause']}."
-    return ending + " Its names were checked, but no gate built all of it." * (
+    return ending + " Its names were checked, but no gate accepted all of it." * (
         run.outcome == "not-built"
     )
 
