@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from guardrail._answers import Answer, Question
@@ -41,7 +42,7 @@ def api_grounding(prompt: str, inventory: Inventory, settings: Settings) -> str:
             continue
         # The package's own name is in every path, and so tells no item from another.
         about = re.sub(rf"\b{re.escape(package)}\b", "", task)
-        if items := most_relevant(answer.items, about, _SIGNATURES):
+        if items := most_relevant(_distinct(answer.items), about, _SIGNATURES):
             lines += [f"{answer.package} {answer.version}:", *map(_line, items)]
     return "\n".join([_HEADING, *lines]) if lines else ""
 
@@ -68,6 +69,14 @@ def _is_meant(answer: Answer, task: str, inventory: Inventory) -> bool:
     is_spelt_out = re.search(f"{quoted_name} {noun}|{noun} {quoted_name}", task)
     is_accepted = answer.existence == "exists" and not answer.concerns
     return is_accepted and bool(is_familiar or is_spelt_out)
+
+
+def _distinct(items: Sequence[ApiItem]) -> list[ApiItem]:
+    """`regex::bytes::Regex::replace` adds nothing to `regex::Regex::replace`."""
+    kept: dict[object, ApiItem] = {}
+    for item in sorted(items, key=lambda each: len(each.path)):
+        kept.setdefault((re.split(r"\W", item.path)[-1], item.doc or item.path), item)
+    return list(kept.values())
 
 
 def _line(item: ApiItem) -> str:

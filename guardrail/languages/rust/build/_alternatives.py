@@ -119,11 +119,17 @@ def _features_asked(need: Dependency, latest: Compilation) -> set[str]:
             asked.update(features_around(build, package, missing.name)[:1])
     manifest = build.vendored.manifest_of(package)
     offered = {*manifest.features, *(each.key for each in manifest.entries if each.optional)}
-    # Rustc names no feature for `#[derive(Serialize)]`.
-    if not asked & offered and any(each.message.startswith(_OF_MACROS) for each in errors):
+    if need.declared and not asked & offered and any(_is_off(e, build, package) for e in errors):
         words = latest.plan.program.vocabulary
         asked.update(with_usual_features(replace(need, declared=False), words).features)
     return asked & offered
+
+
+def _is_off(error: Diagnostic, build: Build, package: LockedPackage) -> bool:
+    """Rustc names no feature for `#[derive(Serialize)]` or `#[tokio::main]`."""
+    if (missing := missing_item(error)) and not missing.is_member:
+        return defines(build, package, missing.name)
+    return error.message.startswith(_OF_MACROS)
 
 
 def _in_earlier_series(newest: Compilation, compile_plan: Compile) -> Compilation:

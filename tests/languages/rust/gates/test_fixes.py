@@ -121,6 +121,16 @@ def test_what_could_change_the_meaning_is_left_to_the_model(code, hint):
     assert not hint or hint not in reprompt.lower()
 
 
+def test_a_feature_that_rustc_does_not_name_is_found_among_the_usual_ones(registry):
+    source = (
+        'macro_rules! cfg_full { ($($i:item)*) => { $(#[cfg(any(feature = "full"))] $i)* } }\n'
+        "cfg_full! {\n    cfg_full! {\n        pub fn start() {}\n    }\n}"
+    )
+    registry.publish("tokio", source=source, features={"full": []})
+    response, _ = ask(manifest('tokio = "1"') + fenced("fn main() { tokio::start(); }"))
+    assert 'tokio = { version = "1", features = ["full"] }' in response
+
+
 def test_a_diff_is_never_changed(tmp_path):
     files = {"Cargo.toml": '[package]\nname = "demo"', "src/main.rs": "fn main() {\n}\n"}
     diff = "--- a/src/main.rs\n+++ b/src/main.rs\n@@ -1,2 +1,3 @@\n fn main() {\n+    {}\n }"
