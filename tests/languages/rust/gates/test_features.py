@@ -36,6 +36,18 @@ either! {
         const _: u8 = 17;
     }
 }
+cfg_select! {
+    target_os = "none" => { const _: u8 = 18; }
+    _ => { const _: u8 = 19; }
+}
+macro_rules! same { ($($a:item)*) => { $($a)* } }
+same! {
+    #[cfg(target_os = "none")]
+    fn generic<A, B>() -> u8 {
+        20
+    }
+    const _: u8 = 21;
+}
 """
 
 
@@ -58,9 +70,9 @@ def edited(project, text, *flags, **variables):
 
 def test_each_changed_line_that_cfg_hides_is_listed(project):
     text = LIBRARY.replace("Eleven", "Twelve")
-    for number in range(10, 18):
-        text = text.replace(str(number), str(number + 10))
-    lines = [f"src/lib.rs:{line}" for line in (6, 7, 12, 23)]
+    for number in range(10, 22):
+        text = text.replace(str(number), str(number + 30))
+    lines = [f"src/lib.rs:{line}" for line in (6, 7, 12, 23, 27, 34)]
     assert edited(project, text) == ("inconclusive", lines)
 
 

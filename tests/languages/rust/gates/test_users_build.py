@@ -4,7 +4,9 @@ import subprocess
 
 import pytest
 
+from guardrail.languages.rust.project._toolchain import find_toolchain
 from tests.gates.checking import check, gate, named, write
+from tests.support.registry import Registry
 
 PACKAGE = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\n'
 LIBRARY = "pub fn total() -> u8 { greet::hello() }\n"
@@ -45,6 +47,7 @@ SETUPS = {
         {"CARGO_TARGET_DIR": "out", "RUSTFLAGS": "--cfg=shop", "CARGO_PROFILE_DEV_DEBUG": "1"},
         "out",
     ),
+    "for a named target": ('build.target = "HOST"', {}, "target"),
     "by a template": (
         'build.build-dir = "{workspace-root}/../{workspace-path-hash}"',
         {},
@@ -61,6 +64,7 @@ def test_their_build_is_used_and_left_alone(
     registry.publish("greet", source=HELLO, files={"build.rs": ONLY_FOR_THE_USER})
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
+    config = config.replace("HOST", find_toolchain().host)
     cargo(write(project, {".cargo/config.toml": config}), "check")
     before = state(project / folder)
     assert gate(report := check(EDIT, project=project)).status == "passed", report.gates
@@ -137,6 +141,28 @@ def test_offline_needs_only_what_their_check_downloaded(project, registry, tmp_p
 
     cargo(project, "fetch")
     assert offline(EDIT, features=["extra"]).status == "passed"
+
+
+def test_offline_takes_crates_from_git_and_from_a_second_registry(project, registry, tmp_path):
+    files = {"Cargo.toml": PACKAGE.replace("shop", "greet"), "src/lib.rs": HELLO}
+    repository = write(tmp_path / "greet", files)
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init"], ["add", "."], [*author, "commit", "-m", "Start"]):
+        subprocess.run(["git", *words], cwd=repository, check=True, capture_output=True)
+    registry.publish("extra")
+    with Registry() as corp:
+        corp.publish("letters")
+        corp.publish("words", dependencies={"letters": "1"})
+        files = {
+            ".cargo/config.toml": f'registries.corp.index = "sparse+{corp.url}"',
+            "Cargo.toml": f'{PACKAGE}greet.git = "{repository.as_uri()}"\n'
+            'extra = { version = "1", optional = true }\n'
+            'letters = { version = "1", registry = "corp" }\n'
+            'words = { version = "1", registry = "corp", optional = true }',
+        }
+        cargo(write(project, files), "check")
+    report = check(EDIT, project=project, offline=True)
+    assert gate(report).status == "passed", report.gates
 
 
 @pytest.mark.parametrize(

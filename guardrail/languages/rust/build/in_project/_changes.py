@@ -12,6 +12,7 @@ from guardrail.languages.rust.build.assembly._conditions import holds
 
 _BETWEEN = ("attribute_item", "line_comment", "block_comment")
 _HOLD_THEIR_ATTRIBUTES = ("match_arm", "field_initializer", "shorthand_field_initializer")
+_ITEM_WORDS = ("fn", "impl", "struct", "enum", "union", "trait", "type", "const", "static", "let")
 
 
 def stays_in_bodies(before: str, after: str) -> bool:
@@ -107,17 +108,20 @@ def _subject_of(attribute: Node) -> Node:
 
 def _dropped_tokens(tree: Node, facts: Set[str]) -> Iterator[Node]:
     """In a macro: `#[cfg(a)] fn f() {}`, or `if #[cfg(a)] { … } else { … }`."""
-    is_off = is_taken = False
+    is_off = is_taken = is_item = False
     previous = ""
     for node in tree.children[1:-1]:
         text = text_of(node)
         if previous == "#" and (condition := _holds(text, facts)) is not None:
             is_off, is_taken = is_off or not condition, is_taken or condition
+            is_item = False
         elif previous[:1] == "{":
             is_taken = is_off = is_taken and text == "else"
         if is_off:
             yield node
-        if text == ";" or (text == "," and is_off):
+        # A comma ends a field, but not `fn f<A, B>() {}`.
+        is_item = is_item or text in _ITEM_WORDS
+        if text == ";" or (text == "," and not is_item):
             is_off = is_taken = False
         previous = text
 
