@@ -341,6 +341,17 @@ def test_a_fault_is_logged_and_follows_the_policy(fault, policy, monkeypatch, pr
     ]
 
 
+def test_with_no_cargo_the_notice_says_how_to_look_names_up(monkeypatch, tmp_path):
+    for name in ("GUARDRAIL_INVENTORY", "GUARDRAIL_OFFLINE"):
+        monkeypatch.delenv(name)
+    for name in ("PATH", "HOME", "CARGO_HOME"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.setenv("CARGO_NET_OFFLINE", "true")
+    given = event("claude", "tool", tool_name="Edit", tool_input=edit_adding(BAD))
+    notice = json.loads(guardrail("hook", stdin=json.dumps(given)).stdout)["systemMessage"]
+    assert "set `index_url`" in notice
+
+
 def test_an_event_that_was_cut_off_is_not_taken_for_a_pass():
     given = event("claude", "tool", tool_name="Edit", tool_input=edit_adding(BAD))
     assert "unverified" in send("claude", json.dumps(given).encode()[:-9])["systemMessage"]
