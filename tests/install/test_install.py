@@ -1,4 +1,4 @@
-"""The project as users install it: fresh, outside the checkout, and with no extras."""
+"""The project as users install it: fresh, outside the checkout, and with few extras."""
 
 import re
 import shutil
@@ -51,6 +51,7 @@ def assert_runs_the_demo(folder, cwd):
     program("cargo")
     shown = output_of(folder / "python", ROOT / "examples" / "demo.py", cwd=cwd)
     assert ("passed, after 2 calls" in shown, "cargo: passed" in shown) == (True, True)
+    assert "ty: passed" in shown
     assert "str_reverse" in guardrail("audit", "list", folder=folder, cwd=cwd).stdout
 
 
@@ -63,7 +64,7 @@ def wheel(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def installed(wheel, tmp_path_factory):
-    return install(tmp_path_factory.mktemp("wheel"), wheel)
+    return install(tmp_path_factory.mktemp("wheel"), f"{wheel}[python]")
 
 
 def test_the_wheel_does_the_main_job(installed, tmp_path):
@@ -94,7 +95,7 @@ def test_a_missing_extra_says_what_to_install(installed, arguments, extra, tmp_p
 
 
 def test_a_git_url_does_the_main_job(tmp_path):
-    folder = install(tmp_path / "env", f"crate-guardrail @ git+{ROOT.as_uri()}")
+    folder = install(tmp_path / "env", f"crate-guardrail[python] @ git+{ROOT.as_uri()}")
     assert_runs_the_demo(folder, tmp_path)
 
 
