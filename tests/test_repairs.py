@@ -80,6 +80,12 @@ def test_edits_that_are_no_repair_get_one_request_for_the_whole_answer(ask, repl
     assert (rejected["content"], "whole answer" in request["content"]) == (ANSWER, True)
 
 
+def test_code_about_things_to_do_is_no_stub(ask):
+    renamed = ("let value = Value::Null;", "let todo = Value::Null;\nlet value = todo;")
+    model = Script(ANSWER, f"That crate is not implemented.\n{edits(USE, renamed)}")
+    assert "let todo" in ask(model, repair_format="edits")
+
+
 def test_a_stub_is_no_repair_however_it_is_sent(ask):
     with pytest.raises(Blocked, match="left a stub"):
         ask(Script(ANSWER, main("todo!()"), main("todo!()")), repair_format="edits")

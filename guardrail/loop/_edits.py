@@ -4,7 +4,11 @@ import re
 
 from guardrail.replies import replacements_in
 
-_STUB = re.compile(r"\b(?:todo|fixme|unimplemented|not[ _]?implemented)", re.IGNORECASE)
+# A program for to-do lists has `todo` all over it, and an error says "is not implemented".
+_STUB = re.compile(
+    r"\b(?:todo|unimplemented)!\(|\bNotImplementedError\b|(?://|#|/\*) *(?:TODO|FIXME)\b"
+    r"|\([\"'`](?i:not (?:yet )?implemented)"
+)
 _COMMENT = re.compile(r"(?:^|(?<=\s))(?://|# ).*|/\*.*?\*/")
 _MOST_CALLS_FOR_ONE = 4
 
