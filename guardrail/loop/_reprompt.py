@@ -1,6 +1,7 @@
 """The correction that a rejected reply is sent back with."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from guardrail._report import Finding, Judgement
 from guardrail._rules import RULES, spellings_of
@@ -83,9 +84,11 @@ def _diagnostics(errors: Iterable[Finding]) -> Iterator[str]:
     for first, *others in list(alike.values())[:_MOST_DIAGNOSTICS]:
         yield f"- {first.message.rstrip('.')}.{_alternatives(first)}"
         lines = first.detail.rstrip().splitlines()
-        advice = [line for line in lines if line.startswith("help:") and line not in shown]
+        # Our advice comes first. A later `help:` is the tool's, and goes with its snippet.
+        ours = list(takewhile(lambda line: line.startswith("help:"), lines))
+        advice = [line for line in ours if line not in shown]
         shown.update(advice)
-        quoted = "\n".join(line for line in lines if not line.startswith("help:"))
+        quoted = "\n".join(lines[len(ours) :])
         # The tool's own text opens with the message, which has just been said.
         heading, _, rest = quoted.partition("\n")
         quoted = rest if heading.endswith(first.message) else quoted
