@@ -19,7 +19,7 @@ from tests.clients.serving import eventually, proxy_in_thread
 
 
 def outcomes(log):
-    return sorted(run.outcome for run in logged(audit=log))
+    return sorted(run.verdict for run in logged(audit=log))
 
 
 @pytest.fixture
