@@ -63,4 +63,6 @@ def test_real_code_passes_and_a_made_up_method_is_fabricated(crate, settings):
         invented = code.replace(f"{method}(", f"{method}_magically(")
         report = check(declared + fenced(invented), **settings)
         found = [(each.rule, each.name, method in each.suggestions) for each in report.findings]
-        assert found == [("fabricated-api", f"{method}_magically", True)], report
+        # With no manifest the advice is for the newest rand, which has no `gen_range` to suggest.
+        is_there = bool(declared) or crate != "rand"
+        assert found == [("fabricated-api", f"{method}_magically", is_there)], report
