@@ -26,6 +26,7 @@ Use = Literal["method", "field", "path"]
 
 _MOST_SUGGESTIONS = 3
 _MOST_LISTED = 24
+_LEAST_SCORE = 0.5
 # They say too little for two names to be related by them.
 _FILLER = words_of("a as at by for from get in into is mut new of on set to try with")
 _PRELUDE = re.compile(
@@ -184,8 +185,11 @@ def _related(name: str, offers: Sequence[Found]) -> list[Found]:
             scored.setdefault(each.name, (2.0, each))
         elif is_alike and (is_within or (shared - _FILLER and asked - _FILLER == words - _FILLER)):
             scored.setdefault(each.name, (len(shared) / max(len(asked), len(words)), each))
+        # `Pool::new_with_size` is a made-up constructor, though `new` alone relates no two names.
+        elif each.name == "new" and name.startswith("new_"):
+            scored.setdefault(each.name, (_LEAST_SCORE, each))
     ranked = sorted(scored.values(), key=lambda each: (-each[0], bool(each[1].trait)))
-    return [each for score, each in ranked if score == ranked[0][0] and score >= 0.5]
+    return [each for score, each in ranked if score == ranked[0][0] and score >= _LEAST_SCORE]
 
 
 def _is_slip(name: str, other: str) -> bool:
