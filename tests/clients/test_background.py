@@ -73,7 +73,8 @@ def test_a_reply_that_the_backlog_cannot_take_is_unverified_and_warns(stalled, m
     stalled.go.set()
     verdicts = [report_of(each).verdict for each in responses]
     assert verdicts == outcomes(stalled.log) == ["passed", "passed", "unverified"]
-    assert [each.filename for each in warned] == [__file__]
+    # LiteLLM's threads, left by earlier tests, may warn meanwhile.
+    assert [each.filename for each in warned if each.category is UnverifiedWarning] == [__file__]
 
 
 def test_an_error_in_the_background_is_logged_and_raised_by_report_of(guard, tmp_path):
