@@ -27,7 +27,9 @@ FORMAT_VERSION = 1
 
 _Value = TypeVar("_Value")
 Defence = Literal["grounding", "api-grounding", "self-review", "self-consistency"]
-Decoding = Literal["greedy", "low-temperature", "top-k", "top-p", "min-p"]
+LocalDecoding = Literal["constrained", "contrastive", "dola", "alcd", "nudging"]
+Decoding = Literal["greedy", "low-temperature", "top-k", "top-p", "min-p", LocalDecoding]
+GREEDY_DECODINGS: tuple[Decoding, ...] = ("greedy", "contrastive", "dola", "alcd", "nudging")
 
 
 class _Strict(BaseModel):
@@ -250,8 +252,8 @@ class Settings(_Strict):
     @field_validator("decoding")
     @classmethod
     def _leaves_room_to_differ(cls, decoding: str | None, known: ValidationInfo) -> str | None:
-        if decoding == "greedy" and "self-consistency" in known.data.get("defences", ()):
-            raise ValueError("`greedy` gives `self-consistency` the same sample every time")
+        if decoding in GREEDY_DECODINGS and "self-consistency" in known.data.get("defences", ()):
+            raise ValueError(f"`{decoding}` gives `self-consistency` the same sample every time")
         return decoding
 
     @field_validator("rules")

@@ -18,7 +18,7 @@ from guardrail.files import decode, printable, read_text, read_toml
 from guardrail.languages._api import ApiAnswer, ApiItem, ApiScope, ApiUnavailable
 from guardrail.loop._driver import OpenStream, converse
 from guardrail.loop._runtime import Abandoned, Runtime, inside_guard, start
-from guardrail.loop._steps import Complete, Turn
+from guardrail.loop._steps import Complete, Strategy, Turn
 
 __all__ = [
     "RULES",
@@ -46,6 +46,7 @@ __all__ = [
     "Request",
     "Runtime",
     "Settings",
+    "Strategy",
     "Subject",
     "ToolCall",
     "Turn",

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import get_args
 
 from guardrail._reply import Completion, Request
-from guardrail._settings import Decoding, Settings
+from guardrail._settings import GREEDY_DECODINGS, Decoding, LocalDecoding, Settings
 from guardrail.defences._api_grounding import api_grounding
 from guardrail.defences._drafts import most_agreed, self_reviewed
 from guardrail.defences._grounding import grounding
 from guardrail.inventory import Inventory
-from guardrail.loop._steps import Complete, Generate, Steps, Turn
+from guardrail.loop._steps import Complete, Generate, Steps, Strategy, Turn
 
 _PRESETS: Mapping[Decoding, Mapping[str, float]] = {
-    "greedy": {"temperature": 0.0},
+    **{name: {"temperature": 0.0} for name in GREEDY_DECODINGS},
     "low-temperature": {"temperature": 0.2},
     "top-k": {"top_k": 10},
     "top-p": {"top_p": 0.8},
@@ -29,10 +30,14 @@ def prepare(settings: Settings, inventories: Sequence[Inventory], request: Reque
     if "api-grounding" in settings.defences:
         parts += (api_grounding(request.prompt, each, settings) for each in inventories)
     guidance = "\n\n".join(filter(None, parts))
-    decoding = _PRESETS[settings.decoding] if settings.decoding else {}
+    name = settings.decoding
+    decoding = _PRESETS.get(name, {}) if name else {}
+    strategy = Strategy(name) if name and name in get_args(LocalDecoding) else None
 
     def ask(turns: tuple[Turn, ...]) -> Steps[Completion]:
-        completion: Completion = yield Complete(turns, guidance, decoding, aside=reviews or samples)
+        completion: Completion = yield Complete(
+            turns, guidance, decoding, reviews or samples, strategy
+        )
         return completion
 
     draft: Generate = partial(most_agreed, ask, settings.samples) if samples else ask

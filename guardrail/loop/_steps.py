@@ -46,6 +46,15 @@ class Round:
 
 
 @dataclass(frozen=True, slots=True)
+class Strategy:
+    """A way of decoding that needs the model's logits. It is applied, or the call fails."""
+
+    name: str
+    constraint: Any = None
+    """Which names may be written, under `constrained`."""
+
+
+@dataclass(frozen=True, slots=True)
 class Complete:
     """Send the caller's request, with `turns` appended. Answered with a `Completion`."""
 
@@ -56,6 +65,7 @@ class Complete:
     """Sampling parameters, for where the provider takes them and the caller set none."""
     aside: bool = False
     """The reply may not be the one returned, so no part of it is released or cut short."""
+    strategy: Strategy | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -95,6 +95,7 @@ class WireExchange:
         body = self._asked.body
         changes = self._asked.changes(step.guidance, list(map(_wire_turn, step.turns)))
         changes |= real_previous_response(self._engine, body)
+        changes |= self._asked.decoded_by(step.strategy)
         self._is_guided |= bool(step.guidance)
         sampling = self._asked.sampling(step.decoding, self._refused_sampling)
         try:

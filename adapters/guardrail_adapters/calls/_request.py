@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from guardrail.edge import Engine, Request
+from guardrail import GuardrailError
+from guardrail.edge import Engine, Request, Strategy
 from guardrail_adapters.wire import CHAT, Format, Json, WireTurn, extended, field, format_of
 
 _PREVIOUS = "previous_response_id"
@@ -24,6 +25,8 @@ class WireRequest:
     is_guess: bool = False
     """Only the response will tell the format, as with a function of the user's own."""
     remote: bool = False
+    takes_strategy: bool = False
+    """The model runs in this process, and decodes as it is told."""
 
     @property
     def known_format(self) -> Format | None:
@@ -70,6 +73,15 @@ class WireRequest:
             first = {**first, "content": extended(first.get("content"), guidance)}
             return {"messages": [first, *rest]}
         return self.format.bodies.guided(self.body, guidance)
+
+    def decoded_by(self, strategy: Strategy | None) -> Json:
+        """The change that applies a strategy. Unlike a preset, it is never left out."""
+        if strategy and not self.takes_strategy:
+            raise GuardrailError(
+                f'decoding="{strategy.name}" needs the model\'s logits, which this target does '
+                "not give. Wrap a `guardrail_adapters.local.LocalModel`, or choose another decoding"
+            )
+        return {"strategy": strategy} if strategy else {}
 
     def sampling(self, decoding: Mapping[str, float], refused: Collection[str]) -> Json:
         """The parameters to set, as the provider spells them. The caller's own stand."""

@@ -4,6 +4,7 @@ import copy
 import inspect
 import json
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
 
@@ -48,11 +49,16 @@ def guarded_function(
     """
     names = positions or [p.name for p in _parameters(target) or () if p.kind in _BY_POSITION]
     bound = target.keywords if isinstance(target, partial) else {}
+    # Asked of the class, since a mock or a proxy object says yes to any attribute.
+    model = target.func if isinstance(target, partial) else target
+    takes_strategy = hasattr(type(model), "takes_strategy")
 
     def exchange(args: tuple[Any, ...], kwargs: Json) -> WireExchange:
         places = list(names[: len(args)]) or _unnamed(args, kwargs)
         body = {**bound, **dict(zip(places, args, strict=False)), **kwargs}
         asked, kept = _request(body, tags, wire)
+        if takes_strategy:
+            asked = replace(asked, takes_strategy=True)
 
         def send(changes: Json) -> Any:
             given = kwargs | kept | changes
