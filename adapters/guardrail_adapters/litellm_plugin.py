@@ -1,4 +1,4 @@
-"""A guardrail for LiteLLM's own proxy, named in its config file. See docs/clients.md."""
+"""A guardrail for LiteLLM's own proxy, named in its config file. See docs/proxy.md."""
 
 from collections.abc import AsyncIterator
 from typing import Any
