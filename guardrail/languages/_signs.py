@@ -59,6 +59,8 @@ class Signs(NamedTuple):
     """Text with none of these has none of its manifests among other things."""
     keywords: tuple[str, ...]
     """A line that starts with one is code, so a stream holds it back."""
+    import_words: tuple[str, ...] = ("",)
+    """Amid its source, only a line with one of these can stop a stream early."""
     creates: str = ""
     """Like `installs`, for a command that starts a package of the user's own."""
     carried_hints: tuple[str, ...] = ()
@@ -88,6 +90,12 @@ class Signs(NamedTuple):
     example_packages: tuple[str, ...] = ()
     """Shown to a model, as NAME or NAME@VERSION."""
     advisory_source: str = "an advisory database"
+
+    @property
+    def file_and_program_names(self) -> list[str]:
+        """Text in lower case holds one of these if it names a file or an installer of its own."""
+        names = (*self.installers, *self.suffixes, *self.manifests)
+        return [max(name.split("*"), key=len) for name in names]
 
     def is_source(self, file_name: str) -> bool:
         return file_name.lower().endswith(self.suffixes) and not self.is_manifest(file_name)

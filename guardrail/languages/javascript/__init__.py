@@ -53,6 +53,7 @@ SIGNS = Signs(
     ),
     manifest_hints=("ependencies",),
     keywords=("import", "export", "const", "let", "var", "function", "class", "async", "await"),
+    import_words=("import", "from", "require"),
     formatters=("prettier",),
     not_files=tuple(f"{name}.js" for name in _FRAMEWORKS.split()),
     fetch_words=INSTALL_WORDS | {"ci", "update", "up", "upgrade"},

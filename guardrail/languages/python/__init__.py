@@ -36,6 +36,7 @@ SIGNS = Signs(
     source_hints=("import", "(", "="),
     manifest_hints=("requirements", "- pip:"),
     keywords=("import", "from", "def", "class", "async"),
+    import_words=("import",),
     lookalikes=("swift", "kotlin", "scala", "haskell", "julia", "nim", "mojo", "cython"),
     not_files=("discord.py", "web3.py", "web.py"),
     long_string=('"""', '"""'),

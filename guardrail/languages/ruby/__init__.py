@@ -24,6 +24,7 @@ SIGNS = Signs(
     source_hints=("require", "autoload", "puts ", "\nend", " = ", "::"),
     manifest_hints=("gem ", "gem(", "_dependency", "  specs:"),
     keywords=("require", "require_relative", "autoload", "module", "class", "def", "begin"),
+    import_words=("require", "autoload"),
     lookalikes=("crystal", "lua", "php", "perl"),
     creates=r"bundler?[ \t]++gem",
     install_words=frozenset({*GEM_ACTIONS, "add"}),

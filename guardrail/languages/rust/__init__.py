@@ -27,6 +27,7 @@ SIGNS = Signs(
         *("use", "extern", "fn", "pub", "mod", "struct", "enum", "union", "impl", "trait"),
         *("type", "let", "const", "static", "async", "unsafe"),
     ),
+    import_words=("extern",),
     creates=r"cargo[ \t]++(?:\+\S++[ \t]++)?(?:new|init)",
     carried_hints=("::", "fn ", "extern crate", "let mut ", "println!", ".rs"),
     lookalikes=(
