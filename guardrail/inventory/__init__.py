@@ -18,7 +18,11 @@ from guardrail.inventory._registry import (
     Lookup,
     Outage,
     Registry,
+    Replies,
     VersionRules,
+    confirm_absences,
+    is_absence,
+    package_in,
     without_secrets,
 )
 from guardrail.inventory._snapshots import Snapshots
@@ -38,7 +42,11 @@ __all__ = [
     "Package",
     "Registry",
     "Release",
+    "Replies",
     "Snapshots",
     "VersionRules",
+    "confirm_absences",
+    "is_absence",
+    "package_in",
     "without_secrets",
 ]

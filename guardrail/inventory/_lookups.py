@@ -2,15 +2,26 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
+from guardrail._errors import GuardrailError
 from guardrail._settings import Settings
 from guardrail.files import FileCache
 from guardrail.inventory._package import Package, pack, unpack
-from guardrail.inventory._registry import Lookup, Outage, Registry, folder_for, without_secrets
+from guardrail.inventory._registry import (
+    Index,
+    Lookup,
+    Outage,
+    Registry,
+    Replies,
+    folder_for,
+    without_secrets,
+)
 
 _CACHE_FORMAT = 1
 _CACHED_NAMES = 25_600
@@ -30,6 +41,25 @@ class Pace:
     paid_up_at: float = float("-inf")
 
 
+class _Unreadable(NamedTuple):
+    """Settings that cannot be read may be those that keep a name private, so nobody is asked."""
+
+    outage: Outage
+
+    def address(self, key: str) -> str:
+        return "nowhere"
+
+    def fetch(self, keys: Mapping[str, Lookup | None], deadline: float) -> Replies:
+        return dict.fromkeys(keys, self.outage)
+
+
+def _index_of(registry: Registry, url: str | None, project: Path | None) -> Index:
+    try:
+        return registry.index(url, project)
+    except GuardrailError as error:
+        return _Unreadable(Outage(str(error)))
+
+
 class Lookups:
     """Holds no lock, since a fork could inherit it held. A race costs a few extra requests."""
 
@@ -38,7 +68,7 @@ class Lookups:
         self._registry = registry
         self._timeout = settings.lookup_timeout
         self._folder = folder_for(registry.signs.name, settings.home / "lookups")
-        self._index = cache(lambda: registry.index(url, settings.project))
+        self._index = cache(lambda: _index_of(registry, url, settings.project))
         self._pace = pace
         self.label = without_secrets(url or registry.client)
         """How a report names the registry."""
@@ -46,7 +76,7 @@ class Lookups:
     def address(self, key: str) -> str:
         return self._index().address(key)
 
-    def fetch(self, keys: Sequence[str]) -> dict[str, Lookup | Outage]:
+    def fetch(self, keys: Sequence[str]) -> Replies:
         """An answer for each key. When there are too many, the first ones are asked about."""
         deadline = time.monotonic() + self._timeout
         paused = {key: outage for key in keys if (outage := self._pause_for(key))}

@@ -48,6 +48,28 @@ class Outage(NamedTuple):
 
 TIMED_OUT = Outage("the registry did not answer in time (`lookup_timeout`)")
 NOT_AN_INDEX = Outage("the registry's answer is not an index file; a proxy may be in the way")
+Replies = dict[str, Lookup | Outage]
+
+
+def package_in(reply: Lookup | Outage) -> Package | None:
+    return reply.package if isinstance(reply, Lookup) else None
+
+
+def is_absence(reply: Lookup | Outage) -> bool:
+    return isinstance(reply, Lookup) and reply.package is None
+
+
+def confirm_absences(replies: Replies, proofs: Callable[[], Replies], doubt: str) -> Replies:
+    """A wrong address answers 404 to everything, which would make every name look invented.
+
+    So if nothing was found, `proofs` asks for pages of which one must be there.
+    """
+    absent = [key for key, reply in replies.items() if is_absence(reply)]
+    if not absent or any(map(package_in, replies.values())):
+        return replies
+    if any(map(package_in, proofs().values())):
+        return replies
+    return replies | dict.fromkeys(absent, Outage(without_secrets(doubt)))
 
 
 class Index(Protocol):
@@ -113,7 +135,7 @@ class Registry:
     client: str
     """The user's program whose settings say where look-ups go, unless `index_url` does."""
     index: Callable[[str | None, Path | None], Index]
-    """Is given `index_url` and `project`."""
+    """Is given `index_url` and `project`. Raises GuardrailError for unreadable settings."""
     advisories: AdvisoryFormat
     feature_noun: str = "feature"
     features_in: Callable[[Sequence[str]], set[str]] = set

@@ -33,11 +33,7 @@ class Page(NamedTuple):
 
 
 def fetch(pages: Mapping[str, Page], deadline: float) -> dict[str, Lookup | Outage]:
-    """Asks for all the pages at once, until `time.monotonic()` is `deadline`.
-
-    A wrong address answers 404 to everything, and would make every name look invented. So an
-    index asks along for a page that must be there, and believes no absence without it.
-    """
+    """Asks for all the pages at once, until `time.monotonic()` is `deadline`."""
     try:
         client = httpx.Client(headers=USER_AGENT, follow_redirects=True)
     except (OSError, ValueError, ImportError) as error:

@@ -14,11 +14,18 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from guardrail.inventory import Lookup, Outage, Package, Release, without_secrets
+from guardrail.inventory import (
+    Lookup,
+    Outage,
+    Package,
+    Release,
+    Replies,
+    confirm_absences,
+    is_absence,
+)
 from guardrail.languages.python._config import default_index, indexes_for
 from guardrail.languages.python._registry import is_prerelease, key_of, version_of
 
-_Replies = dict[str, Lookup | Outage]
 _ACCEPT = {"Accept": "application/vnd.pypi.simple.v1+json, text/html;q=0.1"}
 _NO_INSTALLER = Outage("neither pip nor uv is installed to say where PyPI is: set `index_url`")
 _LINK = re.compile(r"<a\b((?:\"[^\"]*+\"|'[^']*+'|[^>\"'])*+)>\s*+([^<]*+)", re.IGNORECASE)
@@ -34,29 +41,22 @@ class SimpleIndex:
     def address(self, key: str) -> str:
         return " ".join([*self._indexes.extra, self._indexes.main])
 
-    def fetch(self, keys: Mapping[str, Lookup | None], deadline: float) -> _Replies:
+    def fetch(self, keys: Mapping[str, Lookup | None], deadline: float) -> Replies:
         """A name goes on to the next index only if this one says that it lacks it."""
-        replies: _Replies = {}
+        replies: Replies = {}
         for address in self._indexes.extra:
             replies |= _ask(address, keys, deadline)
-            keys = {key: last for key, last in keys.items() if _is_absence(replies[key])}
+            keys = {key: last for key, last in keys.items() if is_absence(replies[key])}
         if not keys or not (main := self._indexes.main or default_index()):
             return replies | dict.fromkeys(keys, _NO_INSTALLER)
         said = _ask(main, keys, deadline)
-        # A wrong address answers 404 to everything.
-        if all(map(_is_absence, said.values())) and not main.endswith("simple"):
-            known = _ask(main, {_EVERYWHERE: None}, deadline)[_EVERYWHERE]
-            if isinstance(known, Outage) or not known.package:
-                cause = f"{without_secrets(main)} may be no index: it lacks even `{_EVERYWHERE}`"
-                return replies | dict.fromkeys(keys, Outage(cause))
+        if not main.endswith("simple"):
+            doubt = f"{main} may be no index: it lacks even `{_EVERYWHERE}`"
+            said = confirm_absences(said, lambda: _ask(main, {_EVERYWHERE: None}, deadline), doubt)
         return replies | said
 
 
-def _is_absence(reply: Lookup | Outage) -> bool:
-    return isinstance(reply, Lookup) and reply.package is None
-
-
-def _ask(address: str, keys: Mapping[str, Lookup | None], deadline: float) -> _Replies:
+def _ask(address: str, keys: Mapping[str, Lookup | None], deadline: float) -> Replies:
     from guardrail.inventory.http import Page, fetch
 
     login, metadata = _login(address), dict[str, str]()

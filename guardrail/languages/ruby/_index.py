@@ -6,12 +6,20 @@ from functools import partial
 from pathlib import Path
 
 from guardrail._errors import GuardrailError
-from guardrail.inventory import Lookup, Outage, Package, Release, without_secrets
+from guardrail.inventory import (
+    Lookup,
+    Outage,
+    Package,
+    Release,
+    Replies,
+    confirm_absences,
+    package_in,
+    without_secrets,
+)
 from guardrail.languages.ruby._project import Project, find_project
 from guardrail.languages.ruby._toolchain import as_bundler_reaches, bundler_settings, find_ruby
 from guardrail.languages.ruby._versions import VERSIONS, order
 
-_Replies = dict[str, Lookup | Outage]
 _NO_SOURCE = "nothing says where RubyGems is: install Ruby, or set `index_url`"
 
 
@@ -33,19 +41,12 @@ def sources_for(url: str | None, folder: Path | None) -> list[str]:
 
 class CompactIndex:
     def __init__(self, url: str | None, project: Path | None) -> None:
-        self._project, self._fault = project, ""
-        try:
-            self._sources = sources_for(url, project)
-        except GuardrailError as error:
-            # Settings that cannot be read may be those that keep a name private.
-            self._sources, self._fault = [], str(error)
+        self._project, self._sources = project, sources_for(url, project)
 
     def address(self, key: str) -> str:
         return " ".join(map(without_secrets, self._sources))
 
-    def fetch(self, keys: Mapping[str, Lookup | None], deadline: float) -> _Replies:
-        if self._fault:
-            return dict.fromkeys(keys, Outage(self._fault))
+    def fetch(self, keys: Mapping[str, Lookup | None], deadline: float) -> Replies:
         # One source's ETag means nothing to another.
         asked = keys if len(self._sources) == 1 else dict.fromkeys(keys)
         replies = [self._fetch_from(source, asked, deadline) for source in self._sources]
@@ -53,18 +54,16 @@ class CompactIndex:
 
     def _fetch_from(
         self, source: str, keys: Mapping[str, Lookup | None], deadline: float
-    ) -> _Replies:
-        replies = _ask(source, keys, deadline)
-        absent = [key for key, reply in replies.items() if isinstance(reply, Lookup)]
-        if absent and not any(map(_package_in, replies.values())):
-            # A wrong address lacks every gem. A private index may have only the project's.
+    ) -> Replies:
+        def proofs() -> Replies:
+            # A private index may have only the project's gems.
             project = Project(find_project(self._project or Path.cwd()))
             locked = [e.package for e in project.names.requirements if e.is_locked]
-            proofs = dict.fromkeys(["rake", *(locked[:1] if project.sources else ())])
-            if not any(map(_package_in, _ask(source, proofs, deadline).values())):
-                outage = Outage(f"{without_secrets(source)} does not answer as a compact index")
-                replies |= dict.fromkeys(absent, outage)
-        return replies
+            gems = ["rake", *(locked[:1] if project.sources else ())]
+            return _ask(source, dict.fromkeys(gems), deadline)
+
+        doubt = f"{source} does not answer as a compact index"
+        return confirm_absences(_ask(source, keys, deadline), proofs, doubt)
 
 
 def read_info(name: str, body: bytes) -> Package:
@@ -81,7 +80,7 @@ def read_info(name: str, body: bytes) -> Package:
     )
 
 
-def _ask(source: str, keys: Mapping[str, Lookup | None], deadline: float) -> _Replies:
+def _ask(source: str, keys: Mapping[str, Lookup | None], deadline: float) -> Replies:
     from guardrail.inventory.http import Page, fetch
 
     pages = {k: Page(source, f"info/{k}", partial(read_info, k), last) for k, last in keys.items()}
@@ -90,7 +89,7 @@ def _ask(source: str, keys: Mapping[str, Lookup | None], deadline: float) -> _Re
 
 def _merged(replies: list[Lookup | Outage]) -> Lookup | Outage:
     """A gem exists if any source has it, and is absent only if every source says so."""
-    found = [(each, package) for each in replies if (package := _package_in(each))]
+    found = [(each, package) for each in replies if (package := package_in(each))]
     if len(found) > 1 and isinstance(first := found[0][0], Lookup):
         versions = {release.version for _, package in found for release in package.versions}
         if versions:
@@ -101,7 +100,3 @@ def _merged(replies: list[Lookup | Outage]) -> Lookup | Outage:
 def _releases(versions: set[str]) -> tuple[Release, ...]:
     newest_first = sorted(versions, key=order, reverse=True)
     return tuple(Release(each, prerelease=VERSIONS.is_prerelease(each)) for each in newest_first)
-
-
-def _package_in(reply: Lookup | Outage) -> Package | None:
-    return reply.package if isinstance(reply, Lookup) else None

@@ -9,8 +9,14 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
-from guardrail._errors import GuardrailError
-from guardrail.inventory import Lookup, Outage, Package, Release, without_secrets
+from guardrail.inventory import (
+    Lookup,
+    Outage,
+    Package,
+    Release,
+    Replies,
+    confirm_absences,
+)
 from guardrail.languages.javascript.registry import REGISTRY
 from guardrail.languages.javascript.registry._config import authorization, read_config
 from guardrail.languages.javascript.registry._versions import VERSIONS, precedence
@@ -23,11 +29,7 @@ _PROOFS_OF_LIFE = ("-/ping", "wrappy")
 
 class NpmIndex:
     def __init__(self, url: str | None, project: Path | None) -> None:
-        self._fault = ""
-        try:
-            self._settings = read_config(project)
-        except GuardrailError as error:
-            self._settings, self._fault = {}, str(error)
+        self._settings = read_config(project)
         self._default = url or self._settings.get("registry", "")
         self._npm_default = ""
 
@@ -36,13 +38,8 @@ class NpmIndex:
         scope = key.partition("/")[0]
         return self._settings.get(f"{scope}:registry", self._default).rstrip("/")
 
-    def fetch(
-        self, keys: Mapping[str, Lookup | None], deadline: float
-    ) -> dict[str, Lookup | Outage]:
-        # A file that cannot be read may be the one that keeps a scope private.
-        if self._fault:
-            return dict.fromkeys(keys, Outage(self._fault))
-        replies: dict[str, Lookup | Outage] = {}
+    def fetch(self, keys: Mapping[str, Lookup | None], deadline: float) -> Replies:
+        replies: Replies = {}
         for address in dict.fromkeys(map(self.address, keys)):
             asked = {key: last for key, last in keys.items() if self.address(key) == address}
             if url := address or self._ask_npm(deadline):
@@ -52,9 +49,7 @@ class NpmIndex:
                 replies |= dict.fromkeys(asked, Outage(cause))
         return replies
 
-    def _fetch_from(
-        self, url: str, keys: Mapping[str, Lookup | None], deadline: float
-    ) -> dict[str, Lookup | Outage]:
+    def _fetch_from(self, url: str, keys: Mapping[str, Lookup | None], deadline: float) -> Replies:
         from guardrail.inventory.http import Page, fetch
 
         token = authorization(self._settings, url)
@@ -65,13 +60,9 @@ class NpmIndex:
             return Page(url, key.replace("/", "%2f"), read, last, {"Accept": form, **token})
 
         replies = fetch({key: page(key, last) for key, last in keys.items()}, deadline)
-        absent = [key for key, r in replies.items() if isinstance(r, Lookup) and not r.package]
-        if absent and not any(map(_is_found, replies.values())):
-            proofs = {path: Page(url, path, _read_proof, None, token) for path in _PROOFS_OF_LIFE}
-            if not any(map(_is_found, fetch(proofs, deadline).values())):
-                outage = Outage(f"{without_secrets(url)} does not answer as an npm registry")
-                replies |= dict.fromkeys(absent, outage)
-        return replies
+        proofs = {path: Page(url, path, _read_proof, None, token) for path in _PROOFS_OF_LIFE}
+        doubt = f"{url} does not answer as an npm registry"
+        return confirm_absences(replies, lambda: fetch(proofs, deadline), doubt)
 
     def _ask_npm(self, deadline: float) -> str:
         from guardrail.gates import Budget, Undecided, run
@@ -109,7 +100,3 @@ def read_packument(name: str, body: bytes) -> Package:
 
 def _read_proof(body: bytes) -> Package | None:
     return Package("") if isinstance(json.loads(body), dict) else None
-
-
-def _is_found(reply: Lookup | Outage) -> bool:
-    return isinstance(reply, Lookup) and reply.package is not None

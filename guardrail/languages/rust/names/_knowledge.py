@@ -64,7 +64,6 @@ _DATA = Path(__file__).parent / "data"
 
 class StdModule(NamedTuple):
     path: str
-    is_stable: bool
     types: frozenset[str]
     """Its modules and types, which are what can start a path."""
     items: frozenset[str]
@@ -161,9 +160,9 @@ def _registered_tools(text: str) -> list[str]:
 
 @cache
 def _std_module(path: str) -> StdModule:
-    stability, types, others, *_ = _table("std.tsv")[path]
+    _, types, others, *_ = _table("std.tsv")[path]
     names = frozenset(types.split())
-    return StdModule(path, stability == "stable", names, names.union(others.split()))
+    return StdModule(path, names, names.union(others.split()))
 
 
 @cache

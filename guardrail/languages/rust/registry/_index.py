@@ -5,17 +5,24 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from guardrail.inventory import NOT_AN_INDEX, Lookup, Outage, Package, without_secrets
+from guardrail.inventory import (
+    NOT_AN_INDEX,
+    Lookup,
+    Outage,
+    Package,
+    Replies,
+    is_absence,
+    without_secrets,
+)
 from guardrail.languages.rust.registry._names import index_path, mixed_spellings, plain_spellings
 from guardrail.languages.rust.registry._releases import read_index_file
 
-_Replies = dict[str, Lookup | Outage]
 _CONFIG = "config.json"
 
 
 class CrateIndex:
     def __init__(self, url: str | None, project: Path | None) -> None:
-        self._ask: Callable[[Mapping[str, Lookup | None], float], _Replies]
+        self._ask: Callable[[Mapping[str, Lookup | None], float], Replies]
         if url:
             self._address = url.removeprefix("sparse+").rstrip("/")
             self._ask = partial(_ask_sparse_index, self._address)
@@ -29,14 +36,14 @@ class CrateIndex:
         """Empty for crates.io, which cargo finds by itself."""
         return self._address
 
-    def fetch(self, keys: Mapping[str, Lookup | None], deadline: float) -> _Replies:
+    def fetch(self, keys: Mapping[str, Lookup | None], deadline: float) -> Replies:
         replies = self._under(plain_spellings, keys, deadline)
-        absent = {key: keys[key] for key, reply in replies.items() if _is_absence(reply)}
+        absent = {key: keys[key] for key, reply in replies.items() if is_absence(reply)}
         return replies | self._under(mixed_spellings, absent, deadline)
 
     def _under(
         self, spell: Callable[[str], list[str]], keys: Mapping[str, Lookup | None], deadline: float
-    ) -> _Replies:
+    ) -> Replies:
         spellings = {key: names for key in keys if (names := spell(key))}
         wanted = {
             name: last if last and last.package and last.package.name.lower() == name else None
@@ -51,15 +58,11 @@ class CrateIndex:
         }
 
 
-def _is_absence(reply: Lookup | Outage) -> bool:
-    return isinstance(reply, Lookup) and reply.package is None
-
-
 def _doubt(reply: Lookup | Outage) -> int:
-    return 2 if _is_absence(reply) else isinstance(reply, Outage)
+    return 2 if is_absence(reply) else isinstance(reply, Outage)
 
 
-def _ask_sparse_index(url: str, names: Mapping[str, Lookup | None], deadline: float) -> _Replies:
+def _ask_sparse_index(url: str, names: Mapping[str, Lookup | None], deadline: float) -> Replies:
     from guardrail.inventory.http import Page, fetch
 
     pages = {
@@ -67,10 +70,10 @@ def _ask_sparse_index(url: str, names: Mapping[str, Lookup | None], deadline: fl
     }
     replies = fetch({_CONFIG: Page(url, _CONFIG, _read_config), **pages}, deadline)
     config = replies.pop(_CONFIG)
-    if _is_absence(config) or config is NOT_AN_INDEX:
+    if is_absence(config) or config is NOT_AN_INDEX:
         config = Outage(f"{without_secrets(url)} is not a sparse index: it has no {_CONFIG}")
     if isinstance(config, Outage):
-        replies |= {name: config for name, reply in replies.items() if _is_absence(reply)}
+        replies |= {name: config for name, reply in replies.items() if is_absence(reply)}
     return replies
 
 
