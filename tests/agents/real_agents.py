@@ -91,19 +91,26 @@ class Codex:
         ]
         return Raw("".join(f"data: {json.dumps(each)}\n\n" for each in events), "text/event-stream")
 
+    @staticmethod
+    def settings(model, base_url):
+        """With these, Codex speaks to nobody else."""
+        return f"""
+            model = "{model}"
+            model_provider = "scripted"
+            check_for_update_on_startup = false
+            analytics.enabled = false
+            feedback.enabled = false
+            features.plugins = false
+            features.apps = false
+            otel = {{ exporter = "none", metrics_exporter = "none" }}
+            model_providers.scripted = {{ name = "scripted", base_url = "{base_url}" }}
+        """
+
     @contextmanager
     def session(self, steps, home, project):
         with ScriptedModel(*map(_say, steps), always="Done.") as model:
             settings = f"""
-                model = "scripted"
-                model_provider = "scripted"
-                check_for_update_on_startup = false
-                analytics.enabled = false
-                feedback.enabled = false
-                features.plugins = false
-                features.apps = false
-                otel = {{ exporter = "none", metrics_exporter = "none" }}
-                model_providers.scripted = {{ name = "scripted", base_url = "{model.openai_url}" }}
+                {self.settings("scripted", model.openai_url)}
                 projects."{project}".trust_level = "trusted"
                 [mcp_servers.guardrail]
                 command = "{SERVER["command"]}"

@@ -35,17 +35,7 @@ def codex(tmp_path):
     project = write(tmp_path / "app", {"Cargo.toml": MANIFEST, "src/main.rs": MAIN})
 
     def run(url):
-        settings = f"""
-            model = "{MODEL}"
-            model_provider = "scripted"
-            check_for_update_on_startup = false
-            analytics.enabled = false
-            feedback.enabled = false
-            features.plugins = false
-            features.apps = false
-            otel = {{ exporter = "none", metrics_exporter = "none" }}
-            model_providers.scripted = {{ name = "scripted", base_url = "{url}/v1" }}
-        """
+        settings = Codex.settings(MODEL, f"{url}/v1")
         home = write(tmp_path / "home", {".codex/config.toml": settings})
         # Codex's sandbox cannot start in every container.
         flags = ["--skip-git-repo-check", "--sandbox", "danger-full-access"]

@@ -46,13 +46,20 @@ def assert_asks_a_model(folder, cwd):
     assert "study" in guardrail("--help", folder=folder, cwd=cwd).stdout
 
 
-def assert_runs_the_demo(folder, cwd):
-    """The main job without LiteLLM, whose first import takes a quarter of a minute."""
-    program("cargo")
-    shown = output_of(folder / "python", ROOT / "examples" / "demo.py", cwd=cwd)
-    assert ("passed, after 2 calls" in shown, "cargo: passed" in shown) == (True, True)
-    assert "ty: passed" in shown
-    assert "str_reverse" in guardrail("audit", "list", folder=folder, cwd=cwd).stdout
+def assert_does_the_main_job(folder, cwd):
+    """Without LiteLLM, whose first import takes a quarter of a minute."""
+    for name in ("cargo", "npm", "ruby"):
+        program(name)
+    script = shutil.copy(Path(__file__).with_name("main_job.py"), cwd)
+    # The tsc gate fetches TypeScript. Names go to no registry, since every inventory is closed.
+    shown = output_of(folder / "python", script, cwd=cwd, GUARDRAIL_OFFLINE="0")
+    assert shown.splitlines() == [
+        "rust passed 2 cargo",
+        "python passed 2 ty",
+        "javascript passed 2 tsc",
+        "ruby passed 2 ruby",
+    ]
+    assert guardrail("audit", "list", folder=folder, cwd=cwd).stdout.count("zorblax") == 4
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +75,7 @@ def installed(wheel, tmp_path_factory):
 
 
 def test_the_wheel_does_the_main_job(installed, tmp_path):
-    assert_runs_the_demo(installed, tmp_path)
+    assert_does_the_main_job(installed, tmp_path)
 
 
 def test_the_wheel_holds_every_file_of_both_packages(installed):
@@ -96,7 +103,7 @@ def test_a_missing_extra_says_what_to_install(installed, arguments, extra, tmp_p
 
 def test_a_git_url_does_the_main_job(tmp_path):
     folder = install(tmp_path / "env", f"crate-guardrail[python] @ git+{ROOT.as_uri()}")
-    assert_runs_the_demo(folder, tmp_path)
+    assert_does_the_main_job(folder, tmp_path)
 
 
 def test_the_lowest_declared_versions_do_the_main_job(wheel, tmp_path):
