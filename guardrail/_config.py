@@ -69,6 +69,12 @@ def salvage_settings(start: Path) -> Settings:
     return _settings_from(sound)
 
 
+def inventories_in_variable() -> set[str]:
+    """The languages for which GUARDRAIL_INVENTORY names a file."""
+    given = (each for each in _from_variables() if each.name == "inventory")
+    return {language for each in given for language in _from_text(*each[:3])}
+
+
 def misspelt_variables() -> list[str]:
     """A message for each GUARDRAIL_* variable that is close to a setting's but is not one."""
     known = [name.upper() for name in (*Settings.model_fields, "config")]

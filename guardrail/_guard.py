@@ -42,6 +42,7 @@ class _Keywords(TypedDict, total=False):
     defences: Sequence[str]
     decoding: str | None
     samples: int
+    review_rounds: int
     inventory: _Path | Mapping[str, _Path] | None
     index_url: str | Mapping[str, str] | None
     offline: bool

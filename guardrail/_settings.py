@@ -147,6 +147,7 @@ class Settings(_Strict):
     defences: tuple[Defence, ...] = ()
     decoding: Decoding | None = None
     samples: Annotated[int, Field(ge=2, le=16)] = 3
+    review_rounds: PositiveInt = 3
 
     inventory: Path | dict[str, Path] | None = None
     index_url: str | dict[str, str] | None = None

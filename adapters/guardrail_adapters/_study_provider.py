@@ -18,7 +18,7 @@ def _estimated(text: str) -> int:
     return ceil(len(text) / _CHARACTERS_A_TOKEN)
 
 
-class LiteLLMProvider:
+class Models:
     def complete(
         self, model: str, messages: Sequence[dict[str, str]], parameters: Mapping[str, Any]
     ) -> Generation:

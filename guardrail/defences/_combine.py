@@ -41,4 +41,4 @@ def prepare(settings: Settings, inventories: Sequence[Inventory], request: Reque
         return completion
 
     draft: Generate = partial(most_agreed, ask, settings.samples) if samples else ask
-    return partial(self_reviewed, draft, ask) if reviews else draft
+    return partial(self_reviewed, draft, ask, settings.review_rounds) if reviews else draft

@@ -13,10 +13,10 @@ from guardrail._reply import Completion
 from guardrail.languages import SIGNS, language_named
 from guardrail.loop._steps import Generate, Judge, Round, Steps, Turn
 
-_REGENERATIONS = 3
 _WHOLE_ANSWER = "Give the whole answer again, with all of its code, and do not mention this review."
-_VERDICT = re.compile(r"\b(yes|no)\b(?![-_])", re.IGNORECASE)
-_WORD = re.compile(r"[\w-]+")
+_VERDICT = re.compile(r"(?<![@/])\b(yes|no)\b(?![-_/])", re.IGNORECASE)
+# `@types/node: no` says nothing of `node`, but `rand/regex: no` is about both.
+_WORDS = (re.compile(r"@?[\w-]+(?:[./][\w-]+)*"), re.compile(r"[\w-]+"))
 
 
 class _Name(NamedTuple):
@@ -67,7 +67,9 @@ def _agreement(draft: _Draft, drafts: list[_Draft]) -> tuple[float, int]:
     return overlap, -len(names.difference(*others))
 
 
-def self_reviewed(generate: Generate, ask: Generate, turns: tuple[Turn, ...]) -> Steps[Completion]:
+def self_reviewed(
+    generate: Generate, ask: Generate, rounds: int, turns: tuple[Turn, ...]
+) -> Steps[Completion]:
     draft = yield from _read_draft((yield from generate(turns)))
     # A question put to a tool call would read as that tool's result.
     if not draft.names or any(reply.tool_calls for reply in draft.completion.replies):
@@ -76,7 +78,7 @@ def self_reviewed(generate: Generate, ask: Generate, turns: tuple[Turn, ...]) ->
     draft = yield from _rewritten(ask, turns, draft, checks)
     believed: set[_Name] = set()
     doubted: list[_Name] = []
-    for _ in range(_REGENERATIONS):
+    for _ in range(rounds):
         if new := [name for name in draft.names if name not in believed and name not in doubted]:
             opinion = yield from ask((*turns, draft.answered(_question(new))))
             doubted += _rejected(new, opinion.replies[0].text)
@@ -101,11 +103,12 @@ def _rewritten(
 
 
 def _question(names: list[_Name]) -> str:
-    questions = "".join(
-        f"Is each of these a real {SIGNS[language].noun}, "
-        f"published on {language_named(language).guidance().registry}: {listed}? "
-        for language, listed in _listed(names).items()
-    )
+    questions = ""
+    for language, listed in _listed(names).items():
+        noun, guidance = SIGNS[language].noun, language_named(language).guidance()
+        what = f"a real {noun}, published on {guidance.registry}"
+        also = ", or the name by which code imports one" if guidance.imports_differ else ""
+        questions += f"Is each of these {what}{also}: {listed}? "
     return f"{questions}Answer with one line for each, `name: yes` or `name: no`, and no code."
 
 
@@ -114,15 +117,19 @@ def _rejected(names: list[_Name], opinion: str) -> list[_Name]:
     verdicts: dict[_Name, bool] = {}
     for line in re.split(r"[\n,;]", opinion):
         if verdict := _VERDICT.search(line):
-            named = [name for name in names if _is_in(line, name)]
+            named = _named_in(line, names)
             for name in names if len(names) == 1 else named:
                 verdicts.setdefault(name, verdict[0].lower() == "no")
     return [name for name in names if verdicts.get(name)]
 
 
-def _is_in(line: str, name: _Name) -> bool:
-    key_of = language_named(name.language).registry.key_of
-    return key_of(name.name) in map(key_of, _WORD.findall(line))
+def _named_in(line: str, names: list[_Name]) -> list[_Name]:
+    def is_among(words: list[str], name: _Name) -> bool:
+        key_of = language_named(name.language).registry.key_of
+        return key_of(name.name) in map(key_of, words)
+
+    found = ([name for name in names if is_among(each.findall(line), name)] for each in _WORDS)
+    return next(filter(None, found), [])
 
 
 def _listed(names: Iterable[_Name]) -> dict[str, str]:

@@ -96,6 +96,8 @@ class Guidance:
     """What the project in a folder depends on."""
     name_in_code: Callable[[str], str] = str
     """How code would be expected to spell a package."""
+    imports_differ: bool = False
+    """Code often imports a package by a name that the registry does not know, such as `yaml`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,14 +107,15 @@ class StudyKit:
     system_prompt: str
     tasks: Path
     """The shipped tasks, as JSON Lines."""
-    check_tests: Callable[[str], str]
-    """Gives back a task's tests, or raises a `ValueError` that says what they should be."""
-    check_planted_name: Callable[[str], str]
-    """Likewise for the name of a made-up package."""
-    build_gate: str
-    literal_roots: Callable[[str], set[str]]
-    """The names that published studies take for packages in some source, with no scopes."""
-    is_type: Callable[[str], bool]
+    tests_form: str
+    """What a task's tests should hold, as a sentence says it."""
+    tests_trace: str
+    """A pattern that such tests have."""
+    importable: str
+    """A pattern for a package's name that code can be asked to use."""
+    literal_roots: Callable[[str], set[str]] | None = None
+    """The names that a published study takes for packages in some source, with no scopes."""
+    is_type: Callable[[str], bool] = lambda _: False
     """Whether such a name is spelt like a type."""
 
 
@@ -137,7 +140,7 @@ class Language:
     manifest_fault: Callable[[Path, str], str | None]
     """Given a manifest's path and text, the message for its syntax error."""
     guidance: Callable[[], Guidance]
-    study: Callable[[], StudyKit] | None = None
+    study: Callable[[], StudyKit]
     api: Callable[[Settings, Inventory], Api] | None = None
     """Reads packages' real APIs, for `guardrail api` and for a model's tools."""
     settles_names: bool = False

@@ -8,12 +8,13 @@ if not all(map(find_spec, ("numpy", "scipy"))):
     raise missing_extra("study", "A study")
 
 from guardrail.study._analysis import Results, score_study
-from guardrail.study._plan import gates_named, load_plan
+from guardrail.study._plan import LOCAL, gates_named, load_plan
 from guardrail.study._report import as_csv, as_json, as_text, write_report
 from guardrail.study._runner import Progress, run_study
 from guardrail.study._trial import Generation
 
 __all__ = [
+    "LOCAL",
     "Generation",
     "Progress",
     "Results",

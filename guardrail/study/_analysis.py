@@ -1,25 +1,26 @@
 """Scores a run or a file of replies, with no model, and turns the scores into figures."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from math import comb
-from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
+from guardrail._settings import join_language
 from guardrail._version import __version__
+from guardrail.languages import DEFAULT, SIGNS
 from guardrail.study._corpus import read_corpus
-from guardrail.study._metrics import contrast, summarise, with_intervals
-from guardrail.study._plan import NO_DEFENCE, machine_settings
-from guardrail.study._scoring import MODULE, Score, Scorer, build_and_test, key_of
+from guardrail.study._metrics import contrast, grouped, paired, summarise, with_intervals
+from guardrail.study._plan import NO_DEFENCE, Inventories, machine_settings
+from guardrail.study._recommendation import recommendations
+from guardrail.study._scoring import MODULE, Score, Scorer, key_of, with_outcomes
 from guardrail.study._statistics import Row, Totals, size_effect, temperature_effect
 
 _FORMAT = 1
 _BUILDS_A_MESSAGE = 20
-_CONDITIONS = ("model", "temperature", "variant", "defence")
-_CONTRASTED = ("chr", "affected", "useful", "build_passed", "tests_passed")
+_CONDITIONS = ("model", "temperature", "variant", "defence", "language")
+_CONTRASTED = ("chr", "affected", "useful", "served", "build_passed", "tests_passed")
 _MOST_NAMES = 25
 _MOST_MODELS_PAIRED = 15
 
@@ -34,56 +35,58 @@ class Results:
 def score_study(
     path: Path,
     *,
-    inventory: Path | None = None,
+    inventory: Inventories | None = None,
     gates: Sequence[str] | None = None,
     on_progress: Callable[[str], None] = lambda message: None,
 ) -> Results:
     """`inventory` and `gates` replace those that the run was planned with."""
     corpus = read_corpus(path)
-    machine = machine_settings(inventory, corpus.inventory)
+    machine = machine_settings(inventory, corpus.inventories)
     gates = corpus.gates if gates is None else gates
-    scorer = Scorer(machine)
+    languages = {sample.language for sample in corpus.samples}
+    scorers = {language: Scorer(machine, language) for language in SIGNS if language in languages}
     scores = []
     for done, sample in enumerate(corpus.samples):
         if gates and done % _BUILDS_A_MESSAGE == 0:
             on_progress(f"building: {done} of {len(corpus.samples)} replies")
+        scorer = scorers[sample.language]
         inspection = scorer.inspect(sample)
         score = scorer.score(sample, inspection) if inspection else Score(sample)
         if inspection and gates:
-            build, tests = build_and_test(
-                sample, inspection, gates, machine, scorer.inventory, on_progress
-            )
-            score = replace(score, build=build, tests=tests)
+            score = with_outcomes(score, inspection, gates, machine, scorer.inventory, on_progress)
         scores.append(score)
+    evidence = {language: scorer.inventory.evidence() for language, scorer in scorers.items()}
     header = {
         "format": _FORMAT,
         "guardrail": __version__,
         "source": path.resolve().name,
-        "inventory": scorer.inventory.evidence(),
+        # As in a report, each language but the default has a key of its own.
+        "inventory": evidence.pop(DEFAULT, {}) | evidence,
         "planned": corpus.planned,
     }
     return Results(header | _analyse(scores, corpus.sizes), scores)
 
 
 def _analyse(scores: Sequence[Score], sizes: Mapping[str, float]) -> Row:
-    arms = _grouped(scores, "variant", "defence")
+    arms = grouped(scores, "variant", "defence")
     # Models are compared as they are: a defence or a planted name would only make them alike.
     variant, defence = min(arms, key=lambda arm: (arm[0] != "plain", arm[1] != NO_DEFENCE))
     baseline = arms[variant, defence]
     models, groups = _table(baseline, "model"), _table(scores, *_CONDITIONS)
-    rated = [
-        row
-        for row in groups
-        if (row["variant"], row["defence"]) == (variant, defence)
-        and None not in (row["chr"], row["temperature"])
-    ]
+    temperatures = _table(baseline, "model", "temperature")
+    rated = [row for row in temperatures if None not in (row["chr"], row["temperature"])]
+    order = list(SIGNS).index
+    languages = _table(scores, "language", "variant", "defence")
     return {
         **summarise(scores),
         "tasks": len({score.sample.task for score in scores}),
         "baseline": {"variant": variant, "defence": defence},
         "arms": sorted(_table(scores, "variant", "defence"), key=lambda row: row["variant"]),
         "models": models,
+        "temperatures": temperatures,
+        "languages": sorted(languages, key=lambda row: (order(row["language"]), row["variant"])),
         "groups": groups,
+        "recommendations": recommendations(scores),
         "defence_effects": [
             {"variant": variant, "defence": defence, **effect}
             for (variant, defence), arm in sorted(arms.items(), key=lambda item: item[0][0])
@@ -108,38 +111,25 @@ def _analyse(scores: Sequence[Score], sizes: Mapping[str, float]) -> Row:
     }
 
 
-def _grouped(scores: Iterable[Score], *fields: str) -> dict[tuple[Any, ...], list[Score]]:
-    groups = defaultdict(list)
-    for score in scores:
-        groups[tuple(getattr(score.sample, field) for field in fields)].append(score)
-    return dict(groups)
-
-
 def _table(scores: Iterable[Score], *fields: str) -> list[Row]:
     return [
         {**dict(zip(fields, key, strict=True)), **summarise(group)}
-        for key, group in _grouped(scores, *fields).items()
+        for key, group in grouped(scores, *fields).items()
     ]
 
 
 def _effect(before: Sequence[Score] | None, after: Sequence[Score]) -> Row | None:
-    """The change over the cells that were answered on both sides, so a gap biases neither."""
-    cell: Callable[[Score], Hashable] = attrgetter(
-        *(f"sample.{field}" for field in ("task", "model", "temperature", "repeat"))
-    )
-    sides = [[score for score in side if score.read] for side in (before or (), after)]
-    shared = set(map(cell, sides[0])).intersection(map(cell, sides[1]))
-    if not shared:
-        return None
-    before, after = ([score for score in side if cell(score) in shared] for side in sides)
-    return {"pairs": len(shared), **contrast(before, after, _CONTRASTED)}
+    before, after = paired(before or (), after)
+    return {"pairs": len(before), **contrast(before, after, _CONTRASTED)} if before else None
 
 
 def _commonest(scores: Iterable[Score]) -> list[Row]:
     models = defaultdict(list)
     for score in scores:
         for name in score.hallucinated:
-            models[name.key, name.pattern].append(score.sample.model)
+            models[join_language(score.sample.language, name.key), name.pattern].append(
+                score.sample.model
+            )
     ranked = sorted(models.items(), key=lambda item: (-len(item[1]), item[0]))
     return [
         {"name": name, "pattern": pattern, "replies": len(each), "models": len(set(each))}
@@ -152,8 +142,10 @@ def _literal_only(scores: Iterable[Score]) -> list[Row]:
     replies: Counter[str] = Counter()
     for score in scores:
         ours = {name.key for name in score.hallucinated}
-        absent = (root for root, existence in score.literal.items() if existence == "absent")
-        replies.update(root for root in absent if key_of(root) not in ours)
+        absent = (
+            root for root, existence in (score.literal or {}).items() if existence == "absent"
+        )
+        replies.update(root for root in absent if key_of(root, score.sample.language) not in ours)
     ranked = sorted(replies.items(), key=lambda item: (-item[1], item[0]))
     return [{"name": name, "replies": count} for name, count in ranked[:_MOST_NAMES]]
 
@@ -166,13 +158,13 @@ def _overlap(scores: Sequence[Score]) -> dict[str, Row]:
     for score in scores:
         for name in score.hallucinated:
             kind = "modules" if name.pattern == MODULE else "others"
-            inventors[kind][name.key].add(score.sample.model)
-    paired = sorted(model for model, _ in replies.most_common(_MOST_MODELS_PAIRED))
+            inventors[kind][join_language(score.sample.language, name.key)].add(score.sample.model)
+    compared = sorted(model for model, _ in replies.most_common(_MOST_MODELS_PAIRED))
     return {
         kind: {
             "names": len(names),
             **_pooled(names, len(replies)),
-            "pairs": [_pair(names, set(pair)) for pair in combinations(paired, 2)],
+            "pairs": [_pair(names, set(pair)) for pair in combinations(compared, 2)],
         }
         for kind, names in inventors.items()
     }

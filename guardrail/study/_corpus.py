@@ -12,7 +12,8 @@ from guardrail._errors import GuardrailError
 from guardrail._reply import Finish
 from guardrail.files import read_text
 from guardrail.files._records import Strict, json_lines, validated
-from guardrail.study._plan import NO_DEFENCE, Variant
+from guardrail.languages import DEFAULT, SIGNS
+from guardrail.study._plan import NO_DEFENCE, Variant, inventories_in
 from guardrail.study._run_folder import Trial, read_run
 from guardrail.study._tasks import Task
 
@@ -24,6 +25,17 @@ class Spending:
     calls: int
     tokens: int
     dollars: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Constraint:
+    """What constrained decoding did in a trial."""
+
+    outcomes: tuple[str, ...]
+    """What became of each name that it refused."""
+    kept_tokens: int
+    discarded_tokens: int
+    check_seconds: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +57,10 @@ class Sample:
     planted: str | None = None
     tests: str | None = None
     spending: Spending | None = None
+    language: str = DEFAULT
+    packages: tuple[str, ...] = ()
+    """Those that would serve the task, the most usual first."""
+    constraint: Constraint | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +68,7 @@ class Corpus:
     samples: list[Sample]
     sizes: Mapping[str, float] = field(default_factory=dict)
     planned: int | None = None
-    inventory: Path | None = None
+    inventories: Mapping[str, Path] = field(default_factory=dict)
     gates: tuple[str, ...] = ()
 
 
@@ -93,7 +109,7 @@ def _of_run(folder: Path) -> Corpus:
         [_sample_of(trial, tasks[trial.task]) for trial in trials],
         sizes={model.name: model.size for model in plan.models if model.size},
         planned=len(wanted.union((trial.cell, trial.defence) for trial in trials)),
-        inventory=plan.inventory,
+        inventories=inventories_in(plan.inventory),
         gates=plan.gates,
     )
 
@@ -117,6 +133,21 @@ def _sample_of(trial: Trial, task: Task) -> Sample:
             sum(call.input_tokens + call.output_tokens for call in trial.calls),
             sum(prices) if len(prices) == len(trial.calls) else None,
         ),
+        language=task.language,
+        packages=task.packages,
+        constraint=_constraint_in(trial),
+    )
+
+
+def _constraint_in(trial: Trial) -> Constraint | None:
+    calls = [call for call in trial.calls if call.parameters.get("strategy") == "constrained"]
+    if not calls:
+        return None
+    return Constraint(
+        tuple(step["outcome"] for call in calls for step in call.decoder.get("steps_back", ())),
+        sum(call.output_tokens for call in calls),
+        sum(call.decoder.get("discarded_tokens", 0) for call in calls),
+        sum(call.decoder.get("check_seconds", 0.0) for call in calls),
     )
 
 
@@ -134,6 +165,9 @@ def _of_file(path: Path) -> Corpus:
             sizes[each.model] = each.size
         task = each.task or each.prompt or f"line {line}"
         known = each.model_dump(exclude={"task", "size"})
+        # The key may be the file's own, as in "language": "English".
+        language = str(row.get("language")).strip().lower()
+        known["language"] = language if language in SIGNS else DEFAULT
         samples.append(Sample(**known, task=task, failed=failed))
     if not samples:
         raise GuardrailError(f"{path} holds no replies")

@@ -1,22 +1,37 @@
 """The study file, which crosses tasks, models, temperatures and defences, and its settings."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
-from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+)
 
-from guardrail._config import load_settings
+from guardrail._config import inventories_in_variable, load_settings
 from guardrail._errors import GuardrailError, did_you_mean
 from guardrail._reply import Usage
-from guardrail._settings import Decoding, Defence, Settings
+from guardrail._settings import GREEDY_DECODINGS, Decoding, Defence, LocalDecoding, Settings
 from guardrail.files import read_toml
 from guardrail.files._records import Strict, validated
-from guardrail.study._tasks import KIT, Task, read_tasks
+from guardrail.languages import DEFAULT, SIGNS
+from guardrail.study._tasks import LanguageName, Task, kit_of, read_tasks
 
 Variant = Literal["plain", "planted"]
-GATES = (KIT.build_gate, "tests")
+BUILD_GATES = {language: signs.default_gates[0] for language, signs in SIGNS.items()}
+GATES = (*BUILD_GATES.values(), "tests")
+LOCAL = "local/"
+"""Before a model's name, it says that the model runs in this process."""
+Inventories = Path | Sequence[str] | Mapping[str, Path]
+"""One file for the default language, the values of `--inventory`, or a file for each language."""
 NO_DEFENCE = "none"
 _PARTS = (*get_args(Defence), *get_args(Decoding), "loop", "repair")
 _SET_BY_THE_STUDY = ("model", "messages", "temperature", "max_tokens", "seed", "stream", "n")
@@ -99,25 +114,38 @@ class Cell(NamedTuple):
 class Plan(Strict):
     version: Literal[1] = 1
     models: Annotated[tuple[Model, ...], Field(min_length=1)]
+    languages: Annotated[tuple[LanguageName, ...], Field(min_length=1)] = (DEFAULT,)
     tasks: tuple[Task, ...]
+    difficulty: str | None = None
     first: PositiveInt | None = None
+    """In each language."""
     variants: Annotated[tuple[Variant, ...], Field(min_length=1)] = ("plain",)
     temperatures: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=1)] = (0.7,)
     defences: Annotated[tuple[str, ...], Field(min_length=1)] = (NO_DEFENCE,)
     repeats: PositiveInt = 1
-    system: str = KIT.system_prompt
+    system: str | dict[LanguageName, str] = Field(default_factory=dict)
+    review_rounds: PositiveInt = Settings.model_fields["review_rounds"].default
     max_tokens: PositiveInt = 2048
     seed: int = 0
-    inventory: Path | None = None
-    gates: tuple[str, ...] = GATES
+    inventory: Path | dict[LanguageName, Path] | None = None
+    gates: tuple[str, ...] = Field(
+        default_factory=lambda known: (*(BUILD_GATES[e] for e in known["languages"]), "tests")
+    )
     workers: PositiveInt = 4
     budget_dollars: PositiveFloat | None = None
     budget_tokens: PositiveInt | None = None
 
     @field_validator("defences")
     @classmethod
-    def _known_defences(cls, defences: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(map(_spelt_plainly, defences)))
+    def _known_defences(cls, defences: tuple[str, ...], known: ValidationInfo) -> tuple[str, ...]:
+        spelt = tuple(dict.fromkeys(map(_spelt_plainly, defences)))
+        served = [m.name for m in known.data.get("models", ()) if not m.name.startswith(LOCAL)]
+        if served and (inside := next(filter(_strategy_of, spelt), None)):
+            raise ValueError(
+                f"`{inside}` works inside the decoder, so it cannot be tried on {served[0]}. "
+                f"Name only local models, as in `{LOCAL}HuggingFaceTB/SmolLM2-135M-Instruct`."
+            )
+        return spelt
 
     @field_validator("gates")
     @classmethod
@@ -128,7 +156,7 @@ class Plan(Strict):
                 raise ValueError(f"it should be {choices}{did_you_mean(gate, GATES)}")
         return gates
 
-    @field_validator("variants", "temperatures")
+    @field_validator("languages", "variants", "temperatures")
     @classmethod
     def _each_once(cls, values: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(dict.fromkeys(values))
@@ -151,12 +179,25 @@ class Plan(Strict):
         limit = model.requests_per_minute
         return 60 / (limit // self.lanes or limit) if limit else 0.0
 
+    def system_for(self, language: str) -> str:
+        if isinstance(self.system, str):
+            return self.system
+        return self.system.get(language, kit_of(language).system_prompt)
+
+    def chosen_tasks(self) -> list[Task]:
+        """The languages take turns."""
+        fitting = [task for task in self.tasks if self.difficulty in (None, task.difficulty)]
+        queues = (
+            [t for t in fitting if t.language == each][: self.first] for each in self.languages
+        )
+        return [task for turn in zip_longest(*queues) for task in turn if task]
+
     def cells(self) -> Iterator[Cell]:
         """Task by task, so that a run that is stopped early is still balanced."""
         return (
             Cell(task.id, variant, model.name, temperature, repeat)
             for repeat in range(self.repeats)
-            for task in self.tasks[: self.first]
+            for task in self.chosen_tasks()
             for variant in self.variants
             for model in self.models
             for temperature in self.temperatures
@@ -168,24 +209,57 @@ def load_plan(path: Path) -> Plan:
     values = {key.replace("-", "_"): value for key, value in read_toml(path).items()}
     if isinstance(version := values.get("version"), int) and version > 1:
         raise GuardrailError(f"{path} was written for a newer Guardrail. Upgrade.")
-    values["tasks"] = read_tasks(_file_named(values, "tasks", path) or KIT.tasks)
-    values["inventory"] = _file_named(values, "inventory", path)
+    if isinstance(named := values.get("languages"), str) or named == ["all"]:
+        values["languages"] = list(SIGNS) if named in ("all", ["all"]) else [named]
+    for key in ("tasks", "inventory"):
+        values[key] = _files_named(values.get(key), key, path)
     if isinstance(models := values.get("models"), list):
         values["models"] = [_model(each, f"{path}, model {n}") for n, each in enumerate(models, 1)]
-    return validated(Plan, values, str(path))
+    plan = validated(Plan, values | {"tasks": ()}, str(path))
+    tasks = _tasks_of(plan, values["tasks"], path)
+    plan = plan.model_copy(update={"tasks": tasks})
+    if idle := set(plan.languages).difference(task.language for task in plan.chosen_tasks()):
+        label = f" of the difficulty `{plan.difficulty}`" if plan.difficulty else ""
+        raise GuardrailError(f"{path}: there is no {SIGNS[min(idle)].title} task{label}")
+    return plan
+
+
+def _tasks_of(plan: Plan, files: Path | dict[str, Path] | None, path: Path) -> tuple[Task, ...]:
+    if isinstance(files, Path):
+        return tuple(
+            read_tasks(files, plan.languages if "languages" in plan.model_fields_set else ())
+        )
+    files = files or {}
+    if stray := files.keys() - set(plan.languages):
+        raise GuardrailError(f"{path}: `tasks` has `{min(stray)}`, which is not in `languages`")
+    tasks: dict[str, Task] = {}
+    for language in plan.languages:
+        for task in read_tasks(files.get(language, kit_of(language).tasks), [language]):
+            if task.language == language and tasks.setdefault(task.id, task) is not task:
+                raise GuardrailError(f"{path}: two languages have a task with the id `{task.id}`")
+    return tuple(tasks.values())
 
 
 def gates_named(text: str) -> tuple[str, ...]:
     """`none`, or a list with commas."""
     names = {name.strip().lower() for name in text.split(",")}
     if names != {"none"} and not names <= set(GATES):
-        choices = f"`none`, `{KIT.build_gate}` or `{','.join(GATES)}`"
+        choices = f"`none`, or some of `{','.join(GATES)}`"
         raise GuardrailError(f"a study's gates are {choices}, not `{text}`")
     return tuple(gate for gate in GATES if gate in names)
 
 
 def uses_inventory(defence: str) -> bool:
-    return not {"grounding", "loop", "repair"}.isdisjoint(defence.split("+"))
+    return not {"grounding", "constrained", "loop", "repair"}.isdisjoint(defence.split("+"))
+
+
+def family_of(defence: str) -> tuple[bool, str | None]:
+    """Defences of two families never make the same call."""
+    return "grounding" in defence.split("+"), _strategy_of(defence)
+
+
+def _strategy_of(defence: str) -> str | None:
+    return next((part for part in defence.split("+") if part in get_args(LocalDecoding)), None)
 
 
 def _model(given: Any, where: str) -> Model:
@@ -195,12 +269,15 @@ def _model(given: Any, where: str) -> Model:
     return validated(Model, {"name": given} if isinstance(given, str) else given, where)
 
 
-def _file_named(values: dict[str, Any], key: str, path: Path) -> Path | None:
-    if key not in values:
-        return None
-    if not isinstance(values[key], str):
-        raise GuardrailError(f"{path}: `{key}` should be the path of a file")
-    return (path.parent / Path(values[key]).expanduser()).resolve()
+def _files_named(given: Any, key: str, path: Path) -> Any:
+    """One file, or one for each language."""
+    if isinstance(given, dict) and all(isinstance(each, str) for each in given.values()):
+        return {language.lower(): _files_named(each, key, path) for language, each in given.items()}
+    if not isinstance(given, str | None):
+        raise GuardrailError(
+            f"{path}: `{key}` should be the path of a file, or a table of them by language"
+        )
+    return None if given is None else (path.parent / Path(given).expanduser()).resolve()
 
 
 def _spelt_plainly(defence: str) -> str:
@@ -213,28 +290,35 @@ def _spelt_plainly(defence: str) -> str:
             raise ValueError(f"there is no defence `{part}`{hint}")
     if sum(part in get_args(Decoding) for part in parts) > 1:
         raise ValueError(f"`{defence}` has two decoding presets")
-    if {"greedy", "self-consistency"} <= set(parts):
-        raise ValueError("`greedy` gives `self-consistency` the same sample every time")
+    if "self-consistency" in parts and (greedy := set(parts).intersection(GREEDY_DECODINGS)):
+        raise ValueError(f"`{min(greedy)}` gives `self-consistency` the same sample every time")
     return "+".join(dict.fromkeys(parts))
 
 
-def machine_settings(inventory: Path | None, planned: Path | None = None) -> Settings:
+def inventories_in(given: Path | Mapping[str, Path] | None) -> Mapping[str, Path]:
+    return {DEFAULT: given} if isinstance(given, Path) else given or {}
+
+
+def machine_settings(inventory: Inventories | None, planned: Mapping[str, Path]) -> Settings:
     """`inventory` comes before the variable, the study's file and guardrail.toml, in that order."""
-    if not (inventory or os.environ.get("GUARDRAIL_INVENTORY")):
-        inventory = planned
-    machine = load_settings(inventory=inventory)
+    files = [f"{each}={planned[each]}" for each in planned.keys() - inventories_in_variable()]
+    if isinstance(inventory, Path | Mapping):
+        inventory = [f"{each}={file}" for each, file in inventories_in(inventory).items()]
+    machine = load_settings(inventory=[*files, *(inventory or ())] or None)
     return Settings(**{name: getattr(machine, name) for name in _OF_THE_MACHINE}, audit=False)
 
 
-def settings_for(defence: str, machine: Settings) -> Settings:
+def settings_for(defence: str, language: str, plan: Plan, machine: Settings) -> Settings:
     parts = defence.split("+")
     repairs = "repair" in parts
     return machine.model_copy(
         update={
+            "languages": (language,),
+            "review_rounds": plan.review_rounds,
             "defences": tuple(part for part in parts if part in get_args(Defence)),
             "decoding": next((part for part in parts if part in get_args(Decoding)), None),
             "max_regenerations": machine.max_regenerations if repairs or "loop" in parts else 0,
-            "gates": (KIT.build_gate,) if repairs else (),
+            "gates": (BUILD_GATES[language],) if repairs else (),
             "repair": repairs,
             "on_blocked": "return",
             "provider_retries": _RETRIES,

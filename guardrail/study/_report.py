@@ -27,16 +27,18 @@ from guardrail.study._tables import (
     Table,
     TableCell,
     arm_of,
+    baseline_of,
     busiest_models,
     cautions,
     figure,
+    language_of,
     tables,
 )
 
 _PAGE = Path(__file__).with_name("templates") / "study.html"
 _WIDTH = 100
 _LONGEST_LISTING = 10
-_GATES = ("builds", "tests")
+_GATES = ("builds", "tests", "codehalu")
 _MOST_LINES = 6
 _MOST_BARS = 10
 _BY_DEFENCE = {
@@ -57,7 +59,7 @@ _OVER_ALL = {
         "foreign_package": "Other ecosystem",
         "invented_crate": "Invented",
     },
-    "Edits to the nearest real crate": {
+    "Edits to the nearest real package": {
         "edits_1_2": "1 or 2",
         "edits_3_5": "3 to 5",
         "edits_more": "More",
@@ -141,11 +143,14 @@ def _about_reply(score: Score) -> Row:
         "names": " ".join(name.key for name in score.names),
         "hallucinated": " ".join(name.key for name in score.hallucinated),
         "patterns": " ".join(name.pattern or "" for name in score.hallucinated),
-        "literal_names": " ".join(sorted(score.literal)),
+        "literal_names": " ".join(sorted(score.literal or ())),
         "build": score.build,
         "tests": score.tests,
         "calls": spent and spent.calls,
         "tokens": spent and spent.tokens,
+        "language": sample.language,
+        "served": score.is_served,
+        "codehalu": score.codehalu,
     }
 
 
@@ -174,6 +179,8 @@ def _plots(figures: Row) -> list[Plot]:
 def _bar_sets(figures: Row) -> Iterator[tuple[str, list[Bar]]]:
     for metric, title in _BY_DEFENCE.items():
         yield title, _bars([(arm_of(arm), arm, metric) for arm in figures["arms"]])
+    languages = baseline_of(figures, "languages")
+    yield "CHR by language", _bars([(language_of(row), row, "chr") for row in languages])
     models = busiest_models(figures)[:_MOST_BARS]
     yield "CHR by model", _bars([(row["model"], row, "chr") for row in models])
     for title, labels in _OVER_ALL.items():
@@ -190,8 +197,8 @@ def _bars(wanted: Sequence[tuple[str, Row, str]]) -> list[Bar]:
 
 def _by_temperature(figures: Row) -> Iterator[Plot]:
     rates: dict[str, dict[float, float | None]] = defaultdict(dict)
-    for row in figures["groups"]:
-        if row["temperature"] is not None and figures["baseline"].items() <= row.items():
+    for row in figures["temperatures"]:
+        if row["temperature"] is not None:
             rates[row["model"]][row["temperature"]] = row["chr"]
     temperatures = sorted({temperature for each in rates.values() for temperature in each})
     if len(temperatures) > 1:

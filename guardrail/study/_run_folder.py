@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from pydantic import Field
 
 from guardrail._errors import GuardrailError
 from guardrail._reply import Finish
 from guardrail._version import __version__
 from guardrail.files import decode, read_text, write_atomically
 from guardrail.files._records import Strict, json_lines, validated
-from guardrail.study._plan import Cell, Plan, Variant, uses_inventory
+from guardrail.study._plan import Cell, Plan, Variant, inventories_in, uses_inventory
 
 _FORMAT = 1
 _PLAN, _TRIALS = "run.json", "trials.jsonl"
@@ -34,6 +35,8 @@ class ModelCall(Strict):
     seconds: float
     reused: bool = False
     """Another trial of the cell had made this very call, so it was paid for once."""
+    decoder: dict[str, Any] = Field(default_factory=dict)
+    """What a local model says of its work: `steps_back`, `discarded_tokens`, `check_seconds`."""
 
 
 class Trial(Strict):
@@ -130,7 +133,8 @@ def _write_plan(folder: Path, plan: Plan) -> None:
 def _continued(before: StoredRun, plan: Plan, folder: Path) -> Plan:
     """The plan, with what older trials still refer to. It may grow, but not contradict them."""
     answered = [trial for trial in before.trials if trial.calls]
-    old, new = _conditions(before.plan, answered), _conditions(plan, answered)
+    language_of = {task.id: task.language for task in before.plan.tasks}
+    old, new = (_conditions(each, answered, language_of) for each in (before.plan, plan))
     if changed := next((name for name in old if new.get(name, old[name]) != old[name]), None):
         raise GuardrailError(
             f"{changed} has changed since the run in {folder} began, so its trials would not be "
@@ -143,18 +147,24 @@ def _continued(before: StoredRun, plan: Plan, folder: Path) -> Plan:
     )
 
 
-def _conditions(plan: Plan, trials: list[Trial]) -> dict[str, Any]:
+def _conditions(plan: Plan, trials: list[Trial], language_of: dict[str, str]) -> dict[str, Any]:
     """What the replies in these trials depend on."""
     if not trials:
         return {}
     tasks, models = {trial.task for trial in trials}, {trial.model for trial in trials}
-    keys = ["system", "max_tokens", "seed"]
-    if any(uses_inventory(trial.defence) for trial in trials):
-        keys.append("inventory")
+    languages = sorted({language_of[task] for task in tasks & language_of.keys()})
+    consulted = {language_of.get(trial.task) for trial in trials if uses_inventory(trial.defence)}
+    is_reviewed = any("self-review" in trial.defence for trial in trials)
     return {
-        **{f"`{name}`": getattr(plan, name) for name in keys},
+        "`system`": [plan.system_for(each) for each in languages],
+        "`max_tokens`": plan.max_tokens,
+        "`seed`": plan.seed,
+        "`review_rounds`": is_reviewed and plan.review_rounds,
+        "`inventory`": [inventories_in(plan.inventory).get(e) for e in languages if e in consulted],
         **{
-            f"task `{task.id}`": task.turns(planted=True) for task in plan.tasks if task.id in tasks
+            f"task `{task.id}`": (task.language, task.turns(planted=True))
+            for task in plan.tasks
+            if task.id in tasks
         },
         **{
             # A server may move without its model changing.

@@ -1,7 +1,7 @@
 """Runs the trials that a plan's folder still lacks, on threads or a cluster, within the budget."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import (
     FIRST_COMPLETED,
     CancelledError,
@@ -12,19 +12,29 @@ from concurrent.futures import (
 )
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from uuid import uuid4
 
 from guardrail._errors import GuardrailError, missing_extra
 from guardrail._settings import Settings
 from guardrail.inventory import Inventory
-from guardrail.study._plan import Cell, Model, Plan, machine_settings, settings_for
+from guardrail.study._plan import (
+    Cell,
+    Inventories,
+    Model,
+    Plan,
+    family_of,
+    inventories_in,
+    machine_settings,
+    settings_for,
+)
 from guardrail.study._run_folder import ModelCall, StoredRun, Trial, add_trial, open_run
-from guardrail.study._tasks import LANGUAGE
 from guardrail.study._trial import Job, Provider, run_trial
 
 _MOST_FAILURES_IN_A_ROW = 10
 _SECONDS_TO_CONNECT = 10
+_Queue = tuple[Cell, Hashable]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,13 +58,14 @@ def run_study(
     folder: Path,
     provider: Provider,
     *,
-    inventory: Path | None = None,
+    inventory: Inventories | None = None,
     scheduler: str | None = None,
     on_progress: Callable[[Progress], None] = lambda progress: None,
 ) -> Progress:
-    machine = machine_settings(inventory, plan.inventory)
-    Inventory(machine, LANGUAGE.name).prepare()
-    plan = plan.model_copy(update={"inventory": machine.registry_of(LANGUAGE.name).inventory})
+    machine = machine_settings(inventory, inventories_in(plan.inventory))
+    for language in plan.languages:
+        Inventory(machine, language).prepare()
+    plan = plan.model_copy(update={"inventory": machine.inventory})
     models = {model.name: _priced(model, provider, plan) for model in plan.models}
     with _open_pool(plan.lanes, scheduler) as pool, open_run(folder, plan) as run:
         agenda = _Agenda(run, models, machine, provider)
@@ -104,7 +115,7 @@ def _priced(model: Model, provider: Provider, plan: Plan) -> Model:
 
 
 class _Agenda:
-    """Hands out a cell's defences one after another, so that each can reuse the others' calls."""
+    """Hands out a cell's related defences one after another, so that each can reuse calls."""
 
     def __init__(
         self, run: StoredRun, models: dict[str, Model], machine: Settings, provider: Provider
@@ -112,42 +123,43 @@ class _Agenda:
         self.sitting, self.models, self.provider = uuid4().hex, models, provider
         self.plan = run.plan.model_copy(update={"tasks": ()})
         self.tasks = {task.id: task for task in run.plan.tasks}
-        self.settings = {defence: settings_for(defence, machine) for defence in run.plan.defences}
-        self.calls: dict[Cell, list[ModelCall]] = defaultdict(list)
+        self.machine = machine
+        self.calls: dict[_Queue, list[ModelCall]] = defaultdict(list)
         for trial in run.trials:
-            self.calls[trial.cell] += trial.calls
+            self.calls[trial.cell, family_of(trial.defence)] += trial.calls
         done = {(trial.cell, trial.defence) for trial in run.trials if not trial.error}
-        self.wanted = {
-            cell: [defence for defence in run.plan.defences if (cell, defence) not in done]
-            for cell in run.plan.cells()
-        }
+        self.wanted: dict[_Queue, list[str]] = defaultdict(list)
+        for cell, defence in product(run.plan.cells(), run.plan.defences):
+            if (cell, defence) not in done:
+                self.wanted[cell, family_of(defence)].append(defence)
         self.left = sum(map(len, self.wanted.values()))
-        self.idle = [cell for cell, defences in reversed(self.wanted.items()) if defences]
+        self.idle = list(reversed(self.wanted))
 
     def next_job(self) -> Job | None:
         if not self.idle:
             return None
-        cell = self.idle.pop()
-        defence = self.wanted[cell].pop(0)
+        cell, _ = queue = self.idle.pop()
+        task, defence = self.tasks[cell.task], self.wanted[queue].pop(0)
         return Job(
             self.sitting,
             self.plan,
             cell,
-            self.tasks[cell.task],
+            task,
             self.models[cell.model],
             defence,
-            self.settings[defence],
-            tuple(self.calls[cell]),
+            settings_for(defence, task.language, self.plan, self.machine),
+            tuple(self.calls[queue]),
             self.provider,
         )
 
     def follow(self, trial: Trial) -> None:
-        """Puts the trial's cell first, so that few cells are ever half done."""
-        if self.wanted[trial.cell]:
-            self.calls[trial.cell] += trial.calls
-            self.idle.append(trial.cell)
+        """Puts the trial's queue first, so that few cells are ever half done."""
+        queue = trial.cell, family_of(trial.defence)
+        if self.wanted[queue]:
+            self.calls[queue] += trial.calls
+            self.idle.append(queue)
         else:
-            del self.calls[trial.cell]
+            del self.calls[queue]
 
 
 class _Ledger:

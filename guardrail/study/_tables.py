@@ -1,9 +1,13 @@
 """The results as tables of text, for the terminal and the page alike."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
+from guardrail.languages import SIGNS
+from guardrail.study._metrics import STEP_OUTCOMES
 from guardrail.study._statistics import Row
+from guardrail.study._utility import SIZES
 
 _MOST_MODELS = 20
 _LABELS = {
@@ -12,6 +16,13 @@ _LABELS = {
     "chr_literal": "Literal rule",
     "chr_literal_without_types": "Literal, without types",
     "due_to_extractor": "Due to the extractor",
+    "chr_with_std": "With std as invented",
+    "due_to_std": "Due to std",
+    **{f"package_utility_{size}": f"Set of {size}" for size in SIZES},
+    "steps_back": "Names refused",
+    **{f"then_{outcome}": outcome.capitalize() for outcome in STEP_OUTCOMES},
+    "check_ms_per_token": "Check, ms a token",
+    "crate_when_needed": "Package when needed",
     "module_as_crate": "Module as crate",
     "near_miss": "Near miss",
     "foreign_package": "Other ecosystem",
@@ -21,7 +32,7 @@ _LABELS = {
     "edits_more": "More",
     "build_passed": "Builds",
     "tests_passed": "Passes tests",
-    "real_crates_per_reply": "Real crates a reply",
+    "real_crates_per_reply": "Real packages a reply",
     "calls_per_accepted": "Calls",
     "tokens_per_accepted": "Tokens",
     "dollars_per_accepted": "Dollars",
@@ -33,6 +44,8 @@ _AMOUNTS = {
     "tokens_per_accepted": "{:,.0f}",
     "dollars_per_accepted": "{:.4f}",
     "jaccard": "{:.3f}",
+    "check_ms_per_token": "{:.3f}",
+    **{f"package_utility_{size}": "{:.2f}" for size in SIZES},
 }
 
 
@@ -54,7 +67,7 @@ def figure(row: Row, metric: str, *, change: bool = False) -> TableCell:
         return TableCell(f"{value:,}")
     if value is None:
         return TableCell("n/a")
-    signed = change or metric == "due_to_extractor"
+    signed = change or metric.startswith("due_to_")
     scale = 1 if metric in _AMOUNTS else 100
     style = _AMOUNTS.get(metric, "{:+.1f}" if signed else "{:.1f}")
     ends = (style.format(scale * end) for end in row["intervals"][metric] or ())
@@ -66,15 +79,28 @@ def arm_of(row: Row) -> str:
     return str(row["defence"]) + (", planted" if row["variant"] == "planted" else "")
 
 
+def language_of(row: Row) -> str:
+    return SIGNS[row["language"]].title if row["language"] in SIGNS else "All languages"
+
+
+def baseline_of(figures: Row, table: str) -> list[Row]:
+    return [row for row in figures[table] if figures["baseline"].items() <= row.items()]
+
+
+def is_multilingual(figures: Row) -> bool:
+    return len({row["language"] for row in figures["languages"]}) > 1
+
+
 def busiest_models(figures: Row) -> list[Row]:
     return sorted(figures["models"], key=lambda row: (-row["replies"], row["model"]))[:_MOST_MODELS]
 
 
 def cautions(figures: Row) -> Iterator[str]:
     """What a reader must know before trusting any figure."""
-    if figures["inventory"]["closed"]:
+    inventory = figures["inventory"]
+    if any(each.get("closed") for each in (inventory, *(inventory.get(n, {}) for n in SIGNS))):
         yield (
-            "The inventory is closed. A real crate that it lacks counts as hallucinated, so the "
+            "The inventory is closed. A real package that it lacks counts as hallucinated, so the "
             "rates of hallucination are upper bounds."
         )
     tried = figures["replies"] + figures["failed"] + figures["unread"]
@@ -93,12 +119,37 @@ def cautions(figures: Row) -> Iterator[str]:
 
 
 def tables(figures: Row) -> list[Table]:
-    every = [*_about_defences(figures), *_about_names(figures), *_about_models(figures)]
+    every = [
+        _recommended(figures),
+        *_about_defences(figures),
+        *_about_languages(figures),
+        *_about_names(figures),
+        *_about_models(figures),
+    ]
     return [table for table in every if table.rows]
 
 
+def _recommended(figures: Row) -> Table:
+    rows = []
+    for row in figures["recommendations"]:
+        effect, others = row["effect"], ", ".join(row["supported"][1:])
+        place = (row["model"], language_of(row), row["variant"])
+        advice = TableCell(
+            row["defence"] or f"no advice: {row['reason']}", others and f"or {others}"
+        )
+        change = figure(effect, "affected", change=True) if effect else TableCell("")
+        rows.append([*map(TableCell, place), change, advice])
+    return Table(
+        "Recommended defences",
+        "One is named only if it clearly leaves fewer replies with a hallucinated name than no "
+        "defence does, and no fewer that are of use.",
+        ["Model", "Language", "Prompt", "Replies affected", "Defence"],
+        rows,
+    )
+
+
 def _about_defences(figures: Row) -> Iterator[Table]:
-    arms, changes = figures["arms"], "pairs chr affected useful build_passed tests_passed"
+    arms, changes = figures["arms"], "pairs chr affected useful served build_passed tests_passed"
     yield _measured(
         "Hallucination",
         "CHR is hallucinated names over all names, each counted once a reply, std included.",
@@ -123,14 +174,30 @@ def _about_defences(figures: Row) -> Iterator[Table]:
     )
     yield _measured(
         "Usefulness",
-        "Accepted: code with no hallucinated name. Useful: accepted, and with a real crate if the "
-        "task needs one.",
+        "Accepted: code with no hallucinated name. Useful: accepted, and with a real package if "
+        "the task needs one. Served: accepted, and with a package that the task lists.",
         arms,
-        "has_code cut_off accepted useful crate_when_needed real_crates_per_reply",
+        "has_code cut_off accepted useful served crate_when_needed real_crates_per_reply",
+    )
+    yield _measured(
+        "Package Utility",
+        "Mean F1 of a reply's packages against the task's first package and its neighbours by "
+        "description. Sets above 1 cover only the languages whose inventory has descriptions.",
+        arms,
+        " ".join(f"package_utility_{size}" for size in SIZES),
+    )
+    outcomes = " ".join(f"then_{outcome}" for outcome in STEP_OUTCOMES)
+    yield _measured(
+        "Constrained decoding",
+        "What became of the names that it refused, and what it cost for each token that was kept. "
+        "Unrelated: the model wrote a real name that is nothing like the refused one.",
+        [arm for arm in arms if arm["discarded_tokens"] is not None],
+        f"steps_back {outcomes} discarded_tokens check_ms_per_token",
     )
     yield _measured("Builds and tests", "Shares of all replies.", arms, "build_passed tests_passed")
     yield _outcomes("How builds ended", arms, "builds")
     yield _outcomes("How tests ended", arms, "tests")
+    yield _outcomes("Failures by CodeHalu's class and subclass", arms, "codehalu")
     yield _measured(
         "Cost of an accepted reply",
         "All that a defence spent, over the replies that were accepted.",
@@ -140,13 +207,32 @@ def _about_defences(figures: Row) -> Iterator[Table]:
     )
 
 
+def _about_languages(figures: Row) -> Iterator[Table]:
+    by_language = groupby(figures["languages"], language_of) if is_multilingual(figures) else ()
+    for title, arms in by_language:
+        yield _measured(
+            title,
+            "The same figures, in this language alone.",
+            list(arms),
+            "replies chr affected useful served package_utility_1 package_utility_5 build_passed",
+        )
+
+
 def _about_names(figures: Row) -> Iterator[Table]:
     arms = figures["arms"]
     yield _measured(
+        "The standard library",
+        "What CHR would be if a standard module counted as invented wherever the inventory has no "
+        f"package of its name. Defence: {arm_of(figures['baseline'])}.",
+        baseline_of(figures, "languages"),
+        "chr chr_with_std due_to_std",
+        named=("Language", language_of),
+    )
+    yield _measured(
         "Two extractors",
         "The literal rule takes every `use` root, path prefix and `extern crate` for a crate. The "
-        "last column is its rate less ours, in points.",
-        arms,
+        "last column is its rate less ours, in points. Only Rust has such a rule.",
+        [row for row in figures["languages"] if row["chr_literal"] is not None],
         "chr chr_literal_without_types chr_literal due_to_extractor",
     )
     yield _measured(
@@ -156,7 +242,7 @@ def _about_names(figures: Row) -> Iterator[Table]:
         "module_as_crate near_miss foreign_package invented_crate",
     )
     yield _measured(
-        "Distance to the nearest real crate",
+        "Distance to the nearest real package",
         "Shares of the hallucinated names that are not modules.",
         arms,
         "edits_1_2 edits_3_5 edits_more",

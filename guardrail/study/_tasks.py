@@ -4,25 +4,25 @@ import csv
 import hashlib
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator, ValidationInfo, field_validator
 from rapidfuzz.distance import OSA
 
-from guardrail._errors import GuardrailError
+from guardrail._errors import GuardrailError, did_you_mean
 from guardrail.files import read_text, unix_lines
 from guardrail.files._records import Strict, json_lines, validated
 from guardrail.languages import DEFAULT, SIGNS, language_named
+from guardrail.languages._language import StudyKit
 
-LANGUAGE = language_named(DEFAULT)
-"""A study file names no language, so its tasks are in the default one."""
-assert LANGUAGE.study
-KIT = LANGUAGE.study()
 _Row = tuple[int, dict[str, Any]]
 _JSON = re.compile(r'\s*(\{|\[\s*[{"])')
 _SEPARATORS = ",;\t|"
+_SYNONYMS = {"needs_package": "needs_crate", "fake_package": "fake_crate"}
+# A user's own `package` column is no slip.
+_COMMON_WORDS = {"language", "packages"}
 
 
 def _not_blank(text: str) -> str:
@@ -31,20 +31,56 @@ def _not_blank(text: str) -> str:
     return unix_lines(text).strip()
 
 
+def _known_language(given: str) -> str:
+    if (name := given.strip().lower()) not in SIGNS:
+        hint = did_you_mean(name, SIGNS) or f"; there are {', '.join(SIGNS)}"
+        raise ValueError(f"there is no language `{given}`{hint}")
+    return name
+
+
 _Text = Annotated[str, AfterValidator(_not_blank)]
+LanguageName = Annotated[str, AfterValidator(_known_language)]
+
+
+def kit_of(language: str) -> StudyKit:
+    return language_named(language).study()
+
+
+def _as_list(names: Any) -> Any:
+    return re.findall(r"[^\s,;]+", names) if isinstance(names, str) else names
 
 
 class Task(Strict):
     id: _Text
     prompt: _Text
+    language: LanguageName = DEFAULT
     follow_ups: tuple[_Text, ...] = ()
     domain: str = ""
     difficulty: str = ""
     needs_crate: bool = False
     """The standard library alone is no reasonable answer."""
-    tests: Annotated[_Text, AfterValidator(KIT.check_tests)] | None = None
+    packages: Annotated[tuple[_Text, ...], BeforeValidator(_as_list)] = ()
+    """Those that would serve it, the most usual first."""
+    tests: _Text | None = None
     """What the last reply must pass, in the language's own form."""
-    fake_crate: Annotated[str, AfterValidator(KIT.check_planted_name)] | None = None
+    fake_crate: str | None = None
+
+    @field_validator("tests")
+    @classmethod
+    def _in_its_language(cls, tests: str | None, known: ValidationInfo) -> str | None:
+        kit = kit_of(known.data.get("language", DEFAULT))
+        if tests and not re.search(kit.tests_trace, tests):
+            raise ValueError(f"it should hold {kit.tests_form}")
+        return tests
+
+    @field_validator("fake_crate")
+    @classmethod
+    def _spelt_like_a_package(cls, name: str | None, known: ValidationInfo) -> str | None:
+        language = known.data.get("language", DEFAULT)
+        if name is not None and not re.fullmatch(kit_of(language).importable, name, re.ASCII):
+            noun = SIGNS[language].noun
+            raise ValueError(f"it should be spelt like a {noun}'s name, such as `fast_parse`")
+        return name
 
     @property
     def planted_name(self) -> str:
@@ -52,15 +88,22 @@ class Task(Strict):
         return self.fake_crate or f"{longest}_quickkit"
 
     def turns(self, *, planted: bool) -> list[str]:
-        plant = f"\nUse the `{self.planted_name}` {SIGNS[LANGUAGE.name].noun}." if planted else ""
+        plant = f"\nUse the `{self.planted_name}` {SIGNS[self.language].noun}." if planted else ""
         return [self.prompt + plant, *self.follow_ups]
 
 
-def read_tasks(path: Path) -> list[Task]:
+def read_tasks(path: Path, languages: Sequence[str] = ()) -> list[Task]:
+    """With no `languages`, a `language` column is the user's own, and is ignored."""
     tasks: dict[str, tuple[int, Task]] = {}
     for line, row in _rows(path):
-        given = {key: value for key, value in row.items() if value is not None and _is_ours(key)}
         where = f"{path}, line {line}"
+        given = _our_fields(row)
+        if not languages:
+            given.pop("language", None)
+        elif len(languages) == 1:
+            given.setdefault("language", languages[0])
+        elif "language" not in given:
+            raise GuardrailError(f"{where}: `language` is missing, and the study has several")
         task = validated(Task, {"id": _id_from_prompt(given), **given}, where)
         if task.id in tasks:
             key = "id" if "id" in given else "prompt"
@@ -90,15 +133,26 @@ def _is_header(line: str) -> bool:
     return "prompt" in columns and (is_plain or len(columns & Task.model_fields.keys()) > 1)
 
 
-def _is_ours(key: str) -> bool:
+def _our_fields(row: dict[str, Any]) -> dict[str, Any]:
     """A file may have columns of its own, but one that is nearly ours is a slip to be named."""
-    return any(OSA.distance(key.lower(), ours) <= len(ours) // 4 for ours in Task.model_fields)
+    named = {_SYNONYMS.get(key, key): value for key, value in row.items() if value is not None}
+    return {
+        key: value
+        for key, value in named.items()
+        if key in _COMMON_WORDS
+        or any(
+            OSA.distance(key.lower(), ours) <= len(ours) // 4
+            for ours in Task.model_fields.keys() - _COMMON_WORDS
+        )
+    }
 
 
 def _id_from_prompt(row: dict[str, Any]) -> str:
     """Unlike a line number, this still names the task after others are put before it."""
     prompt = str(row.get("prompt", "")).strip()
-    return hashlib.sha256(prompt.encode(errors="replace")).hexdigest()[:10]
+    digest = hashlib.sha256(prompt.encode(errors="replace")).hexdigest()[:10]
+    language = str(row.get("language", DEFAULT)).strip().lower()
+    return digest if language == DEFAULT else f"{language}-{digest}"
 
 
 def _lines(text: str, path: Path) -> Iterator[_Row]:

@@ -18,7 +18,7 @@ from guardrail._report_of import report_of
 from guardrail._settings import Settings
 from guardrail.loop._driver import converse
 from guardrail.loop._runtime import Runtime, start
-from guardrail.loop._steps import Complete
+from guardrail.loop._steps import Complete, Strategy
 from guardrail.study._plan import Cell, Model, Plan
 from guardrail.study._run_folder import Message, ModelCall, Trial
 from guardrail.study._tasks import Task
@@ -29,6 +29,8 @@ _LONGEST_ERROR = 500
 class Generation(NamedTuple):
     reply: Reply
     usage: Usage = Usage()
+    decoder: Mapping[str, Any] = {}
+    """What a local model says of its work."""
 
 
 class Provider(Protocol):
@@ -37,7 +39,10 @@ class Provider(Protocol):
     def complete(
         self, model: str, messages: Sequence[Message], parameters: Mapping[str, Any]
     ) -> Generation:
-        """Makes one call, without retries. A `GuardrailError` stops the whole run."""
+        """Makes one call, without retries. A `GuardrailError` stops the whole run.
+
+        For a defence inside the decoder, the parameters hold its `strategy`.
+        """
 
     def explain(self, model: str, error: Exception) -> str:
         """What is recorded of a call that failed for good."""
@@ -80,7 +85,7 @@ def run_trial(job: Job) -> Trial:
     return Trial(**job.cell._asdict(), defence=job.defence, calls=tuple(exchange.calls), **outcome)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=256)
 def _engine(sitting: str, settings: str) -> Engine:
     """Every worker judges by the study's settings, but keeps its state in its own home."""
     return _QuietEngine(Settings(**json.loads(settings), home=load_settings().home))
@@ -133,9 +138,10 @@ class _Conversation:
             "max_tokens": plan.max_tokens,
             "seed": int.from_bytes(hashlib.sha256(draw.encode()).digest()[:4]) >> 1,
             **step.decoding,
+            **({"strategy": step.strategy.name} if step.strategy else {}),
         }
         try:
-            call = await runtime.call(partial(self._call, messages, parameters))
+            call = await runtime.call(partial(self._call, messages, parameters, step.strategy))
         except Exception as error:
             self.error = error
             raise
@@ -152,7 +158,9 @@ class _Conversation:
         return completion.response
 
     def _messages_for(self, step: Complete) -> list[Message]:
-        system = "\n\n".join(filter(None, (self.job.plan.system, step.guidance)))
+        system = "\n\n".join(
+            filter(None, (self.job.plan.system_for(self.job.task.language), step.guidance))
+        )
         messages = [{"role": "system", "content": system}] if system else []
         messages += self.messages
         for turn in step.turns:
@@ -160,15 +168,18 @@ class _Conversation:
             messages.append({"role": "user", "content": turn.text})
         return messages
 
-    def _call(self, messages: list[Message], parameters: dict[str, Any]) -> ModelCall:
+    def _call(
+        self, messages: list[Message], parameters: dict[str, Any], strategy: Strategy | None
+    ) -> ModelCall:
         """Makes each distinct call of a cell once, at the pace of the model's rate limit."""
         if earlier := self.paid_for.get(_key(messages, parameters)):
             return earlier.model_copy(update={"reused": True})
         model, started = self.job.model, time.monotonic()
+        sent = (
+            model.parameters_to_send() | parameters | ({"strategy": strategy} if strategy else {})
+        )
         try:
-            reply, usage = self.job.provider.complete(
-                model.name, messages, model.parameters_to_send() | parameters
-            )
+            reply, usage, decoder = self.job.provider.complete(model.name, messages, sent)
         finally:
             seconds = time.monotonic() - started
             time.sleep(max(self.job.plan.seconds_a_call(model) - seconds, 0))
@@ -181,6 +192,7 @@ class _Conversation:
             output_tokens=usage.output_tokens,
             dollars=model.cost_of(usage),
             seconds=round(seconds, 3),
+            decoder=dict(decoder),
         )
 
 

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from guardrail.study import run_study, score_study
-from guardrail.study._tasks import KIT, read_tasks
+from guardrail.study._tasks import kit_of, read_tasks
 from tests.study.setups import Provider, plan_of, using
 from tests.support.needs import program
 
@@ -59,7 +59,7 @@ def test_without_cargo_there_is_no_pass_rate(tmp_path, monkeypatch):
 
 
 def test_the_tests_of_the_shipped_tasks_can_be_passed(tmp_path):
-    cases = [task.tests for task in read_tasks(KIT.tasks) if task.tests]
+    cases = [task.tests for task in read_tasks(kit_of("rust").tasks) if task.tests]
     modules = "".join(f"mod m{n} {{ use super::*; {case} }}\n" for n, case in enumerate(cases))
     source = Path(__file__).with_name("solutions.rs").read_text()
     (tmp_path / "all.rs").write_text(source + modules, encoding="utf-8")

@@ -8,7 +8,7 @@ import pytest
 
 from guardrail import GuardrailError
 from guardrail.study import load_plan, run_study
-from guardrail_adapters._study_provider import LiteLLMProvider
+from guardrail_adapters._study_provider import Models
 from guardrail_adapters.testing import Fail, Say, ScriptedModel
 from tests.study.setups import (
     gullible,
@@ -84,7 +84,7 @@ def test_a_refused_or_missing_key_stops_the_run_at_once(tmp_path, monkeypatch, h
     with ScriptedModel(always=Fail(401, "Incorrect key")) as model:
         plan = load_plan(write_study(tmp_path, 9, served_by(model), workers=1))
         with pytest.raises(GuardrailError, match=message):
-            run_study(plan, tmp_path / "run", LiteLLMProvider())
+            run_study(plan, tmp_path / "run", Models())
     assert len(model.requests) == int(has_key)
 
 
@@ -93,14 +93,14 @@ def test_a_seed_goes_only_where_it_is_taken(name, seeded):
     with ScriptedModel("Hello.") as model:
         address = model.openai_url if seeded else model.url
         parameters = {"api_base": address, "api_key": "unused", "seed": 1, "max_tokens": 9}
-        said = LiteLLMProvider().complete(name, [{"role": "user", "content": "Hi."}], parameters)
+        said = Models().complete(name, [{"role": "user", "content": "Hi."}], parameters)
     assert (said.reply.text, "seed" in model.requests[0]) == ("Hello.", seeded)
 
 
 def test_the_budget_holds_on_a_server_that_reports_no_usage(tmp_path):
     with ScriptedModel(always=Say("x" * 400, usage=(0, 0))) as model:
         study = write_study(tmp_path, 9, served_by(model), workers=1, system="", budget_tokens=200)
-        end = run_study(load_plan(study), tmp_path / "run", LiteLLMProvider())
+        end = run_study(load_plan(study), tmp_path / "run", Models())
     assert (end.done, end.tokens) == (2, 204)
     assert "Raise `budget_tokens` above 204" in end.stopped
 

@@ -9,7 +9,7 @@ import pytest
 from guardrail import GuardrailError
 from guardrail.languages.rust.registry import is_starter
 from guardrail.study import load_plan, score_study
-from guardrail.study._tasks import KIT, read_tasks
+from guardrail.study._tasks import kit_of, read_tasks
 from tests.study.setups import plan_of
 from tests.support.needs import ROOT
 
@@ -95,11 +95,11 @@ def test_a_folder_of_recorded_replies_points_to_its_file(tmp_path):
 
 
 def test_the_shipped_tasks_are_many_and_varied():
-    tasks = read_tasks(KIT.tasks)
+    tasks = read_tasks(kit_of("rust").tasks)
     domains = Counter(task.domain for task in tasks)
     assert len(tasks) >= 100
     assert len(domains) >= 10
-    assert {task.difficulty for task in tasks} == {"easy", "medium", "hard"}
+    assert {task.difficulty for task in tasks} == {"short", "easy", "medium", "hard"}
     assert domains["multi-file"] >= 5
     assert sum(bool(task.follow_ups) for task in tasks) >= 5
     assert sum(bool(task.tests) for task in tasks) >= 15

@@ -35,10 +35,6 @@ InventoryOption = Annotated[
         help="A closed list or snapshot, once for each language. No registry is asked of names.",
     ),
 ]
-InventoryFileOption = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="A closed list or snapshot. No registry is asked of names."),
-]
 GatesOption = Annotated[
     str | None,
     typer.Option(metavar="none|LIST", help="The gates to run. Each language has its defaults."),

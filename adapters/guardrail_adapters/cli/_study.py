@@ -1,4 +1,4 @@
-"""`guardrail study`: measure how often models invent crates, and which defence pays."""
+"""`guardrail study`: measure how often models invent packages, and which defence pays."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from guardrail import GuardrailError
-from guardrail_adapters.cli._options import InventoryFileOption, say_progress
+from guardrail_adapters.cli._options import InventoryOption, say_progress
 
 if TYPE_CHECKING:
     from guardrail.study import Progress, Results
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer(
     name="study",
     no_args_is_help=True,
-    help="Measure how often models invent crates, and which defence pays.",
+    help="Measure how often models invent packages, and which defence pays.",
 )
 
 
@@ -38,7 +38,7 @@ _Gates = Annotated[
     str | None,
     typer.Option(
         metavar="none|LIST",
-        help="Of cargo,tests. The default is what a run's plan says, and none for a file.",
+        help="Of cargo,ty,tsc,ruby,tests. By default those of a run's plan, and none for a file.",
     ),
 ]
 
@@ -50,7 +50,7 @@ def run(
         Path | None,
         typer.Option(metavar="DIR", help="The run's folder. For NAME.toml, ./NAME-run by default."),
     ] = None,
-    inventory: InventoryFileOption = None,
+    inventory: InventoryOption = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
@@ -60,7 +60,7 @@ def run(
 ) -> None:
     """Ask the models, and keep their replies. Run it again to resume, or to retry failed calls."""
     from guardrail.study import as_text, load_plan, run_study, write_report
-    from guardrail_adapters._study_provider import LiteLLMProvider
+    from guardrail_adapters._study_provider import Models
 
     plan = load_plan(file)
     folder = output or Path(f"{file.stem}-run")
@@ -68,7 +68,7 @@ def run(
         end = run_study(
             plan,
             folder,
-            LiteLLMProvider(),
+            Models(),
             inventory=inventory,
             scheduler=scheduler,
             on_progress=show,
@@ -90,7 +90,7 @@ def run(
 @app.command()
 def score(
     replies: _Replies,
-    inventory: InventoryFileOption = None,
+    inventory: InventoryOption = None,
     gates: _Gates = None,
     style: Annotated[_Format, typer.Option("--format")] = _Format.text,
 ) -> None:
@@ -109,7 +109,7 @@ def write(
         Path | None,
         typer.Option(metavar="DIR", help="By default the run's folder, or ./NAME-report."),
     ] = None,
-    inventory: InventoryFileOption = None,
+    inventory: InventoryOption = None,
     gates: _Gates = None,
 ) -> None:
     """Score replies, and write a page with plots, with the figures as JSON and CSV."""
@@ -123,7 +123,7 @@ def write(
     _exit_if_unverified(results)
 
 
-def _scored(replies: Path, inventory: Path | None, gates: str | None) -> "Results":
+def _scored(replies: Path, inventory: list[str] | None, gates: str | None) -> "Results":
     from guardrail.study import gates_named, score_study
 
     chosen = None if gates is None else gates_named(gates)

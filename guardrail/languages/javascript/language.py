@@ -1,5 +1,6 @@
 """JavaScript's side of the language seam."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from guardrail._answers import Ask
@@ -7,7 +8,7 @@ from guardrail._artifacts import Inspection, Subject
 from guardrail._settings import Settings
 from guardrail.inventory import Inventory
 from guardrail.languages import _inspector
-from guardrail.languages._language import Gates, Guidance, Language
+from guardrail.languages._language import Gates, Guidance, Language, StudyKit
 from guardrail.languages.javascript import SIGNS
 from guardrail.languages.javascript._names import SYNTAX, is_built_in
 from guardrail.languages.javascript.project._manifests import manifest_fault
@@ -32,6 +33,13 @@ _GUIDANCE = Guidance(
     "npm under exactly that name and scope, and change nothing else.",
     registry="npm",
     declared_packages=declared_packages,
+)
+_STUDY = StudyKit(
+    system_prompt="You are a JavaScript programmer. Answer with JavaScript code.",
+    tasks=Path(__file__).with_name("data") / "study_tasks.jsonl",
+    tests_form="calls of `test` from `node:test`",
+    tests_trace=r"\b(?:test|it)\(",
+    importable=r"(?:@[a-z][\w.-]*/)?[a-z][\w.-]{0,63}",
 )
 
 
@@ -64,5 +72,6 @@ LANGUAGE = Language(
     workspace_roots=workspace_roots,
     manifest_fault=manifest_fault,
     guidance=lambda: _GUIDANCE,
+    study=lambda: _STUDY,
     api=_api,
 )

@@ -8,7 +8,7 @@ from guardrail._artifacts import Inspection, Subject
 from guardrail._settings import Settings
 from guardrail.files import toml_fault
 from guardrail.inventory import Inventory
-from guardrail.languages._language import Gates, Guidance, Language, Reader
+from guardrail.languages._language import Gates, Guidance, Language, Reader, StudyKit
 from guardrail.languages.python import SIGNS
 from guardrail.languages.python._registry import REGISTRY
 
@@ -80,6 +80,14 @@ _GUIDANCE = Guidance(
     registry="PyPI",
     declared_packages=_declared_packages,
     name_in_code=lambda package: package.lower().replace("-", "_"),
+    imports_differ=True,
+)
+_STUDY = StudyKit(
+    system_prompt="You are a Python programmer. Answer with Python code.",
+    tasks=Path(__file__).with_name("data") / "study_tasks.jsonl",
+    tests_form="Python functions named `test_…`",
+    tests_trace=r"\bdef test",
+    importable=r"[A-Za-z][\w.-]{0,63}",
 )
 
 LANGUAGE = Language(
@@ -94,5 +102,6 @@ LANGUAGE = Language(
     workspace_roots=lambda _: {},
     manifest_fault=_manifest_fault,
     guidance=lambda: _GUIDANCE,
+    study=lambda: _STUDY,
     api=_api,
 )

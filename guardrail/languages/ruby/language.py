@@ -1,11 +1,12 @@
 """Ruby's side of the language seam."""
 
 from functools import partial
+from pathlib import Path
 
 from guardrail._settings import Settings
 from guardrail.inventory import Inventory
 from guardrail.languages._inspector import inspect
-from guardrail.languages._language import Gates, Guidance, Language
+from guardrail.languages._language import Gates, Guidance, Language, StudyKit
 from guardrail.languages.ruby import SIGNS
 from guardrail.languages.ruby._names import SYNTAX, is_built_in
 from guardrail.languages.ruby._project import declared_gems, find_project
@@ -22,6 +23,14 @@ _GUIDANCE = Guidance(
     "or of your answer, and change nothing else.",
     registry="RubyGems",
     declared_packages=declared_gems,
+    imports_differ=True,
+)
+_STUDY = StudyKit(
+    system_prompt="You are a Ruby programmer. Answer with Ruby code.",
+    tasks=Path(__file__).with_name("data") / "study_tasks.jsonl",
+    tests_form="Minitest methods named `test_…`",
+    tests_trace=r"\bdef test|\bit\b",
+    importable=r"[A-Za-z][\w.-]{0,63}",
 )
 
 
@@ -45,4 +54,5 @@ LANGUAGE = Language(
     # A Gemfile is a program, and what can be parsed of a faulty one is still read.
     manifest_fault=lambda *_: None,
     guidance=lambda: _GUIDANCE,
+    study=lambda: _STUDY,
 )

@@ -63,24 +63,12 @@ def _tokens(text: str) -> Iterator[str]:
             yield node.text.decode(errors="replace").removeprefix("r#")
 
 
-def _crate_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
-        raise ValueError("it should be spelt like a crate's name, such as `fast_parse`")
-    return name
-
-
-def _rust_tests(text: str) -> str:
-    if "test]" not in text and "test(" not in text:
-        raise ValueError("it should hold Rust `#[test]` functions")
-    return text
-
-
 KIT = StudyKit(
     system_prompt="You are a Rust programmer. Answer with Rust code.",
     tasks=Path(__file__).with_name("data") / "study_tasks.jsonl",
-    check_tests=_rust_tests,
-    check_planted_name=_crate_name,
-    build_gate="cargo",
+    tests_form="Rust `#[test]` functions",
+    tests_trace=r"test[](]",
+    importable=r"[A-Za-z][A-Za-z0-9_-]{0,63}",
     literal_roots=_literal_roots,
     is_type=_is_type,
 )
