@@ -1,0 +1,227 @@
+"""Constrained decoding: tells a decoder where to step back, so that no invented name stands.
+
+The name check itself reads the text so far, so the constraint and the judge cannot disagree.
+"""
+
+import re
+from dataclasses import dataclass
+from os.path import commonprefix
+from typing import Literal, NamedTuple
+
+from guardrail._artifacts import REPLY
+from guardrail._engine import Engine
+from guardrail._reply import Finish, Reply, Request
+from guardrail._report import Finding, Judgement
+from guardrail._rules import spellings_of
+
+# A bad version or feature leaves the name itself allowed.
+_AGAINST_A_NAME = spellings_of(
+    *("invented-crate", "module-as-crate", "near-miss", "foreign-package"),
+    *("unsafe-crate", "suspect-crate"),
+)
+_MOST_STEPS_BACK = 32
+_MOST_DRAFTS = 2
+_SHORTEST_STEM = 4
+_WORD = re.compile(r"[a-z]{3,}")
+
+Outcome = Literal["dropped", "related", "unrelated", "refused", "ended"]
+
+
+class StepBack(NamedTuple):
+    at: int
+    """The text is taken back from this offset on. What covered it must not be written again."""
+    ends: bool = False
+    """The reply ends there, and counts as cut off."""
+
+
+@dataclass(slots=True)
+class Refusal:
+    """A name that was taken back, and what became of its line."""
+
+    name: str
+    language: str
+    rule: str
+    line: str
+    instead: str = ""
+    outcome: Outcome = "ended"
+
+
+class _Retry(NamedTuple):
+    """A line that the model is writing again."""
+
+    finding: Finding
+    start: int
+    at: int
+    draft: str
+    """The text before the step back."""
+    must_name: bool
+    """Only the name was taken back, so the model may have to write one against its will."""
+
+
+class Constraint:
+    """Watches one reply as it is written."""
+
+    def __init__(self, engine: Engine, request: Request) -> None:
+        self.refusals: list[Refusal] = []
+        self._engine, self._request = engine, request
+        self._asks_no_registry = engine.settings.offline or all(
+            each.closed for each in engine.inventories
+        )
+        self._refused: set[str] = set()
+        self._retried_lines: set[int] = set()
+        self._retry: _Retry | None = None
+        self._drafts = 0
+        self._read = 0
+
+    def review(self, text: str, finish: Finish | None = None) -> StepBack | None:
+        """Call it when a line ends, and with `finish` when the reply does. None lets it stand."""
+        if finish is None:
+            text = text[: text.rfind("\n") + 1]
+            if not self._is_due(text):
+                return None
+        self._read = len(text)
+        judgement = self._judge(text, finish or "cut_off")
+        faults = _faults(text, judgement)
+        retry, self._retry = self._retry, None
+        if finish:
+            self._drafts += bool(faults)
+        else:
+            faults = [(at, each) for at, each in faults if self._is_settled(each, at, retry)]
+        if retry:
+            self._note_outcome(retry, text, judgement, faults)
+        self._refused.update(each.name for _, each in faults)
+        if faults:
+            return self._refuse(text, *faults[0])
+        if retry and retry.must_name and self.refusals[-1].outcome == "unrelated":
+            self.refusals[-1].outcome = "refused"
+            return self._refuse(text, retry.at, retry.finding, retry.draft)
+        return self._without_half_a_line(text) if finish == "cut_off" else None
+
+    def _is_due(self, text: str) -> bool:
+        if not text[self._read :].strip():
+            return False
+        # A name may yet turn out to be the reply's own, and then no registry should hear of it.
+        return self._asks_no_registry or bool(self.refusals)
+
+    def _judge(self, text: str, finish: Finish) -> Judgement:
+        engine, request = self._engine, self._request
+        reply = Reply(text, finish=finish)
+        subject = engine.subject_of(reply, request.prompt, reads_files=not request.remote)
+        return engine.judge(subject, gates=False)
+
+    def _is_settled(self, finding: Finding, at: int, retry: _Retry | None) -> bool:
+        """Whether to refuse a name now, rather than see if the rest of the reply supplies it."""
+        # use shapes::Circle;    may be followed by    mod shapes { … }
+        if finding.certain or finding.name in self._refused or self._drafts >= _MOST_DRAFTS:
+            return True
+        return bool(retry and retry.must_name and at >= retry.start)
+
+    def _refuse(self, text: str, at: int, finding: Finding, draft: str = "") -> StepBack:
+        """The model may first mend the name. After that, it has to begin the line another way."""
+        start = _line_start(text, at)
+        line = _line_at(text, at)
+        self.refusals.append(Refusal(finding.name, finding.language, finding.rule, line))
+        if len(self.refusals) > _MOST_STEPS_BACK:
+            return self._end(text[:start])
+        is_first = start not in self._retried_lines
+        self._retried_lines = {start, *(each for each in self._retried_lines if each < start)}
+        at = at + _sound_part(finding) if is_first else _opening(text, start)
+        self._retry = _Retry(finding, start, at, draft or text, is_first)
+        self._read = min(at, start)
+        return StepBack(at)
+
+    def _end(self, text: str) -> StepBack:
+        """Cuts the reply short of every name that it had still to supply."""
+        while faults := _faults(text, self._judge(text, "cut_off")):
+            text = text[: _line_start(text, faults[0][0])]
+        return StepBack(len(text), ends=True)
+
+    def _without_half_a_line(self, text: str) -> StepBack | None:
+        """The name check passes over a line of code that was cut off, whatever it names."""
+        whole = text[: text.rfind("\n") + 1]
+        subject = self._engine.subject_of(Reply(text, finish="cut_off"), reads_files=False)
+        is_in_code = any(each.cut_off for each in subject.artifacts)
+        return self._end(whole) if is_in_code and text != whole else None
+
+    def _note_outcome(
+        self, retry: _Retry, text: str, judgement: Judgement, faults: list[tuple[int, Finding]]
+    ) -> None:
+        refusal, finding = self.refusals[-1], retry.finding
+        line = refusal.instead = _line_at(text, retry.start)
+        named = [
+            each
+            for each in judgement.crates
+            if _find(each.name, line) is not None and _find(each.name, refusal.line) is None
+        ]
+        # What the model meant to name anyway is no substitute.
+        meant = f"{self._request.prompt}\n{retry.draft}"
+        if any(_line_start(text, at) == retry.start for at, _ in faults):
+            refusal.outcome = "refused"
+        elif any(_is_related(each.name, finding) for each in named) or (
+            named and _find(finding.name, line) is not None
+        ):
+            refusal.outcome = "related"
+        elif any(e.status == "registry" and _find(e.name, meant) is None for e in named):
+            refusal.outcome = "unrelated"
+        else:
+            refusal.outcome = "dropped"
+
+
+def refused_names(judgement: Judgement) -> list[Finding]:
+    """The findings by which policy forbids a name. One that it will fix is left to it."""
+    return [
+        each
+        for each in judgement.findings
+        if each.rule in _AGAINST_A_NAME and each.blocks and not (each.action == "fix" and each.fix)
+    ]
+
+
+def _faults(text: str, judgement: Judgement) -> list[tuple[int, Finding]]:
+    """Each refused name with its offset, in the order of the text."""
+    placed = ((_offset(text, each), each) for each in refused_names(judgement))
+    return sorted(placed, key=lambda fault: fault[0])
+
+
+def _offset(text: str, finding: Finding) -> int:
+    """A finding in a JSON string or in an edit counts its lines from the start of that."""
+    lines = text.split("\n")[: finding.line - 1] if finding.file == REPLY else []
+    start = min(sum(len(line) + 1 for line in lines), len(text) - 1)
+    places = (start + finding.column - 1, start, 0) if finding.file == REPLY else (0,)
+    found = (_find(finding.name, text, each) for each in places)
+    return next((at for at in found if at is not None), start)
+
+
+def _find(name: str, text: str, start: int = 0) -> int | None:
+    spellings = "[-_/]".join(map(re.escape, re.split("[-_/]", name)))
+    found = re.compile(rf"(?<![\w-]){spellings}(?![\w-])").search(text, start)
+    return found.start() if found else None
+
+
+def _line_start(text: str, at: int) -> int:
+    return text.rfind("\n", 0, at) + 1
+
+
+def _line_at(text: str, at: int) -> str:
+    return text[_line_start(text, at) :].partition("\n")[0]
+
+
+def _sound_part(finding: Finding) -> int:
+    """How much of the name a real one shares: all of `serde_jsonn` but its last letter."""
+    shared = max((len(commonprefix([finding.name, e])) for e in finding.suggestions), default=0)
+    return shared if shared >= _SHORTEST_STEM else 0
+
+
+def _opening(text: str, start: int) -> int:
+    """The character that commits the model to a line: its first, or a comma that ends the last."""
+    before = text[:start].rstrip()
+    if before.endswith('",'):
+        return len(before) - 1
+    return len(text) - len(text[start:].lstrip())
+
+
+def _is_related(name: str, finding: Finding) -> bool:
+    """The inventory suggests it, or one name holds a word of the other."""
+    one, other = name.lower(), finding.name.lower()
+    if any(_find(name, each) is not None for each in finding.suggestions):
+        return True
+    return any(word in b for a, b in ((one, other), (other, one)) for word in _WORD.findall(a))
