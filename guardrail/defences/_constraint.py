@@ -13,6 +13,7 @@ from guardrail._engine import Engine
 from guardrail._reply import Finish, Reply, Request
 from guardrail._report import Finding, Judgement
 from guardrail._rules import spellings_of
+from guardrail.languages import SIGNS
 
 # A bad version or feature leaves the name itself allowed.
 _AGAINST_A_NAME = spellings_of(
@@ -22,6 +23,7 @@ _AGAINST_A_NAME = spellings_of(
 _MOST_STEPS_BACK = 32
 _MOST_DRAFTS = 2
 _SHORTEST_STEM = 4
+_BARE_FENCE = re.compile(r"(?:```|~~~)\s*\n")
 _WORD = re.compile(r"[a-z]{3,}")
 
 Outcome = Literal["dropped", "related", "unrelated", "refused", "ended"]
@@ -67,6 +69,8 @@ class Constraint:
         self._asks_no_registry = engine.settings.offline or all(
             each.closed for each in engine.inventories
         )
+        signs = (SIGNS[language] for language in engine.settings.languages)
+        self._installs = re.compile("|".join(rf"\b(?:{each.installs})" for each in signs))
         self._refused: set[str] = set()
         self._retried_lines: set[int] = set()
         self._retry: _Retry | None = None
@@ -79,7 +83,6 @@ class Constraint:
             text = text[: text.rfind("\n") + 1]
             if not self._is_due(text):
                 return None
-        self._read = len(text)
         judgement = self._judge(text, finish or "cut_off")
         faults = _faults(text, judgement)
         retry, self._retry = self._retry, None
@@ -98,10 +101,16 @@ class Constraint:
         return self._without_half_a_line(text) if finish == "cut_off" else None
 
     def _is_due(self, text: str) -> bool:
-        if not text[self._read :].strip():
-            return False
+        """Whether the new lines may settle a name. A wrong no costs tokens, and nothing else."""
+        lines = text[self._read :]
         # A name may yet turn out to be the reply's own, and then no registry should hear of it.
-        return self._asks_no_registry or bool(self.refusals)
+        if not lines.strip() or not (self._asks_no_registry or self.refusals):
+            return False
+        self._read = len(text)
+        if self._retry or self._drafts >= _MOST_DRAFTS or self._installs.search(lines):
+            return True
+        has_closed_a_block = _BARE_FENCE.search(lines) is not None
+        return has_closed_a_block or any(_find(e, lines) is not None for e in self._refused)
 
     def _judge(self, text: str, finish: Finish) -> Judgement:
         engine, request = self._engine, self._request
