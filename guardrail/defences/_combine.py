@@ -1,15 +1,16 @@
 """Builds one way of getting a reply out of the defences that the settings name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import get_args
 
+from guardrail._engine import Engine
 from guardrail._reply import Completion, Request
-from guardrail._settings import GREEDY_DECODINGS, Decoding, LocalDecoding, Settings
+from guardrail._settings import GREEDY_DECODINGS, Decoding, LocalDecoding
 from guardrail.defences._api_grounding import api_grounding
+from guardrail.defences._constraint import Constraint
 from guardrail.defences._drafts import most_agreed, self_reviewed
 from guardrail.defences._grounding import grounding
-from guardrail.inventory import Inventory
 from guardrail.loop._steps import Complete, Generate, Steps, Strategy, Turn
 
 _PRESETS: Mapping[Decoding, Mapping[str, float]] = {
@@ -21,8 +22,9 @@ _PRESETS: Mapping[Decoding, Mapping[str, float]] = {
 }
 
 
-def prepare(settings: Settings, inventories: Sequence[Inventory], request: Request) -> Generate:
+def prepare(engine: Engine, request: Request) -> Generate:
     """How to get each reply of one call. This may block; what it returns does no I/O."""
+    settings, inventories = engine.settings, engine.inventories
     reviews = "self-review" in settings.defences
     samples = "self-consistency" in settings.defences
     grounded = inventories if "grounding" in settings.defences else ()
@@ -32,7 +34,8 @@ def prepare(settings: Settings, inventories: Sequence[Inventory], request: Reque
     guidance = "\n\n".join(filter(None, parts))
     name = settings.decoding
     decoding = _PRESETS.get(name, {}) if name else {}
-    strategy = Strategy(name) if name and name in get_args(LocalDecoding) else None
+    constraint = partial(Constraint, engine, request) if name == "constrained" else None
+    strategy = Strategy(name, constraint) if name and name in get_args(LocalDecoding) else None
 
     def ask(turns: tuple[Turn, ...]) -> Steps[Completion]:
         completion: Completion = yield Complete(

@@ -5,7 +5,6 @@ The name check itself reads the text so far, so the constraint and the judge can
 
 import re
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import Literal, NamedTuple
 
 from guardrail._artifacts import REPLY
@@ -216,8 +215,9 @@ def _line_at(text: str, at: int) -> str:
 
 def _sound_part(finding: Finding) -> int:
     """How much of the name a real one shares: all of `serde_jsonn` but its last letter."""
-    shared = max((len(commonprefix([finding.name, e])) for e in finding.suggestions), default=0)
-    return shared if shared >= _SHORTEST_STEM else 0
+    sizes = range(len(finding.name), _SHORTEST_STEM - 1, -1)
+    stems = (finding.name[:size] for size in sizes)
+    return len(next((s for s in stems if any(e.startswith(s) for e in finding.suggestions)), ""))
 
 
 def _opening(text: str, start: int) -> int:

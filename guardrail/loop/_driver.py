@@ -141,7 +141,7 @@ class _Driver:
             return ask_once
         from guardrail.defences import prepare
 
-        job = partial(prepare, settings, self.engine.inventories, self.exchange.request)
+        job = partial(prepare, self.engine, self.exchange.request)
         return await self.runtime.work(job)
 
     def _task_for(self, step: Step) -> _Task:

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from guardrail._artifacts import Subject
 from guardrail._reply import Completion, Reply, Usage
 from guardrail._report import Judgement
+
+if TYPE_CHECKING:
+    from guardrail.defences import Constraint
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +53,8 @@ class Strategy:
     """A way of decoding that needs the model's logits. It is applied, or the call fails."""
 
     name: str
-    constraint: Any = None
-    """Which names may be written, under `constrained`."""
+    constraint: "Callable[[], Constraint] | None" = None
+    """Makes what watches one reply's names, under `constrained`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 
-from guardrail.edge import Constraint, Finish
+from guardrail.defences import Constraint
+from guardrail.edge import Finish
 from guardrail_adapters.local._draft import Draft
 
 _FINISHES: dict[str | None, Finish] = {"stop": "complete", "length": "cut_off"}

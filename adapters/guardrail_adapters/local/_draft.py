@@ -24,6 +24,8 @@ class Draft:
         self.finish: Literal["stop", "length"] | None = None
         self.discarded = 0
         """How many tokens were taken back."""
+        self.notes: dict[str, object] = {}
+        """JSON values for the response's choice."""
         self._offsets = [0]
         self._bans: list[set[int]] = [set()]
 
