@@ -67,13 +67,16 @@ def names_in_toml(tables: Mapping[str, Any]) -> Names:
         uv.get("dev-dependencies", ()),
         *tables.get("dependency-groups", {}).values(),
         *tool.get("pdm", {}).get("dev-dependencies", {}).values(),
+        *_under(tool.get("hatch", {}), "dependencies", "extra-dependencies"),
+        *_under(tool.get("tox", {}), "deps"),
     ]
     # rich = "^13"    with no table above it
     loose = {name: each for name, each in tables.items() if str(each).startswith("^")}
     keyed = [
         *(tables.get(name, {}) for name in ("packages", "dev-packages")),
         *(poetry.get(name, {}) for name in ("dependencies", "dev-dependencies")),
-        *(group.get("dependencies", {}) for group in poetry.get("group", {}).values()),
+        *_under(poetry.get("group", {}), "dependencies"),
+        *_under(tool.get("pixi", {}), "pypi-dependencies"),
     ]
     extras = (each for group in project.get("optional-dependencies", {}).values() for each in group)
     entries = [
@@ -95,6 +98,15 @@ def names_in_toml(tables: Mapping[str, Any]) -> Names:
         own=[name for name in (project.get("name"), poetry.get("name")) if isinstance(name, str)],
         is_manifest="dependencies" in project or any(keyed),
     )
+
+
+def _under(table: Mapping[str, Any], *keys: str) -> Iterator[Any]:
+    """At any depth, since each of a tool's environments has a table of its own."""
+    for key, value in table.items():
+        if key in keys:
+            yield value
+        elif isinstance(value, dict):
+            yield from _under(value, *keys)
 
 
 def _requirements_file(text: str, file: Path | None, depth: int = 0) -> Names:

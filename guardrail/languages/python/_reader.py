@@ -27,7 +27,8 @@ _SENTENCE = re.compile(
     re.MULTILINE,
 )
 _TABLE = re.compile(
-    r"^[ \t]*+(?:\[(?:project[.\]]|build-system|dependency-groups|tool\.(?:poetry|uv|pdm)|"
+    r"^[ \t]*+(?:\[(?:project[.\]]|build-system|dependency-groups|tool\.(?:poetry|uv|pdm|"
+    r"hatch|tox|pixi)|"
     r"(?:dev-)?packages\]|options[.\]])|dependencies *= *\[\s*[\"'])",
     re.MULTILINE,
 )
