@@ -79,6 +79,8 @@ def test_loose_typing_passes():
         ('require("plain").anything();', "`plain` has no types"),
         ('require("greet").hidden();', "lack `hidden`, which may yet exist"),
         ("async save(user) {\n  await this.db.put(user);\n}", "excerpt"),
+        ('require("fs").chmodSync("a", 0755);', "octal"),
+        ('console.log("\\033[1m");', "octal"),
         ("const user = { name: 1, ... };\nconst b = 1;", "placeholder"),
         ("const user = // find the user\nif (!user) stop();", "placeholder"),
     ],

@@ -32,6 +32,7 @@ _UNTYPED = 7016  # require("is-number")
 _NO_MODULE = (2307, 2882)  # import "express/magic"
 _NO_EXPORT = (2305, 2614, 2724)  # import { readJson } from "fs"
 _NO_MEMBER = (2339, 2551, 2694)  # fs.readJsonSync()
+_ONLY_IF_STRICT = (1121, 1487, 1488, 1489)  # chmod(file, 0755)    "\033[1m"
 _ON_TYPE = re.compile(r"on type '(.*?)'(?:\. Did you|\.$)")
 _GLOBAL = re.compile(r"Math|JSON|Console|(?:Object|Array|String|Number|Promise|Date)Constructor")
 # Not `{}`, `never`, `string[]` or a union, which come from the values that the code passed in.
@@ -78,6 +79,9 @@ def errors_in(output: str) -> list[Error]:
 
 def syntax_error(error: Error, file: File) -> Diagnostic:
     text = file.source.text
+    if error.code in _ONLY_IF_STRICT and file.path.endswith((".js", ".jsx", ".cjs")):
+        doubt = error.as_diagnostic(text, "it has an octal number, which only a script may")
+        return doubt._replace(is_doubt=True)
     if _NOT_LITERAL.search(text) or (not file.artifact.on_disk and _is_excerpt(text)):
         doubt = error.as_diagnostic(text, "some of the code is an excerpt or has a placeholder")
         return doubt._replace(is_doubt=True)
