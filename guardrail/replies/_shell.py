@@ -24,7 +24,11 @@ _QUOTING = str.maketrans("", "", "'\"\\")
 _PROMPT = r"(?m)^(?:PS[^>\n]{0,200}|[A-Z]:\\[^>\n]{0,200})?> *(?=%s )"
 _INTERPRETER = re.compile(r"python[\d.]*|perl|ruby|node|g?awk")
 _WRITES = re.compile(r"write|inplace|^-\w{0,4}i\b", re.MULTILINE)
-
+_DATA_EDITOR = re.compile(r"(?:go)?jq|jaq|yq|tomlq|toml|dasel|json")
+# jq '.dependencies.a = "1"' package.json    dasel put -f Cargo.toml dependencies.a
+_SETS_A_DEPENDENCY = re.compile(
+    r"(?s)ependencies.*(?:[^=!<>]=(?!=)|[+*] *\{)|^(?:put|set)\n.*ependencies"
+)
 
 _REMARKS = r"(?:\s*+(?:#|//)[^\n]*+)*+\s*+"
 # const r = await ...    subprocess.run(...)    patch = "..."
@@ -139,7 +143,7 @@ class _Shell:
         elif name in ("apply_patch", "applypatch", "patch") or words[:2] == ["git", "apply"]:
             patch = stdin or _Stream("\n".join(draft.written(w) or w for w in operands), at.line)
             read_diffs(patch.text, draft, patch.line)
-        elif name == "tee":
+        elif name in ("tee", "sponge"):
             for file in operands:
                 self._save(file, stdin, at, appends="-a" in arguments or "--append" in arguments)
         elif name in ("mv", "cp") and len(operands) == 2:
@@ -153,7 +157,7 @@ class _Shell:
     def _interpreter(
         self, name: str, arguments: Sequence[str], stdin: _Stream | None, at: Command
     ) -> None:
-        draft = self._draft
+        draft, reason = self._draft, f"what `{name}` would write is not known until it runs"
         if _INTERPRETER.fullmatch(name):
             # In `python write_report.py`, the file is what runs, and not what is written.
             runs = [*takewhile(lambda word: not re.match(r"-\w*[ce]|-$", word), arguments)]
@@ -162,7 +166,11 @@ class _Shell:
             program = "\n".join([*rest, stdin.text if stdin else ""])
             language = next((e for e in draft.languages.all if e.file.search(program)), None)
             if language and _WRITES.search(program):
-                reason = f"what `{name}` would write is not known until it runs"
+                draft.unreadable(reason, language, at.line)
+        elif _DATA_EDITOR.fullmatch(name) and _SETS_A_DEPENDENCY.search(
+            "\n".join(arguments)[:2000]
+        ):
+            for language in filter(None, map(draft.languages.of_file, arguments)):
                 draft.unreadable(reason, language, at.line)
 
     def _runner(self, words: Sequence[str], stdin: _Stream | None, at: Command) -> None:

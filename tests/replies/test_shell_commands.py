@@ -198,6 +198,9 @@ def test_a_command_belongs_to_the_folder_that_it_runs_in(project, monkeypatch):
         "base64 -d blob | tee Cargo.toml",
         "python -c \"open('Cargo.toml', 'a').write('a = 1')\"",
         "perl -pi -e 's/a/b/' src/main.rs",
+        "tomlq -t '.dependencies.a = \"1\"' Cargo.toml > new && mv new Cargo.toml",
+        "dasel put -f Cargo.toml -v 1 dependencies.a",
+        "generate | sponge Cargo.toml",
         "sed -i 'y/a/b/' src/main.rs",
     ],
 )

@@ -41,6 +41,7 @@ SIGNS = Signs(
         r"(?:(?:npm|pnpm|yarn|bun)[ \t]++"
         r"(?:(?:(?:--(?:filter|prefix|workspace|cwd|dir|registry)|-[wFC]|workspace)[ \t]++\S++"
         rf"|-\S++|global)[ \t]++){{0,4}}(?:{_ACTIONS})(?![\w-])|npx|pnpx|bunx"
+        r"|(?:p?npm|bun pm)[ \t]++pkg[ \t]++set(?=[^\n]{0,200}ependencies[.\[])"
         r"|deno[ \t]++(?:add|install)(?=[^\n]{0,200}npm:))"
     ),
     source_trace=r"""\b(?:require|import)\(|\bimport (?:\\*["']|[\w$ ,*{}]{1,200}? from )""",

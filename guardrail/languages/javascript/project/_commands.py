@@ -24,6 +24,8 @@ _NEVER_FETCHES = frozenset({"--help", "-h", "--no", "--no-install"})
 _INSTALLING_PROGRAMS = {"expo": "install", "ng": "add", "@angular/cli": "add"}
 # `github:user/repo`, `user/repo`, `git@host:repo.git` or a URL
 _ELSEWHERE = re.compile(r"(?!file:|link:|workspace:)(?:[\w+@.-]{2,}:|\w[\w-]*+/)[\w/]\S*+")
+# `npm pkg set dependencies.zod=^3 "devDependencies[@types/node]=22"`
+_ENTRY = re.compile(r"(?:dev|peer|optional)?[dD]ependencies[.\[]([\w@/.~-]++)\]?=(.*)")
 _Options = dict[str, list[str]]
 
 
@@ -35,6 +37,8 @@ def read_command(argv: Sequence[str]) -> list[Requirement]:
         action = [next(words, "") for _ in range(1 if action == "global" else 2)][-1]
     if tool == "deno":
         wanted = _requirements(word for word in words if word.startswith("npm:"))
+    elif action in ("pkg", "pm"):
+        wanted = [requirement_of(*found.groups()) for found in map(_ENTRY.match, words) if found]
     elif action in INSTALL_WORDS:
         wanted = _requirements(words)
     elif action in CREATE_WORDS and (tool == "npm" or action == "create"):
