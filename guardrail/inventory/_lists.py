@@ -2,8 +2,10 @@
 
 import csv
 import hashlib
+import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 from typing import Any, Literal
@@ -19,6 +21,7 @@ _HEADING = (
     "(NOUN|package|dependency|library)?[ _-]?names?|NOUNs?|packages?|(dependenc|librar)(y|ies)"
 )
 _NAME_HEADING = "(NOUN|package)([ _-]?name)?|name"
+_DESCRIPTION_HEADINGS = ("description", "summary")
 _SUMS = ("total", "totals", "grand total")
 _SEPARATOR = re.compile("[\t,;|]")
 _QUOTED_CELL = re.compile('[\t,;]"')
@@ -35,14 +38,16 @@ class NameList:
 
     source = "list"
 
-    def __init__(self, names: Iterable[str], registry: Registry) -> None:
-        self._registry = registry
+    def __init__(
+        self, names: Iterable[str], registry: Registry, descriptions: Mapping[str, str] = {}
+    ) -> None:
+        self._registry, self._descriptions = registry, descriptions
         self._packages = {registry.key_of(name): name for name in names}
         self._image = cache(lambda: _search.index_image(self._best_known(), registry))
         self.evidence = cache(self._evidence)
 
     def get(self, key: str) -> Package | None:
-        return Package(package) if (package := self._packages.get(key)) else None
+        return self._package(key) if key in self._packages else None
 
     def names(self) -> Collection[str]:
         return self._packages.keys()
@@ -60,7 +65,7 @@ class NameList:
         return _search.query_image(self._image(), task, limit, self._registry)
 
     def packages(self) -> Iterator[tuple[str, Package]]:
-        return ((key, Package(name)) for key, name in sorted(self._packages.items()))
+        return ((key, self._package(key)) for key in sorted(self._packages))
 
     def verify(self) -> None:
         """A list is hashed as it is read, so it cannot differ from its hash."""
@@ -72,7 +77,10 @@ class NameList:
     def _best_known(self) -> Iterable[Package]:
         known = (key for key in self._registry.starters if key in self._packages)
         keys = dict.fromkeys([*known, *self._packages])
-        return (Package(self._packages[key]) for key in islice(keys, _search.SEARCHED))
+        return map(self._package, islice(keys, _search.SEARCHED))
+
+    def _package(self, key: str) -> Package:
+        return Package(self._packages[key], description=self._descriptions.get(key, ""))
 
 
 def format_of(head: bytes) -> Literal["snapshot", "gzip", "zip", "tar", "list"]:
@@ -106,6 +114,24 @@ def read_names(text: str, source: str, registry: Registry) -> list[str]:
     if not names:
         raise GuardrailError(f"{source} names no {noun}s. Put one name on each line.")
     return names
+
+
+def read_descriptions(text: str, registry: Registry) -> dict[str, str]:
+    """By key, where the list's first line is a header with a column of them."""
+    header = text.partition("\n")[0]
+    if not (separator := _SEPARATOR.search(header)):
+        return {}
+    rows = csv.reader(io.StringIO(text), delimiter=separator[0], skipinitialspace=True)
+    described = {}
+    # They only guide a search, so a broken cell costs the later descriptions and no name.
+    with suppress(csv.Error, StopIteration):
+        cells = list(enumerate(cell.strip(_PADDING).lower() for cell in next(rows)))
+        name = next(at for at, cell in cells if _is_heading(_HEADING, cell, registry))
+        about = next(at for at, cell in cells if cell in _DESCRIPTION_HEADINGS)
+        for row in rows:
+            if len(row) > max(name, about) and row[about]:
+                described[registry.key_of(row[name].strip(_PADDING))] = row[about].strip()
+    return described
 
 
 def _named_column(text: str, source: str, registry: Registry) -> list[tuple[int, str]]:

@@ -97,7 +97,7 @@ class Snapshots:
         return changes(self._open(old).packages(), self._open(new).packages())
 
     def _open(self, path: Path) -> Catalogue:
-        from guardrail.inventory._lists import NameList, format_of, read_names
+        from guardrail.inventory._lists import NameList, format_of, read_descriptions, read_names
 
         advice = f"Make a snapshot of it with `guardrail inventory import {path}`."
         if path.is_dir():
@@ -108,7 +108,9 @@ class Snapshots:
             return self._snapshot(path)
         if kind != "list":
             raise GuardrailError(f"{path} is an archive, not a list or a snapshot. {advice}")
-        return NameList(read_names(read_text(path), str(path), self._registry), self._registry)
+        text, registry = read_text(path), self._registry
+        names = read_names(text, str(path), registry)
+        return NameList(names, registry, read_descriptions(text, registry))
 
     def _snapshot(self, path: Path) -> Snapshot:
         from guardrail.inventory._snapshot_file import Snapshot

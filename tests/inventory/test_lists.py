@@ -95,3 +95,16 @@ def test_a_folder_is_refused_with_the_remedy(tmp_path):
 def test_a_real_list_is_read_whole():
     path = shared_data("known-crates.tsv")
     assert len(offline(inventory=path).names()) == len(path.read_text().splitlines()) - 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name\tdescription\nQx-Tool\tDraws thumbnails, fast\nserde\t\n",
+        'id,Summary,crate\n1,"Draws thumbnails, fast",qx_tool\n2,,serde\n',
+    ],
+)
+def test_a_column_of_descriptions_is_searched(tmp_path, text):
+    (tmp_path / "names.csv").write_text(text)
+    [found] = offline(inventory=tmp_path / "names.csv").search("a thumbnail")
+    assert (found.name[:2], found.description) == ("qx", "Draws thumbnails, fast")
