@@ -20,7 +20,7 @@ from guardrail.languages.javascript.project._aliases import (
 )
 from guardrail.languages.javascript.project._commands import read_command
 from guardrail.languages.javascript.project._locks import LOCK_FILES, read_lock
-from guardrail.languages.javascript.project._manifests import read_manifest, table_at
+from guardrail.languages.javascript.project._manifests import read_json, read_manifest, table_at
 from guardrail.languages.javascript.project._project import Folder
 from guardrail.languages.javascript.project._specs import (
     is_valid,
@@ -50,7 +50,11 @@ def read(artifact: Artifact) -> Names:
     text, file_name = artifact.text, PurePath(artifact.path or "").name.lower()
     if file_name in LOCK_FILES or '"lockfileVersion"' in text:
         lock = file_name if file_name in LOCK_FILES else "package-lock.json"
-        return Names(requirements=read_lock(lock, text))
+        locked = read_lock(lock, text)
+        # A merge that left its markers, say. A reply may well show only a few lines.
+        if artifact.on_disk and not locked and lock.endswith(".json") and read_json(text) is None:
+            return Names(unreadable=[f"{artifact.origin} is not valid JSON"])
+        return Names(requirements=locked)
     manifest = read_manifest(text)
     is_lost = not (manifest.is_whole or manifest.requirements) and 'ependencies"' in text
     return Names(

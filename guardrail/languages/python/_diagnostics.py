@@ -17,7 +17,7 @@ from tree_sitter import Node
 from guardrail.languages._checker import Diagnostic, File, Job
 from guardrail.languages._imports import Reading
 from guardrail.languages.python._names import Scope, standard_in
-from guardrail.languages.python._source import is_guarded, parse, text_of
+from guardrail.languages.python._source import is_guarded, is_notebook, parse, text_of
 
 _MODULE = re.compile(r"Cannot resolve imported module `([\w.]+)`")
 _MEMBER = re.compile(r"Module `([\w.]+)` has no member `(\w+)`")
@@ -112,8 +112,7 @@ class Triage:
 
     def _on_syntax(self, said: Complaint, file: File) -> Diagnostic | None:
         line = "".join(file.source.text.split("\n")[said.line - 1 : said.line])
-        is_notebook = (file.artifact.path or "").endswith(".ipynb")
-        if "await" in said.message and is_notebook:
+        if "await" in said.message and is_notebook(file.artifact):
             return None
         is_partial = _OUT_OF_PLACE.search(said.message) or _NOT_CODE.match(line)
         if is_partial and not file.artifact.on_disk:

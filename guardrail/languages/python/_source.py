@@ -47,10 +47,15 @@ def parse(text: bytes) -> Node:
     return Parser(_GRAMMAR).parse(text).root_node
 
 
+def is_notebook(artifact: Artifact) -> bool:
+    return (artifact.path or "").lower().endswith(".ipynb")
+
+
 def code_of(artifact: Artifact) -> Code:
     """Raises ValueError for a notebook that is not one."""
-    is_notebook = (artifact.path or "").endswith(".ipynb") and artifact.text.lstrip()[:1] == "{"
-    return _notebook(artifact.text) if is_notebook else Code(artifact.text)
+    # A reply may give a cell's code under its notebook's name.
+    is_json = is_notebook(artifact) and (artifact.on_disk or artifact.text.lstrip()[:1] == "{")
+    return _notebook(artifact.text) if is_json else Code(artifact.text)
 
 
 def without_magics(code: str) -> str:
@@ -218,7 +223,9 @@ def _notebook(text: str) -> Code:
     if notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python") != "python":
         return Code("")
     for cell in notebook["cells"]:
-        source = "".join(cell.get("source", "")) if cell["cell_type"] == "code" else ""
+        if (kind := cell["cell_type"]) not in ("code", "markdown", "raw"):
+            raise ValueError(f"a cell is of the unknown type {kind!r}")
+        source = "".join(cell.get("source", "")) if kind == "code" else ""
         is_script = source.startswith(("%%bash", "%%sh"))
         if source.startswith("%%") and not (is_script or source.startswith(_PYTHON_CELLS)):
             continue

@@ -9,7 +9,7 @@ from guardrail.languages.ruby._requires import is_rescued
 from guardrail.languages.ruby._syntax import Call, Program, enclosing, literals, strings, text_of
 
 ANOTHER_INDEX = "another index"
-LOCK_SECTION = re.compile(r"^(GEM|GIT|PATH)\n((?:  .*+\n?)++)", re.MULTILINE)
+LOCK_SECTION = re.compile(r"^(GEM|GIT|PATH) *+\n((?:  .*+\n?)++)", re.MULTILINE)
 _LOCKED = re.compile(r"^    ([\w.-]++) \((\d[\w.]*+)[^)\n]*+\)", re.MULTILINE)
 _REMOTE = re.compile(r"^  remote: (\S++)", re.MULTILINE)
 _ENTRIES = re.compile(rb"gem|add_(?:runtime_|development_)?dependency")

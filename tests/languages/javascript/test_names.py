@@ -236,6 +236,23 @@ def test_a_locked_version_is_held_against_reports_of_malware(tmp_path, lock, mal
     assert rejected(judged) == names
 
 
+@pytest.mark.parametrize("lock", ["yarn.lock", "pnpm-lock.yaml"])
+def test_spaces_at_the_ends_of_a_lock_files_lines_hide_nothing(tmp_path, lock):
+    files = {"package.json": "{}", lock: LOCKS[lock].replace("\n", " \n")}
+    judged = judge_folder(tmp_path, "javascript", files, ["zod"], deny=["javascript:@a/bad"])
+
+    assert rejected(judged) == ["@a/bad"]
+
+
+def test_a_lock_file_that_a_merge_broke_does_not_pass(tmp_path):
+    files = {
+        "package.json": "{}",
+        "package-lock.json": f"<<<<<<< HEAD\n{LOCKS['package-lock.json']}",
+    }
+
+    assert judge_folder(tmp_path, "javascript", files, ["zod"]).verdict == "unverified"
+
+
 def test_a_manifest_that_npm_would_refuse_is_named(tmp_path):
     with pytest.raises(GuardrailError, match=r"package\.json is not valid JSON.*line 1"):
         judge_folder(tmp_path, "javascript", {"package.json": '{"name": "a",}'}, ["zod"])

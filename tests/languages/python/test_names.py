@@ -168,6 +168,7 @@ NOTEBOOK = {"cells": [{"cell_type": "code", "source": ["%time x = 1\n", "import 
     "files",
     [
         {"look.ipynb": json.dumps(NOTEBOOK, indent=1)},
+        {"LOOK.IPYNB": json.dumps(NOTEBOOK)},
         {"requirements.txt": "-r requirements/a.txt", "requirements/a.txt": "zorblax"},
         {"pyproject.toml": PROJECT % '"rich"', "src/shop/a.py": "import shop, rich, zorblax"},
         {"pyproject.toml": PROJECT % "", "a.py": "\ufeffimport os\r\nimport zorblax\r\n"},
@@ -176,6 +177,13 @@ NOTEBOOK = {"cells": [{"cell_type": "code", "source": ["%time x = 1\n", "import 
 )
 def test_an_invented_name_is_found_in_a_project(tmp_path, files):
     assert rejected(judge_folder(tmp_path, "python", files, with_starters=True)) == ["zorblax"]
+
+
+@pytest.mark.parametrize(
+    "text", [f"<<<<<<< HEAD\n{json.dumps(NOTEBOOK)}", json.dumps(NOTEBOOK).replace("code", "Code")]
+)
+def test_a_notebook_that_cannot_be_read_does_not_pass(tmp_path, text):
+    assert judge_folder(tmp_path, "python", {"look.ipynb": text}, ["rich"]).verdict == "unverified"
 
 
 @pytest.mark.parametrize(

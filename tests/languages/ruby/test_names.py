@@ -178,6 +178,13 @@ def test_a_file_named_after_an_invented_gem_does_not_provide_it(tmp_path):
     assert judge_folder(tmp_path, "ruby", files, ["rake"]).verdict == "blocked"
 
 
+@pytest.mark.parametrize("line_end", ["\n", " \n", "\r\n"])
+def test_a_denied_gem_is_found_in_a_lock_file(tmp_path, line_end):
+    files = {"Gemfile.lock": "GEM\n  specs:\n    evil (1.0.0)\n".replace("\n", line_end)}
+
+    assert judge_folder(tmp_path, "ruby", files, ["rake"], deny=["ruby:evil"]).verdict == "blocked"
+
+
 def test_a_gemfile_is_never_run(tmp_path):
     code = f'File.write("{tmp_path}/ran", "")\n'
     files = {

@@ -72,5 +72,6 @@ LOCK_FILES: Mapping[str, Callable[[str], _Locked]] = {
 
 @lru_cache(maxsize=8)
 def read_lock(file_name: str, text: str) -> tuple[Requirement, ...]:
+    text = "".join(f"{line.rstrip()}\n" for line in text.split("\n"))
     pairs = dict.fromkeys(pair for pair in LOCK_FILES[file_name](text) if is_valid(pair[0]))
     return tuple(requirement_of(*pair)._replace(is_locked=True) for pair in pairs)
