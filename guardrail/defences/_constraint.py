@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from guardrail._artifacts import REPLY
 from guardrail._engine import Engine
+from guardrail._errors import GuardrailError
 from guardrail._reply import Finish, Reply, Request
 from guardrail._report import Finding, Judgement
 from guardrail._rules import spellings_of
@@ -20,10 +21,11 @@ _AGAINST_A_NAME = spellings_of(
     *("unsafe-crate", "suspect-crate"),
 )
 _MOST_STEPS_BACK = 32
-_MOST_DRAFTS = 2
+_MOST_DRAFTS = 3
 _SHORTEST_STEM = 4
 _BARE_FENCE = re.compile(r"(?:```|~~~)\s*\n")
 _WORD = re.compile(r"[a-z]{3,}")
+_EMPTY_WORDS = re.compile(r"python|node|ruby|rust|lib|core|api|cli(?:ent)?|utils?|tools?")
 
 Outcome = Literal["dropped", "related", "unrelated", "refused", "ended"]
 
@@ -73,11 +75,15 @@ class Constraint:
         self._refused: set[str] = set()
         self._retried_lines: set[int] = set()
         self._retry: _Retry | None = None
-        self._drafts = 0
+        self._drafts: list[str] = []
+        self._has_ended = False
         self._read = 0
 
     def review(self, text: str, finish: Finish | None = None) -> StepBack | None:
-        """Call it when a line ends, and with `finish` when the reply does. None lets it stand."""
+        """Call it when a line ends, and with `finish` when the reply does. None lets it stand.
+
+        Tokens may reach further back than a step does, so call it again after one that `ends`.
+        """
         if finish is None:
             text = text[: text.rfind("\n") + 1]
             if not self._is_due(text):
@@ -86,7 +92,7 @@ class Constraint:
         faults = _faults(text, judgement)
         retry, self._retry = self._retry, None
         if finish:
-            self._drafts += bool(faults)
+            self._drafts.append(text)
         else:
             faults = [(at, each) for at, each in faults if self._is_settled(each, at, retry)]
         if retry:
@@ -97,7 +103,11 @@ class Constraint:
         if retry and retry.must_name and self.refusals[-1].outcome == "unrelated":
             self.refusals[-1].outcome = "refused"
             return self._refuse(text, retry.at, retry.finding, retry.draft)
-        return self._without_half_a_line(text) if finish == "cut_off" else None
+        if finish == "cut_off" and not self._has_ended and self._ends_in_code(text):
+            return self._end(_line_start(text, len(text)))
+        if finish:
+            _require_answers(judgement)
+        return None
 
     def _is_due(self, text: str) -> bool:
         """Whether the new lines may settle a name. A wrong no costs tokens, and nothing else."""
@@ -106,7 +116,7 @@ class Constraint:
         if not lines.strip() or not (self._asks_no_registry or self.refusals):
             return False
         self._read = len(text)
-        if self._retry or self._drafts >= _MOST_DRAFTS or self._installs.search(lines):
+        if self._retry or self._drafts or self._installs.search(lines):
             return True
         has_closed_a_block = _BARE_FENCE.search(lines) is not None
         return has_closed_a_block or any(_find(e, lines) is not None for e in self._refused)
@@ -120,17 +130,22 @@ class Constraint:
     def _is_settled(self, finding: Finding, at: int, retry: _Retry | None) -> bool:
         """Whether to refuse a name now, rather than see if the rest of the reply supplies it."""
         # use shapes::Circle;    may be followed by    mod shapes { … }
-        if finding.certain or finding.name in self._refused or self._drafts >= _MOST_DRAFTS:
+        if finding.certain or finding.name in self._refused:
             return True
-        return bool(retry and retry.must_name and at >= retry.start)
+        if retry and retry.must_name and at >= retry.start:
+            return True
+        # Waiting has cost a whole draft already. Only what that draft supplied is worth another.
+        drafts = self._drafts
+        return len(drafts) > 1 or any(_find(finding.name, each) is None for each in drafts)
 
     def _refuse(self, text: str, at: int, finding: Finding, draft: str = "") -> StepBack:
         """The model may first mend the name. After that, it has to begin the line another way."""
         start = _line_start(text, at)
         line = _line_at(text, at)
         self.refusals.append(Refusal(finding.name, finding.language, finding.rule, line))
-        if len(self.refusals) > _MOST_STEPS_BACK:
-            return self._end(text[:start])
+        is_spent = len(self.refusals) > _MOST_STEPS_BACK or len(self._drafts) >= _MOST_DRAFTS
+        if is_spent or self._has_ended:
+            return self._end(start)
         is_first = start not in self._retried_lines
         self._retried_lines = {start, *(each for each in self._retried_lines if each < start)}
         at = at + _sound_part(finding) if is_first else _opening(text, start)
@@ -138,24 +153,25 @@ class Constraint:
         self._read = min(at, start)
         return StepBack(at)
 
-    def _end(self, text: str) -> StepBack:
-        """Cuts the reply short of every name that it had still to supply."""
-        while faults := _faults(text, self._judge(text, "cut_off")):
-            text = text[: _line_start(text, faults[0][0])]
-        return StepBack(len(text), ends=True)
+    def _end(self, at: int) -> StepBack:
+        self._has_ended = True
+        return StepBack(at, ends=True)
 
-    def _without_half_a_line(self, text: str) -> StepBack | None:
+    def _ends_in_code(self, text: str) -> bool:
         """The name check passes over a line of code that was cut off, whatever it names."""
-        whole = text[: text.rfind("\n") + 1]
-        subject = self._engine.subject_of(Reply(text, finish="cut_off"), reads_files=False)
+        last_line = text.rpartition("\n")[2]
+        subject = self._engine.subject_of(
+            Reply(text, finish="cut_off"), self._request.prompt, reads_files=False
+        )
         is_in_code = any(each.cut_off for each in subject.artifacts)
-        return self._end(whole) if is_in_code and text != whole else None
+        return bool(last_line.strip() and (is_in_code or self._installs.search(last_line)))
 
     def _note_outcome(
         self, retry: _Retry, text: str, judgement: Judgement, faults: list[tuple[int, Finding]]
     ) -> None:
         refusal, finding = self.refusals[-1], retry.finding
-        line = refusal.instead = _line_at(text, retry.start)
+        start = _line_start(text, len(text) - len(text[retry.start :].lstrip()))
+        line = refusal.instead = _line_at(text, start)
         named = [
             each
             for each in judgement.crates
@@ -163,7 +179,7 @@ class Constraint:
         ]
         # What the model meant to name anyway is no substitute.
         meant = f"{self._request.prompt}\n{retry.draft}"
-        if any(_line_start(text, at) == retry.start for at, _ in faults):
+        if any(_line_start(text, at) == start for at, _ in faults):
             refusal.outcome = "refused"
         elif any(_is_related(each.name, finding) for each in named) or (
             named and _find(finding.name, line) is not None
@@ -182,6 +198,16 @@ def refused_names(judgement: Judgement) -> list[Finding]:
         for each in judgement.findings
         if each.rule in _AGAINST_A_NAME and each.blocks and not (each.action == "fix" and each.fix)
     ]
+
+
+def _require_answers(judgement: Judgement) -> None:
+    """A name that nothing can rule on would be written freely."""
+    causes = judgement.unchecked_causes
+    if unanswered := [e.sentence for e in causes if e.kind == "error" or e.status == "unknown"]:
+        raise GuardrailError(
+            f"constrained decoding cannot be applied: {'; '.join(unanswered)}. "
+            "Try again, or set a closed `inventory`, which answers for every name"
+        )
 
 
 def _faults(text: str, judgement: Judgement) -> list[tuple[int, Finding]]:
@@ -222,15 +248,14 @@ def _sound_part(finding: Finding) -> int:
 
 def _opening(text: str, start: int) -> int:
     """The character that commits the model to a line: its first, or a comma that ends the last."""
-    before = text[:start].rstrip()
-    if before.endswith('",'):
-        return len(before) - 1
-    return len(text) - len(text[start:].lstrip())
+    before, line = text[:start].rstrip(), text[start:].lstrip()
+    is_json_member = before.endswith('",') and line.startswith('"')
+    return len(before) - 1 if is_json_member else len(text) - len(line)
 
 
 def _is_related(name: str, finding: Finding) -> bool:
     """The inventory suggests it, or one name holds a word of the other."""
-    one, other = name.lower(), finding.name.lower()
+    one, other = (_EMPTY_WORDS.sub("-", each.lower()) for each in (name, finding.name))
     if any(_find(name, each) is not None for each in finding.suggestions):
         return True
     return any(word in b for a, b in ((one, other), (other, one)) for word in _WORD.findall(a))

@@ -31,11 +31,13 @@ def reviewer(new_constraint: Callable[[], Constraint]) -> Callable[[Draft], int]
 
 
 def _step_back(constraint: Constraint, draft: Draft) -> None:
-    last = len(draft.tokens) - 1
-    is_due = draft.finish or "\n" in draft.text[draft.offset_of(last) :]
-    if is_due and (step := constraint.review(draft.text, _FINISHES.get(draft.finish))):
-        index = min(draft.token_at(step.at), last)
+    if not (draft.finish or "\n" in draft.text[draft.offset_of(len(draft.tokens) - 1) :]):
+        return
+    while step := constraint.review(draft.text, _FINISHES.get(draft.finish)):
+        index = min(draft.token_at(step.at), len(draft.tokens) - 1)
         token = draft.tokens[index]
         draft.rewind(index)
-        draft.ban(token)
-        draft.finish = "length" if step.ends else None
+        if not step.ends:
+            draft.ban(token)
+            return
+        draft.finish = "length"
