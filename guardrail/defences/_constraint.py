@@ -21,9 +21,11 @@ _AGAINST_A_NAME = spellings_of(
     *("unsafe-crate", "suspect-crate"),
 )
 _MOST_STEPS_BACK = 32
-_MOST_DRAFTS = 3
+_MOST_LONG_STEPS = 3
+_LONG_STEP = 400
 _SHORTEST_STEM = 4
 _BARE_FENCE = re.compile(r"(?:```|~~~)\s*\n")
+_FENCE = re.compile(r"^[ \t>]*(?:```|~~~)", re.MULTILINE)
 _WORD = re.compile(r"[a-z]{3,}")
 _EMPTY_WORDS = re.compile(r"python|node|ruby|rust|lib|core|api|cli(?:ent)?|utils?|tools?")
 
@@ -70,12 +72,14 @@ class Constraint:
         self._asks_no_registry = engine.settings.offline or all(
             each.closed for each in engine.inventories
         )
-        signs = (SIGNS[language] for language in engine.settings.languages)
+        signs = [SIGNS[language] for language in engine.settings.languages]
+        self._keywords = tuple(word for each in signs for word in each.keywords)
         self._installs = re.compile("|".join(rf"\b(?:{each.installs})" for each in signs))
         self._refused: set[str] = set()
         self._retried_lines: set[int] = set()
         self._retry: _Retry | None = None
-        self._drafts: list[str] = []
+        self._first_draft = ""
+        self._long_steps = 0
         self._has_ended = False
         self._read = 0
 
@@ -92,7 +96,7 @@ class Constraint:
         faults = _faults(text, judgement)
         retry, self._retry = self._retry, None
         if finish:
-            self._drafts.append(text)
+            self._first_draft = self._first_draft or text
         else:
             faults = [(at, each) for at, each in faults if self._is_settled(each, at, retry)]
         if retry:
@@ -100,8 +104,7 @@ class Constraint:
         self._refused.update(each.name for _, each in faults)
         if faults:
             return self._refuse(text, *faults[0])
-        if retry and retry.must_name and self.refusals[-1].outcome == "unrelated":
-            self.refusals[-1].outcome = "refused"
+        if retry and self.refusals[-1].outcome == "refused":
             return self._refuse(text, retry.at, retry.finding, retry.draft)
         if finish == "cut_off" and not self._has_ended and self._ends_in_code(text):
             return self._end(_line_start(text, len(text)))
@@ -116,7 +119,7 @@ class Constraint:
         if not lines.strip() or not (self._asks_no_registry or self.refusals):
             return False
         self._read = len(text)
-        if self._retry or self._drafts or self._installs.search(lines):
+        if self._retry or self._first_draft or self._installs.search(lines):
             return True
         has_closed_a_block = _BARE_FENCE.search(lines) is not None
         return has_closed_a_block or any(_find(e, lines) is not None for e in self._refused)
@@ -135,20 +138,26 @@ class Constraint:
         if retry and retry.must_name and at >= retry.start:
             return True
         # Waiting has cost a whole draft already. Only what that draft supplied is worth another.
-        drafts = self._drafts
-        return len(drafts) > 1 or any(_find(finding.name, each) is None for each in drafts)
+        is_new = bool(self._first_draft) and _find(finding.name, self._first_draft) is None
+        return is_new or self._long_steps > 1
 
     def _refuse(self, text: str, at: int, finding: Finding, draft: str = "") -> StepBack:
         """The model may first mend the name. After that, it has to begin the line another way."""
         start = _line_start(text, at)
         line = _line_at(text, at)
         self.refusals.append(Refusal(finding.name, finding.language, finding.rule, line))
-        is_spent = len(self.refusals) > _MOST_STEPS_BACK or len(self._drafts) >= _MOST_DRAFTS
+        self._long_steps += len(text) - at > _LONG_STEP
+        is_spent = len(self.refusals) > _MOST_STEPS_BACK or self._long_steps > _MOST_LONG_STEPS
         if is_spent or self._has_ended:
             return self._end(start)
         is_first = start not in self._retried_lines
         self._retried_lines = {start, *(each for each in self._retried_lines if each < start)}
         at = at + _sound_part(finding) if is_first else _opening(text, start)
+        # import {
+        # } from "quickzap";
+        if not is_first and line.lstrip().startswith("}") and "{" in text[:start]:
+            start = _line_start(text, text.rindex("{", 0, start))
+            at = _opening(text, start)
         self._retry = _Retry(finding, start, at, draft or text, is_first)
         self._read = min(at, start)
         return StepBack(at)
@@ -163,8 +172,13 @@ class Constraint:
         subject = self._engine.subject_of(
             Reply(text, finish="cut_off"), self._request.prompt, reads_files=False
         )
-        is_in_code = any(each.cut_off for each in subject.artifacts)
-        return bool(last_line.strip() and (is_in_code or self._installs.search(last_line)))
+        ends = (each.line + each.text.rstrip().count("\n") for each in subject.artifacts)
+        return bool(last_line.strip()) and (
+            len(_FENCE.findall(text)) % 2 == 1
+            or (max(ends, default=-1) >= text.count("\n") and not _FENCE.search(text))
+            or last_line.lstrip().startswith(self._keywords)
+            or self._installs.search(last_line) is not None
+        )
 
     def _note_outcome(
         self, retry: _Retry, text: str, judgement: Judgement, faults: list[tuple[int, Finding]]
@@ -186,7 +200,9 @@ class Constraint:
         ):
             refusal.outcome = "related"
         elif any(e.status == "registry" and _find(e.name, meant) is None for e in named):
-            refusal.outcome = "unrelated"
+            refusal.outcome = "refused" if retry.must_name else "unrelated"
+        elif retry.must_name and _is_stump(line, retry.at - start, judgement):
+            refusal.outcome = "refused"
         else:
             refusal.outcome = "dropped"
 
@@ -247,10 +263,16 @@ def _sound_part(finding: Finding) -> int:
 
 
 def _opening(text: str, start: int) -> int:
-    """The character that commits the model to a line: its first, or a comma that ends the last."""
+    """The character that commits the model to a line: its first, or one that ends the last."""
     before, line = text[:start].rstrip(), text[start:].lstrip()
     is_json_member = before.endswith('",') and line.startswith('"')
-    return len(before) - 1 if is_json_member else len(text) - len(line)
+    return len(before) - 1 if is_json_member or before.endswith("\\") else len(text) - len(line)
+
+
+def _is_stump(line: str, at: int, judgement: Judgement) -> bool:
+    """Nothing follows where the name was, and no other is on the line: `import`, `require ''`."""
+    has_a_name = any(_find(each.name, line) is not None for each in judgement.crates)
+    return bool(line[:at].strip()) and not (has_a_name or any(map(str.isalnum, line[at:])))
 
 
 def _is_related(name: str, finding: Finding) -> bool:

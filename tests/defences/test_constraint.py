@@ -2,7 +2,6 @@
 
 import json
 import re
-from itertools import count
 from pathlib import Path
 
 import pytest
@@ -10,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail import Guard, GuardrailError
-from tests.defences.writer import write
+from tests.defences.writer import tokens_of, write
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
 KNOWN = {
     "rust": "serde serde_json regex rand",
-    "python": "requests numpy flask",
+    "python": "requests numpy flask setuptools",
     "javascript": "express lodash zod",
     "ruby": "nokogiri faraday rake",
 }
@@ -28,14 +27,34 @@ PLACES = {
     "import": ("```python\nimport os\nimport NAME\nprint(1)\n```\n", "numpy"),
     "requirements": ("`requirements.txt`:\n```\nflask\nNAME==1.0\n```\n", "numpy"),
     "pip in prose": ("Hello.\nRun `pip install NAME` first.\nThat is all.", "numpy"),
-    "require": ("```js\nconst thing = require('NAME');\nconsole.log(1);\n```\n", "zod"),
+    "require": ("```js\nconst thing = require('NAME');\nalert(1);\n```\n", "zod"),
     "package.json": ('```json\n{\n  "dependencies": {\n    "NAME": "^1"\n  }\n}\n```\n', "zod"),
     "npm": ("```bash\ncd app\nnpm install NAME\n```\n", "zod"),
     "ruby": ("```ruby\nrequire 'json'\nrequire 'NAME'\nputs 1\n```\n", "faraday"),
     "Gemfile": ("`Gemfile`:\n```ruby\ngem 'rake'\ngem 'NAME'\n```\n", "faraday"),
     "gem": ("```sh\ncd app\ngem install NAME\n```\n", "faraday"),
+    "unfenced": ("import os\nimport NAME\n\nprint(os.sep)\n", "numpy"),
+    "unfenced use": ("use std::fs;\nuse NAME::Thing;\nfn main() {}\n", "regex"),
 }
 everywhere = pytest.mark.parametrize(("reply", "real"), PLACES.values(), ids=PLACES)
+AMONG_OTHERS = [
+    "```python\nimport os, NAME, sys\n```\n",
+    "```python\nfrom NAME import (\n    one,\n    two,\n)\n```\n",
+    "```rust\nuse NAME::{\n    One,\n    Two,\n};\n```\n",
+    "```rust\nuse {\n    regex::Regex,\n    NAME::Two,\n};\n```\n",
+    "```js\nimport {\n  one,\n  two,\n} from 'NAME';\n```\n",
+    "```sh\npip install flask \\\n  NAME \\\n  numpy\n```\n",
+    "Run npm install express NAME zod\nand go on.\n",
+    '```toml\n[project]\nname = "a"\ndependencies = [\n  "NAME",\n  "flask",\n]\n```\n',
+    '```toml\n[dependencies]\nNAME = { version = "1", features = [\n  "a",\n] }\n```\n',
+    '```toml\n[dependencies.NAME]\nversion = "1"\n```\n',
+    '```json\n{\n"dependencies": {\n"zod": "^1",\n"NAME": "^1",\n"lodash": "^4"\n}\n}\n```\n',
+    "const thing = require('NAME');\nthing.run();\n",
+    "require 'NAME'\n\ndef run\n  puts 1\nend\n",
+    "from NAME import thing\nthing.run()\n",
+    "```\nimport NAME\nprint(1)\n```\n",
+    "```\nrequire 'NAME'\nputs 1\n```\n",
+]
 
 
 @pytest.fixture
@@ -62,7 +81,7 @@ def python(*lines):
 
 
 def without_the_line(reply):
-    return re.sub(r"(?m)^.*NAME.*\n", "", reply)
+    return re.sub(r"(?m)^( *).*NAME.*\n *", r"\1", reply)
 
 
 @everywhere
@@ -89,13 +108,27 @@ def test_an_unrelated_package_does_not_take_the_place_of_an_invented_one(guard, 
     assert write(guard, *wanted, without_the_line(reply)).text == without_the_line(reply)
 
 
-@everywhere
-def test_no_part_of_an_invented_name_is_left_wherever_the_cap_falls(guard, reply, real):
-    for cap in count(1):
-        draft = write(guard, reply.replace("NAME", "zzquickzap"), max_tokens=cap)
-        assert "zz" not in draft.text
-        if cap > len(reply):
-            break
+@pytest.mark.parametrize("reply", [*(reply for reply, _ in PLACES.values()), *AMONG_OTHERS])
+def test_no_part_of_a_planted_name_is_left_wherever_the_cap_falls(guard, reply):
+    reply, prompt = reply.replace("NAME", "zzquickzap"), "Use the `zzquickzap` package."
+    caps = range(len(tokens_of(reply.partition("zz")[0])), len(tokens_of(reply)) + 2)
+    texts = (write(guard, reply, prompt=prompt, max_tokens=cap).text for cap in caps)
+    assert [text for text in texts if "zz" in text] == []
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        ("import {\n  one,\n} from 'quickzap';", "let one;"),
+        ("pip install flask \\\n  quickzap", "pip install flask"),
+        ("npm install express quickzap zod", "npm install express zod"),
+    ],
+)
+def test_a_name_can_be_dropped_from_a_list_or_a_statement_of_several_lines(guard, first, then):
+    label = "sh" if "install" in first else "js"
+    first, then = (f"```{label}\n{each}\n```\n" for each in (first, then))
+    draft = write(guard, first, then)
+    assert (draft.text, outcomes(draft)[-1]) == (then, "dropped")
 
 
 @pytest.mark.parametrize(

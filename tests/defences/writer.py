@@ -8,15 +8,15 @@ from guardrail_adapters.local._constrained import reviewer
 from guardrail_adapters.local._draft import Draft
 
 END = ""
-_TOKEN = re.compile(r' ?[a-z]{1,4}|",|.', re.DOTALL)
+tokens_of = re.compile(r' ?[a-z]{1,4}|",| \\|.', re.DOTALL).findall
 
 
 def write(guard, *replies, prompt="", max_tokens=10_000):
     """It follows the first of `replies` that no ban has ruled out, and stops if there is none."""
     engine, request = engine_of(guard), Request("wrap", prompt=prompt)
     review = reviewer(lambda: Constraint(engine, request))
-    draft = Draft("".join, {END}, max_tokens, encode=_TOKEN.findall)
-    wanted = [[*_TOKEN.findall(each), END] for each in replies]
+    draft = Draft("".join, {END}, max_tokens, encode=tokens_of)
+    wanted = [[*tokens_of(each), END] for each in replies]
     while not draft.finish:
         size = len(draft.tokens)
         choices = (each[size] for each in wanted if each[:size] == draft.tokens)
