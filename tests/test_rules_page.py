@@ -37,6 +37,7 @@ GATES = {
     "build-error": RUST % "fn main() {\n%s}\n",
     "hollow-proof": RUST % "use vstd::prelude::*;\nverus! {\n%s}\n",
     "test-failed": RUST,
+    "run-failed": RUST % "fn main() {\nlet (mut n, mut total) = (3, 0u8);\n%s}\n",
 }
 
 
@@ -81,5 +82,5 @@ def test_a_rule_about_names(rule):
 def test_a_rule_of_a_gate(rule, tmp_path):
     (tmp_path / "even.rs").write_text("#[test] fn two() { assert!(is_even(2)); }")
     tests = {"tests": tmp_path / "even.rs"} if "test" in rule else {}
-    guard = Guard(**tests, gates=["cargo", "verus", *tests])
+    guard = Guard(**tests, gates=["cargo", "verus", *tests, *(["run"] if "run" in rule else [])])
     assert list(broken_before_and_after(rule, GATES[rule], guard)) == [[rule], []]

@@ -1,28 +1,40 @@
 """Reads the user's tests: test files, input and output cases, or a folder of either."""
 
+import json
 import math
 import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, JsonValue, PositiveFloat, model_validator
 
 from guardrail._errors import GuardrailError
 from guardrail.files import read_text, read_toml
 from guardrail.files._records import Strict, json_lines, json_value, validated
-from guardrail.languages import DEFAULT, SIGNS
+from guardrail.gates._runs import Input
+from guardrail.languages import DEFAULT, SIGNS, own_files
 from guardrail.replies import kind_of
 
 FORMAT_VERSION = 1
 _CASE_FILES = (".toml", ".json", ".jsonl")
+_FUNCTION = r"^(?:[\w$]+(?:(?:\.|::)[\w$]+)*[?!]?)?$"
 
 
 class Case(Strict):
     name: str = ""
     input: str = ""
     args: tuple[str, ...] = ()
-    output: str
+    output: str = ""
+    function: Annotated[str, Field(pattern=_FUNCTION)] = ""
+    arguments: tuple[JsonValue, ...] = ()
+    returns: JsonValue = None
+
+    @property
+    def given(self) -> Input:
+        return Input(self.input, self.args, self.function, self.arguments)
 
 
 class Cases(Strict):
@@ -31,41 +43,84 @@ class Cases(Strict):
     tolerance: Annotated[float, Field(ge=0)] = 1e-6
     checker: str | None = None
     seconds: PositiveFloat = 10.0
+    function: Annotated[str, Field(pattern=_FUNCTION)] = ""
+    language: str | None = None
     cases: tuple[Case, ...] = ()
 
     @model_validator(mode="after")
     def _checker_goes_with_custom(self) -> "Cases":
         if (self.compare == "custom") != bool(shlex.split(self.checker or "")):
             raise ValueError('`checker` and `compare = "custom"` go together')
+        if self.language not in (None, *SIGNS):
+            raise ValueError(f"`language` should be one of {', '.join(SIGNS)}")
         return self
 
 
 @dataclass(frozen=True, slots=True)
 class Suite:
+    """The tests that are for one language. There may be none."""
+
     folder: Path
     sources: dict[Path, str]
     """The language's own test files."""
     settings: Cases
     cases: tuple[Case, ...]
+    """Each has a name of its own."""
+
+    @property
+    def tolerance(self) -> float:
+        return 0 if self.settings.compare == "exact" else self.settings.tolerance
+
+    def nothing_for(self, title: str) -> str:
+        return f"none of the tests that were given is for {title}"
+
+    def contradicted(self) -> set[str]:
+        """The names of the cases that no code could pass together. A checker may accept many."""
+        alike: dict[str, list[Case]] = {}
+        for case in () if self.settings.checker else self.cases:
+            alike.setdefault(json.dumps(case.given, sort_keys=True), []).append(case)
+        groups = (g for g in alike.values() if not all(self._agree(g[0], each) for each in g[1:]))
+        return {case.name for group in groups for case in group}
+
+    def _agree(self, one: Case, other: Case) -> bool:
+        is_same = same_value(one.returns, other.returns, self.tolerance)
+        return is_same and matches(one.output, other.output, self.settings)
 
 
 def read_suite(path: Path, language: str = DEFAULT) -> Suite:
-    suffixes = SIGNS[language].suffixes
     files = sorted(each for each in path.iterdir() if each.is_file()) if path.is_dir() else [path]
-    sources = {file: read_text(file) for file in files if file.suffix.lower() in suffixes}
-    tables = [
-        f for f in files if f.suffix.lower() in _CASE_FILES and not kind_of(f.name, [language])
-    ]
+    code = files
+    if path.is_dir() and language != DEFAULT:
+        code = [Path(*each) for each in own_files(str(path), SIGNS.values())]
+    sources = {file: read_text(file) for file in code if SIGNS[language].is_source(file.name)}
+    tables = [f for f in files if f.suffix.lower() in _CASE_FILES and not kind_of(f.name, [*SIGNS])]
     if path.is_dir():
         tables = [file for file in tables if file.stem == "cases"]
     settings = _cases_in(tables[0]) if tables else Cases()
     cases = (*settings.cases, *(_pair(file) for file in files if file.suffix == ".in"))
-    if not sources and not cases:
+    if not (sources or cases or _holds_code(path)):
         raise GuardrailError(
-            f"{path} holds no tests. `tests` takes a {suffixes[0]} file, cases in a .toml, .json "
-            "or .jsonl file, or a folder of such files or of NAME.in and NAME.out pairs."
+            f"{path} holds no tests. `tests` takes a {SIGNS[language].suffixes[0]} file, cases in "
+            "a .toml, .json or .jsonl file, or a folder of such files or of NAME.in and NAME.out "
+            "pairs."
         )
+    cases = tuple(_named(cases)) if settings.language in (None, language) else ()
     return Suite(path if path.is_dir() else path.parent, sources, settings, cases)
+
+
+def same_value(expected: Any, actual: Any, tolerance: float = 1e-6) -> bool:
+    """For JSON values. Two whole numbers must be equal, and `true` is not 1."""
+    if isinstance(expected, list) and isinstance(actual, list):
+        pairs = zip(expected, actual, strict=False)
+        return len(expected) == len(actual) and all(same_value(*e, tolerance) for e in pairs)
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        return expected.keys() == actual.keys() and all(
+            same_value(value, actual[key], tolerance) for key, value in expected.items()
+        )
+    kinds = {type(expected), type(actual)}
+    if float in kinds and kinds <= {int, float}:
+        return _is_close(repr(expected), repr(actual), tolerance)
+    return len(kinds) == 1 and bool(expected == actual)
 
 
 def matches(expected: str, actual: str, settings: Cases) -> bool:
@@ -87,6 +142,19 @@ def _is_close(wanted: str, got: str, tolerance: float) -> bool:
         return False
 
 
+def _holds_code(path: Path) -> bool:
+    """In any language: then it is no mistake that it has nothing for this one."""
+    names = (name for _, name in own_files(str(path), ())) if path.is_dir() else [path.name]
+    return path.exists() and any(e.is_source(name) for name in names for e in SIGNS.values())
+
+
+def _named(cases: Sequence[Case]) -> Iterator[Case]:
+    counts = Counter(case.name for case in cases)
+    for number, case in enumerate(cases, 1):
+        name = f"{case.name} (case {number})" if counts[case.name] > 1 else case.name
+        yield case.model_copy(update={"name": name if case.name else f"case {number}"})
+
+
 def _pair(file: Path) -> Case:
     answer = file.with_suffix(".ans" if file.with_suffix(".ans").exists() else ".out")
     return Case(name=file.stem, input=read_text(file), output=read_text(answer))
@@ -103,11 +171,28 @@ def _cases_in(file: Path) -> Cases:
     if isinstance(version := values.get("version"), int) and version > FORMAT_VERSION:
         raise GuardrailError(f"{file} was written for a newer Guardrail (format {version}).")
     if isinstance(cases := values.get("cases"), list):
-        values["cases"] = [_case(row, f"{file}, case {n}") for n, row in enumerate(cases, 1)]
+        values["cases"] = [
+            _case(row, f"{file}, case {n}", values.get("function"))
+            for n, row in enumerate(cases, 1)
+        ]
     return validated(Cases, values, source)
 
 
-def _case(row: Any, where: str) -> Case:
+def _case(row: Any, where: str, function: Any = None) -> Case:
     if not isinstance(row, dict):
         raise GuardrailError(f"{where}: it should have keys, such as `input` and `output`")
-    return validated(Case, {key: value for key, value in row.items() if value is not None}, where)
+    given = {key: value for key, value in row.items() if value is not None}
+    of_program = given.keys() & {"input", "args", "output"}
+    case = validated(
+        Case, {"function": function or "", **given} if not of_program else given, where
+    )
+    is_call = bool(case.function or given.keys() & {"arguments", "returns"})
+    if is_call and of_program:
+        raise GuardrailError(
+            f"{where}: a call has `function`, `arguments` and `returns`, and no `{min(of_program)}`"
+        )
+    if is_call and not case.function:
+        raise GuardrailError(f"{where}: `function` is missing")
+    if "returns" not in row if is_call else "output" not in given:
+        raise GuardrailError(f"{where}: `{'returns' if is_call else 'output'}` is missing")
+    return case

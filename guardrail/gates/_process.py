@@ -38,6 +38,8 @@ class Budget:
     cancel: threading.Event | None = None
     progress: Callable[[str], None] | None = None
     started: float = field(default_factory=time.monotonic)
+    is_overdue: Callable[[bytearray], bool] | None = None
+    """Given what a program has printed so far, whether its time is up early."""
 
     @property
     def left(self) -> float:
@@ -160,7 +162,7 @@ def _watch(
         if process.returncode is not None:
             return None
         budget.stop_if_cancelled()
-        if budget.left <= 0:
+        if budget.left <= 0 or (budget.is_overdue and budget.is_overdue(out.data)):
             return "time"
         if time.monotonic() > next_census:
             if limit := _overuse(process.pid, budget):

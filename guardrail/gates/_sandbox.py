@@ -48,6 +48,13 @@ class Sandbox:
     def description(self) -> str:
         return "bubblewrap" if self.bubblewrap else f"none: {self.problem}"
 
+    def refusal(self, risk: str) -> Undecided:
+        return Undecided(
+            f"{risk}, and there is no sandbox ({self.problem}); "
+            "set `trust_unsandboxed` to go ahead without one",
+            "unavailable",
+        )
+
     def run(
         self,
         argv: Sequence[str | Path],

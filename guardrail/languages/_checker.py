@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from guardrail import _limits
 from guardrail._answers import Question
@@ -26,7 +26,9 @@ from guardrail.gates import (
     MOST_FINDINGS,
     Budget,
     Finished,
+    Input,
     Outcome,
+    Ran,
     Undecided,
     View,
     Workspace,
@@ -41,6 +43,11 @@ from guardrail.inventory import Inventory
 from guardrail.languages import Signs, own_files
 from guardrail.languages._language import Tool
 
+if TYPE_CHECKING:
+    from guardrail.languages._runner import Runtime
+
+UNNAMED = "block_"
+"""How the name starts that we give a block with none."""
 _CUT_OFF = "the reply was cut off in the middle of its code"
 # After this long an environment is installed again, since newer releases may be out.
 _FRESH_SECONDS = 7 * 24 * 3600
@@ -105,6 +112,10 @@ class Job:
     files: Sequence[File] = ()
     """The code under check."""
 
+    def write(self, path: str, text: str) -> None:
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).write_bytes(text.encode(errors="replace"))
+
     def run(
         self,
         argv: Sequence[str | Path],
@@ -153,12 +164,13 @@ class Job:
 @dataclass(frozen=True, slots=True)
 class Checker:
     signs: Signs
-    """Its one gate is the first of these signs' `gates`."""
+    """Its gate is the first of these signs' `gates`. The others run the code."""
     source_of: Callable[[Artifact, Sequence[File]], Source]
     """Is given the files before it too. It blanks a model's comments that silence the tool."""
     check: Callable[[Job], Checked]
     """Raises `Undecided(how_to_get_it, "unavailable")` if the tool is missing."""
     tools: Callable[[Settings], list[Tool]]
+    runtime: "Callable[[], Runtime]"
     install: Callable[[Job, Sequence[Dependency]], object] | None = None
     """Fills a `Job.environment` with these packages, for `guardrail warm`."""
     also_copied: tuple[str, ...] = ()
@@ -178,23 +190,45 @@ class CheckerGates:
         cancel: threading.Event | None = None,
         progress: Callable[[str], None] | None = None,
     ) -> Gated:
-        settings, started = self._settings, time.monotonic()
+        settings, signs = self._settings, self._checker.signs
         budget = Budget(settings.gate_timeout, settings.gate_memory_mb, cancel, progress)
-        try:
-            outcome, resolved = self._outcome(inspection, budget)
-        except Undecided as error:
-            outcome, resolved = error.outcome, frozenset()
-        except OSError as error:
-            cause = f"the work folder cannot be used ({error.filename}: {error.strerror})"
-            outcome, resolved = Outcome("inconclusive", cause), frozenset()
-        result = GateResult(
-            gate=self._checker.signs.gates[0],
-            status=outcome.status,
-            reason=outcome.reason,
-            seconds=round(time.monotonic() - started, 3),
-            details=dict(outcome.details),
-        )
-        return Gated((result,), outcome.findings[:MOST_FINDINGS], resolved)
+        results: list[GateResult] = []
+        findings: list[Finding] = []
+        checked, resolved = None, frozenset[str]()
+        for gate in (each for each in signs.gates if each in settings.gates):
+            started = time.monotonic()
+            try:
+                if gate == signs.gates[0]:
+                    checked, resolved = self._outcome(inspection, budget)
+                    outcome = checked
+                else:
+                    outcome = self._run_gate(gate, inspection, budget, checked)
+            except Undecided as error:
+                outcome = error.outcome
+            findings += outcome.findings[:MOST_FINDINGS]
+            result = GateResult(
+                gate=gate,
+                status=outcome.status,
+                reason=outcome.reason,
+                seconds=round(time.monotonic() - started, 3),
+                details=dict(outcome.details),
+            )
+            results.append(result)
+        return Gated(tuple(results), tuple(findings), resolved)
+
+    def execute(
+        self,
+        inspection: Inspection,
+        inputs: Sequence[Input],
+        *,
+        seconds: float = 2.0,
+        cancel: threading.Event | None = None,
+    ) -> list[Ran]:
+        from guardrail.languages._runner import Runner
+
+        budget = Budget(self._settings.gate_timeout, self._settings.gate_memory_mb, cancel)
+        with self._job(inspection, budget) as job:
+            return Runner(job, self._checker, self._checker.runtime()).execute(inputs, seconds)
 
     def tools(self) -> list[Tool]:
         return self._checker.tools(self._settings)
@@ -220,21 +254,43 @@ class CheckerGates:
                         problems[name] = str(error)
         return problems
 
+    @contextmanager
+    def _job(self, inspection: Inspection, budget: Budget) -> Iterator[Job]:
+        inventory = self._inventory.at(inspection.subject.project)
+        try:
+            with lease(self._settings, budget) as workspace:
+                root = workspace.emptied("code")
+                yield Job(self._settings, inventory, inspection, budget, workspace, root)
+        except OSError as error:
+            cause = f"the work folder cannot be used ({error.filename}: {error.strerror})"
+            raise Undecided(cause) from error
+
+    def _run_gate(
+        self, gate: str, inspection: Inspection, budget: Budget, checked: Outcome | None
+    ) -> Outcome:
+        from guardrail.languages._runner import Runner
+
+        if not (code := code_in(inspection.subject)):
+            return self._idle
+        with self._job(inspection, budget) as job:
+            runner = Runner(job, self._checker, self._checker.runtime(), checked)
+            if any(each.cut_off for each in code):
+                raise Undecided(_CUT_OFF)
+            return runner.outcome_of(gate)
+
+    @property
+    def _idle(self) -> Outcome:
+        return Outcome("skipped", f"there is no {self._checker.signs.title} source")
+
     def _outcome(self, inspection: Inspection, budget: Budget) -> tuple[Outcome, frozenset[str]]:
-        subject = inspection.subject
-        code = [e for e in subject.artifacts if e.kind == "source" and not e.expected_to_fail]
+        subject, code = inspection.subject, code_in(inspection.subject)
         doubts = [_CUT_OFF] if any(each.cut_off for each in code) else []
         if not (whole := [each for each in code if not each.cut_off]):
-            idle = Outcome("skipped", f"there is no {self._checker.signs.title} source")
-            return Outcome("inconclusive", _CUT_OFF) if doubts else idle, frozenset()
-        with lease(self._settings, budget) as workspace:
-            root = workspace.emptied("code")
-            inventory = self._inventory.at(subject.project)
-            job = Job(self._settings, inventory, inspection, budget, workspace, root)
-            home = _home_of(subject)
-            if home:
-                self._copy(home, job.root, is_project=subject.project is not None)
-            job = replace(job, files=self._files(whole, home))
+            return Outcome("inconclusive", _CUT_OFF) if doubts else self._idle, frozenset()
+        with self._job(inspection, budget) as job:
+            signs, endings = self._checker.signs, self._checker.also_copied
+            copy_home(job, signs, lambda e: signs.owns(e.name) or e.name.endswith(endings))
+            job = replace(job, files=files_of(whole, home_of(subject), self._checker.source_of))
             checked = self._check(job)
             said = self._introduced(job, checked.diagnostics)
         findings = [_finding(each, file) for each, file in said if not _is_excused(each, file)]
@@ -247,35 +303,9 @@ class CheckerGates:
             status, "; ".join([*dict.fromkeys(doubts)][:3]), (), details
         ), checked.resolved
 
-    def _copy(self, home: Path, root: Path, *, is_project: bool) -> None:
-        """Of a folder that is no project, only the files that lie directly in it."""
-        signs, copied = self._checker.signs, 0
-        for folder, name in own_files(str(home), [signs]):
-            if not is_project and folder != str(home):
-                break
-            file = Path(folder, name)
-            if (signs.owns(name) or name.endswith(self._checker.also_copied)) and file.is_file():
-                if (copied := copied + 1) > _limits.FILES:
-                    raise Undecided(f"the project has over {_limits.FILES:,} files")
-                (target := root / file.relative_to(home)).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, target)
-
-    def _files(self, artifacts: Sequence[Artifact], home: Path | None) -> list[File]:
-        files: list[File] = []
-        taken: set[str] = set()
-        for number, artifact in enumerate(artifacts, 1):
-            source, path = self._checker.source_of(artifact, files), _path_of(artifact, home)
-            path += "" if path.endswith(source.suffix) else source.suffix
-            if path == source.suffix or path in taken:
-                path = str(PurePosixPath(path).with_name(f"block_{number}{source.suffix}"))
-            taken.add(path)
-            files.append(File(path, artifact, source))
-        return files
-
     def _check(self, job: Job) -> Checked:
         for file in job.files:
-            (job.root / file.path).parent.mkdir(parents=True, exist_ok=True)
-            (job.root / file.path).write_bytes(file.source.text.encode(errors="replace"))
+            job.write(file.path, file.source.text)
         return self._checker.check(job)
 
     def _introduced(self, job: Job, said: Sequence[Diagnostic]) -> list[tuple[Diagnostic, File]]:
@@ -331,7 +361,44 @@ def tool(name: str, program: str | Path | None, advice: str, *, required: bool =
     return Tool(name, number[0] if number else "unknown version", required, "")
 
 
-def _home_of(subject: Subject) -> Path | None:
+def code_in(subject: Subject) -> list[Artifact]:
+    return [e for e in subject.artifacts if e.kind == "source" and not e.expected_to_fail]
+
+
+def copy_home(job: Job, signs: Signs, is_wanted: Callable[[Path], bool]) -> None:
+    """Of a folder that is no project, only the files that lie directly in it."""
+    subject, copied = job.inspection.subject, 0
+    if not (home := home_of(subject)):
+        return
+    for folder, name in own_files(str(home), [signs]):
+        if not subject.project and folder != str(home):
+            break
+        if (file := Path(folder, name)).is_file() and is_wanted(file):
+            if (copied := copied + 1) > _limits.FILES:
+                raise Undecided(f"the project has over {_limits.FILES:,} files")
+            (target := job.root / file.relative_to(home)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target)
+            target.chmod(0o755 if os.access(file, os.X_OK) else 0o644)
+
+
+def files_of(
+    artifacts: Sequence[Artifact],
+    home: Path | None,
+    source_of: Callable[[Artifact, Sequence[File]], Source],
+) -> list[File]:
+    files: list[File] = []
+    taken: set[str] = set()
+    for number, artifact in enumerate(artifacts, 1):
+        source, path = source_of(artifact, files), _path_of(artifact, home)
+        path += "" if path.endswith(source.suffix) else source.suffix
+        if path == source.suffix or path in taken:
+            path = str(PurePosixPath(path).with_name(f"{UNNAMED}{number}{source.suffix}"))
+        taken.add(path)
+        files.append(File(path, artifact, source))
+    return files
+
+
+def home_of(subject: Subject) -> Path | None:
     on_disk = (Path(each.path).parent for each in subject.artifacts if each.on_disk and each.path)
     return subject.project or next(on_disk, None)
 

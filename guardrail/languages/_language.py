@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from guardrail._artifacts import Inspection, Subject
     from guardrail._policy import Gated
     from guardrail._settings import Settings
+    from guardrail.gates import Input, Ran
     from guardrail.inventory import Inventory, Registry
     from guardrail.languages._api import Api
     from guardrail.replies import Block, Kind
@@ -70,6 +71,16 @@ class Gates(Protocol):
         progress: Callable[[str], None] | None = None,
     ) -> Gated:
         """Runs the gates that the settings ask for, on code whose names have passed."""
+
+    def execute(
+        self,
+        inspection: Inspection,
+        inputs: Sequence[Input],
+        *,
+        seconds: float = 2.0,
+        cancel: threading.Event | None = None,
+    ) -> list[Ran]:
+        """What the code does with each input, in the sandbox. May raise `Undecided`."""
 
     def tools(self) -> list[Tool]: ...
 

@@ -33,7 +33,7 @@ SIGNS = Signs(
     ),
     installers=("npm", "pnpm", "yarn", "bun", "deno", *RUNNERS),
     skipped_folders=("node_modules", "bower_components", "dist", "build", "out", "coverage"),
-    gates=("tsc",),
+    gates=("tsc", "tests", "run"),
     default_gates=("tsc",),
     manifest="package.json",
     manifest_labels=frozenset({"json", "jsonc", "json5"}),

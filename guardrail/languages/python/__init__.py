@@ -19,7 +19,7 @@ SIGNS = Signs(
     ),
     installers=("pip", "pip3", "pipx", "pipenv", "uv", "uvx", "poetry", "pdm", "rye"),
     skipped_folders=("build", "dist", "site-packages", "__pypackages__"),
-    gates=("ty",),
+    gates=("ty", "tests", "run"),
     default_gates=("ty",),
     manifest="pyproject.toml",
     manifest_labels=frozenset({"toml", "ini", "cfg", "requirements", "pip", "pip-requirements"}),

@@ -6,8 +6,9 @@ import sys
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from guardrail._artifacts import Artifact
+from guardrail._artifacts import Artifact, Dependency
 from guardrail._settings import Settings
 from guardrail.gates import Undecided
 from guardrail.languages._checker import (
@@ -31,6 +32,9 @@ from guardrail.languages.python._project import installed_in
 from guardrail.languages.python._registry import key_of
 from guardrail.languages.python._source import code_of, without_magics
 
+if TYPE_CHECKING:
+    from guardrail.languages._runner import Runtime
+
 _SILENCERS = re.compile(r"#\s*(?:type|ty)\s*:\s*ignore.*|@(?:\w+\.)?no_type_check\b")
 _CONFIG = """
 [environment]
@@ -40,7 +44,7 @@ respect-ignore-files = false
 """
 
 
-def _source_of(artifact: Artifact, earlier: Sequence[File]) -> Source:
+def source_of(artifact: Artifact, earlier: Sequence[File]) -> Source:
     try:
         code, starts = code_of(artifact)
     except (ValueError, TypeError, AttributeError, KeyError):
@@ -66,9 +70,8 @@ def _source_of(artifact: Artifact, earlier: Sequence[File]) -> Source:
     return Source(f"{header}\n{dedented}", suffix, [1, *range(1, code.count("\n") + 2)], margin)
 
 
-def _check(job: Job) -> Checked:
-    if not (ty := find_program("ty")):
-        raise Undecided(f"ty is not installed: {GET_TOOLS}", "unavailable")
+def packages_for(job: Job) -> tuple[Path | None, Path | None, list[Dependency], list[str]]:
+    """The project's folder of packages, ours, what it lacked, and why that was not installed."""
     reading, doubts = Reading.of(job.inspection), []
     scope = reading.scope
     assert isinstance(scope, Scope)
@@ -88,6 +91,15 @@ def _check(job: Job) -> Checked:
         if error.outcome.was_interrupted or error.outcome.status == "unavailable":
             raise
         doubts.append(str(error))
+    return own, fetched, needs, doubts
+
+
+def _check(job: Job) -> Checked:
+    if not (ty := find_program("ty")):
+        raise Undecided(f"ty is not installed: {GET_TOOLS}", "unavailable")
+    scope = Reading.of(job.inspection).scope
+    assert isinstance(scope, Scope)
+    own, fetched, needs, doubts = packages_for(job)
     folders = [each for each in (own, fetched) if each]
     triage = Triage(job, scope, folders)
     # Code is right if it is so on the oldest or the newest Python that it may be meant for.
@@ -158,4 +170,10 @@ def _tools(settings: Settings) -> list[Tool]:
     ]
 
 
-CHECKER = Checker(SIGNS, _source_of, _check, _tools, install, also_copied=("py.typed",))
+def _runtime() -> "Runtime":
+    from guardrail.languages.python._runtime import RUNTIME
+
+    return RUNTIME
+
+
+CHECKER = Checker(SIGNS, source_of, _check, _tools, _runtime, install, also_copied=("py.typed",))

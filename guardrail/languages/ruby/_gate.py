@@ -7,10 +7,11 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from guardrail._answers import Question
 from guardrail._artifacts import Artifact, Dependency
@@ -28,6 +29,9 @@ from guardrail.languages.ruby._requires import Require, requires_in
 from guardrail.languages.ruby._syntax import Program
 from guardrail.languages.ruby._toolchain import MISSING, Ruby, environment, find_ruby
 from guardrail.languages.ruby._versions import order
+
+if TYPE_CHECKING:
+    from guardrail.languages._runner import Runtime
 
 # Compiling runs nothing, not even a BEGIN block.
 _COMPILE = """
@@ -53,6 +57,8 @@ class _Listing(NamedTuple):
     version: str
     files: list[str]
     is_compiled: bool
+    load_path: list[str]
+    """Where its files were unpacked."""
 
 
 def _source_of(artifact: Artifact, _: Sequence[File]) -> Source:
@@ -66,6 +72,23 @@ def _check(job: Job) -> Checked:
     said = [*check.syntax_errors(), *check.missing_files(), *check.unsafe_gems()]
     details = {"ruby": ruby.version, "not_checked": "constants and methods"}
     return Checked(said, details=details)
+
+
+def gems_for(job: Job) -> tuple[list[Path], list[Path], dict[str, str]]:
+    """To run the code: the homes of installed gems, the load path, and the versions fetched."""
+    reading = Reading.of(job.inspection)
+    assert isinstance(reading.scope, RubyScope)
+    project, needs = reading.scope.on_disk, reading.needs.values()
+    gems = [*project.gems, *project.installed({e.package: e.requirement for e in needs})]
+    lacking = [each for each in needs if each.package not in {gem.name for gem in gems}]
+    fetched = []
+    # The code then fails to load it, which is not held against it.
+    with suppress(Undecided):
+        fetched = _listings(job, lacking) if lacking else []
+    # A gem with an extension is of no use unbuilt, and would hide an installed one.
+    folders = [Path(folder) for e in fetched if not e.is_compiled for folder in e.load_path]
+    load_path = [*(folder for gem in gems for folder in gem.load_path), *folders]
+    return project.gem_homes, load_path, {each.name: each.version for each in fetched}
 
 
 class _Check:
@@ -222,7 +245,9 @@ def _listings(job: Job, needs: Sequence[Dependency]) -> list[_Listing]:
             raise Undecided(f"{what} could not be fetched: {cause}")
         (folder / "files.json").write_text(finished.stdout, encoding="utf-8")
 
-    folder = job.environment([*map(without_secrets, sources), ruby.version, wanted], fetch)
+    folder = job.environment(
+        [*map(without_secrets, sources), ruby.version, wanted, "unpacked"], fetch
+    )
     return [_Listing(*each) for each in json.loads((folder / "files.json").read_bytes())]
 
 
@@ -234,10 +259,17 @@ def _doubt(reason: str) -> Diagnostic:
     return Diagnostic("", 0, 0, reason, is_doubt=True)
 
 
+def _runtime() -> "Runtime":
+    from guardrail.languages.ruby._runtime import RUNTIME
+
+    return RUNTIME
+
+
 CHECKER = Checker(
     signs=SIGNS,
     source_of=_source_of,
     check=_check,
     tools=lambda _: [tool("ruby", ruby.program if (ruby := find_ruby()) else None, MISSING)],
+    runtime=_runtime,
     install=_listings,
 )

@@ -74,12 +74,12 @@ class Project:
 
     def installed(self, wanted: Mapping[str, str | None]) -> list[Gem]:
         """The newest copy of each of these gems that meets its requirement."""
-        gems = (gem for home in self._gem_homes for gem in _gems_in(home, wanted)) if wanted else ()
+        gems = (gem for home in self.gem_homes for gem in _gems_in(home, wanted)) if wanted else ()
         usable = (gem for gem in gems if matches(wanted[gem.name] or ">= 0", gem.version))
         return list({e.name: e for e in sorted(usable, key=lambda e: order(e.version))}.values())
 
     @cached_property
-    def _gem_homes(self) -> list[Path]:
+    def gem_homes(self) -> list[Path]:
         homes = [Path(each) for each in ruby.gem_homes] if (ruby := find_ruby()) else []
         return homes + self._bundles
 

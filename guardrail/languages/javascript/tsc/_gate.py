@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from guardrail._artifacts import Artifact
 from guardrail.gates import Undecided
@@ -14,6 +15,9 @@ from guardrail.languages.javascript.reading._syntax import code_of, parse, walk
 from guardrail.languages.javascript.tsc import _packages
 from guardrail.languages.javascript.tsc._diagnostics import Error, Judge, errors_in, syntax_error
 from guardrail.languages.javascript.tsc._packages import Compiler, Environment
+
+if TYPE_CHECKING:
+    from guardrail.languages._runner import Runtime
 
 # As loose as the compiler goes, but for `noImplicitAny`, which tells of a package with no types.
 _OPTIONS = {
@@ -43,7 +47,7 @@ _TYPESCRIPT = re.compile(
 )
 
 
-def _source_of(artifact: Artifact, _: Sequence[File]) -> Source:
+def source_of(artifact: Artifact, _: Sequence[File]) -> Source:
     """In a TypeScript file `require` gives `any`, so code without types is read as JavaScript."""
     path = artifact.path or ""
     script = parse(code_of(artifact.text, path), path)
@@ -103,4 +107,10 @@ def _compile(
         broken |= first
 
 
-CHECKER = Checker(SIGNS, _source_of, _check, _packages.tools, _packages.install)
+def _runtime() -> "Runtime":
+    from guardrail.languages.javascript._runtime import RUNTIME
+
+    return RUNTIME
+
+
+CHECKER = Checker(SIGNS, source_of, _check, _packages.tools, _runtime, _packages.install)

@@ -74,9 +74,13 @@ class Environment:
         return bool(found)
 
     def unsafe(self) -> list[Diagnostic]:
+        return self._job.unsafe_among(self.locked())
+
+    def locked(self) -> dict[str, str]:
+        """The version of each package that was installed for this check."""
         texts = (text_at(store.with_name(_LOCK)) for store in self._installed)
         locked = (each for text in texts for each in read_lock(_LOCK, text))
-        return self._job.unsafe_among({each.package: each.version or "" for each in locked})
+        return {each.package: each.version or "" for each in locked}
 
     def versions(self) -> list[str]:
         return sorted("@".join(facts_of(folder)) for folder in self.folders.values())

@@ -14,7 +14,7 @@ from guardrail.languages.rust.verus import try_verus
 
 
 def diagnose(settings: Settings) -> list[Tool]:
-    compiles = bool({"lockfile", "cargo", "tests"} & set(settings.gates))
+    compiles = bool({"lockfile", "cargo", "tests", "run"} & set(settings.gates))
     try:
         toolchain = find_toolchain(settings.project)
         cargo, rustc = _version(toolchain.cargo), _version(toolchain.rustc)

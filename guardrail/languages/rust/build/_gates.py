@@ -11,7 +11,8 @@ from guardrail._artifacts import Inspection
 from guardrail._policy import Gated
 from guardrail._report import Finding, GateName, GateResult
 from guardrail._settings import Settings
-from guardrail.gates import Budget, Outcome, Undecided, worst
+from guardrail.gates import Budget, Input, Outcome, Ran, Undecided, worst
+from guardrail.gates._cases import Suite, read_suite
 from guardrail.inventory import Inventory
 from guardrail.languages._language import Tool
 from guardrail.languages.rust import SIGNS
@@ -25,7 +26,7 @@ from guardrail.languages.rust.build._warm import COMMON, warm
 from guardrail.languages.rust.build.assembly import Block, Program, blocks_of, is_excerpt
 from guardrail.languages.rust.build.diagnostics._corrections import is_corrected
 from guardrail.languages.rust.build.diagnostics._findings import excused
-from guardrail.languages.rust.build.execution import Suite, read_suite, run_suite
+from guardrail.languages.rust.build.execution import execute, run_alone, run_tests
 from guardrail.languages.rust.build.in_project import InProject, SourceTree
 from guardrail.languages.rust.project._toolchain import host_conditions
 from guardrail.languages.rust.verus import hollowness, sets_a_specification, verify
@@ -113,6 +114,22 @@ class RustGates:
                 results.add(gate, error.outcome)
         return self._gathered(inspection, results)
 
+    def execute(
+        self,
+        inspection: Inspection,
+        inputs: Sequence[Input],
+        *,
+        seconds: float = 2.0,
+        cancel: threading.Event | None = None,
+    ) -> list[Ran]:
+        settings, (blocks, _) = self._settings, blocks_of(inspection.subject)
+        if not blocks or any(block.artifacts[-1].cut_off for block in blocks):
+            raise Undecided("there is no whole code to run")
+        budget = Budget(settings.gate_timeout, settings.gate_memory_mb, cancel)
+        with open_job(settings, self._inventory, inspection, budget) as job:
+            target = _target_for(job, blocks)
+            return execute(target, _compiled(target, target.programs(), blocks), inputs, seconds)
+
     def tools(self) -> list[Tool]:
         return diagnose(self._settings)
 
@@ -134,6 +151,7 @@ class RustGates:
             and "verus" in asked
             and (any(block.is_verus for block in blocks) or sets_a_specification(subject)),
             "tests": blocks and "tests" in asked,
+            "run": blocks and "run" in asked,
         }
         return [gate for gate in _ORDER if work[gate]]
 
@@ -177,7 +195,8 @@ def _run_gates(
 ) -> None:
     target = _target_for(job, blocks)
     programs = target.programs()
-    compilations = _compiled(target, programs, blocks) if {"cargo", "tests"} & {*gates} else []
+    is_built = not {"cargo", "tests", "run"}.isdisjoint(gates)
+    compilations = _compiled(target, programs, blocks) if is_built else []
     results.compilations += compilations
     for program, compilation in zip_longest(programs, compilations):
         if compilation:
@@ -191,10 +210,10 @@ def _run_gates(
     if "lockfile" in gates and _has_unresolved(job, compilations):
         needs = job.inspection.dependencies
         results.add("lockfile", resolve_only(target, Program("", {}, {}), needs))
-    if "tests" in gates:
-        no_tests = [Outcome("inconclusive", "no tests were given: set `tests`")]
-        for outcome in run_suite(target, compilations, suite) if suite else no_tests:
-            results.add("tests", outcome)
+    for outcome in run_tests(target, compilations, suite) if "tests" in gates else ():
+        results.add("tests", outcome)
+    for outcome in run_alone(target, compilations) if "run" in gates else ():
+        results.add("run", outcome)
 
 
 def _compiled(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from guardrail.gates import Undecided
 from guardrail.languages.rust.build._fetch import Vendored
 from guardrail.languages.rust.build._job import Job, Layout
 from guardrail.languages.rust.build.assembly import MappedSource, closers_of, code_in
@@ -40,15 +39,7 @@ def require_harmless(
         risks.append("the code has a build script or a macro of its own")
     risks += [f"the code uses `{reader}`" for source in sources if (reader := reader_in(source))]
     if risks:
-        raise unconfined(job, risks[0])
-
-
-def unconfined(job: Job, risk: str) -> Undecided:
-    return Undecided(
-        f"{risk}, and there is no sandbox ({job.sandbox.problem}); "
-        "set `trust_unsandboxed` to go ahead without one",
-        "unavailable",
-    )
+        raise job.sandbox.refusal(risks[0])
 
 
 def reader_in(source: MappedSource) -> str | None:

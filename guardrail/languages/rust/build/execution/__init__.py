@@ -1,6 +1,5 @@
-"""The tests gate: runs the user's Rust tests, or their cases of input and output."""
+"""The `tests` and `run` gates: builds the code as a program or with tests, and runs it."""
 
-from guardrail.gates._cases import Suite, read_suite
-from guardrail.languages.rust.build.execution._gate import run_suite
+from guardrail.languages.rust.build.execution._gate import execute, run_alone, run_tests
 
-__all__ = ["Suite", "read_suite", "run_suite"]
+__all__ = ["execute", "run_alone", "run_tests"]
