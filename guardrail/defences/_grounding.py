@@ -31,7 +31,7 @@ def grounding(prompt: str, inventory: Inventory, project: Path | None) -> str:
 def _package_line(
     guidance: Guidance, package: str, library: str | None, description: str | None
 ) -> str:
-    renamed = library and library != guidance.name_in_code(package)
+    renamed = library and library not in (package, guidance.name_in_code(package))
     name = f"{package} (`{library}` in code)" if renamed else package
     return f"- {name}: {summary}" if (summary := quoted(description)) else f"- {name}"
 

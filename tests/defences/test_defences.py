@@ -199,3 +199,13 @@ def test_monitor_mode_changes_nothing(guarded):
 def test_greedy_samples_cannot_vote():
     with pytest.raises(GuardrailError, match="the same sample every time"):
         Guard(defences=["self-consistency"], decoding="greedy")
+
+
+def test_grounding_does_not_pass_off_a_packages_name_as_its_import(tmp_path):
+    listed = {"python": write_inventory(tmp_path, ["Markdown", "PyYAML"], "pypi.txt")}
+    guard = Guard(languages=["python"], inventory=listed, gates=[], defences=["grounding"])
+    heard = []
+    ask = guard.wrap(lambda messages, **_: heard.append(messages) or "No code.")
+    ask([{"role": "user", "content": "Turn YAML into Markdown."}])
+    assert "- PyYAML (`yaml` in code)" in heard[0][0]["content"]
+    assert "- Markdown: " in heard[0][0]["content"]
