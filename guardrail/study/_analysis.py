@@ -41,9 +41,9 @@ def score_study(
 ) -> Results:
     """`inventory` and `gates` replace those that the run was planned with."""
     corpus = read_corpus(path)
-    machine = machine_settings(inventory, corpus.inventories)
-    gates = corpus.gates if gates is None else gates
     languages = {sample.language for sample in corpus.samples}
+    machine = machine_settings(inventory, corpus.inventories, languages)
+    gates = corpus.gates if gates is None else gates
     scorers = {language: Scorer(machine, language) for language in SIGNS if language in languages}
     scores = []
     for done, sample in enumerate(corpus.samples):

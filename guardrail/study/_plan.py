@@ -1,7 +1,7 @@
 """The study file, which crosses tasks, models, temperatures and defences, and its settings."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args
@@ -216,6 +216,8 @@ def load_plan(path: Path) -> Plan:
     if isinstance(models := values.get("models"), list):
         values["models"] = [_model(each, f"{path}, model {n}") for n, each in enumerate(models, 1)]
     plan = validated(Plan, values | {"tasks": ()}, str(path))
+    if isinstance(plan.inventory, Path) and DEFAULT not in plan.languages:
+        raise _of_no_language(f'inventory.{plan.languages[0]} = "FILE"')
     tasks = _tasks_of(plan, values["tasks"], path)
     plan = plan.model_copy(update={"tasks": tasks})
     if idle := set(plan.languages).difference(task.language for task in plan.chosen_tasks()):
@@ -299,8 +301,21 @@ def inventories_in(given: Path | Mapping[str, Path] | None) -> Mapping[str, Path
     return {DEFAULT: given} if isinstance(given, Path) else given or {}
 
 
-def machine_settings(inventory: Inventories | None, planned: Mapping[str, Path]) -> Settings:
+def _of_no_language(remedy: str) -> GuardrailError:
+    title = SIGNS[DEFAULT].title
+    return GuardrailError(
+        f"an inventory's file alone is {title}'s, and this study has no {title}. Write `{remedy}`."
+    )
+
+
+def machine_settings(
+    inventory: Inventories | None, planned: Mapping[str, Path], languages: Collection[str]
+) -> Settings:
     """`inventory` comes before the variable, the study's file and guardrail.toml, in that order."""
+    flags = inventory if isinstance(inventory, Sequence) else ()
+    # Were it ignored, the names that it was meant to judge would go to a registry.
+    if DEFAULT not in languages and any("=" not in each for each in flags):
+        raise _of_no_language(f"--inventory {min(languages)}=FILE")
     files = [f"{each}={planned[each]}" for each in planned.keys() - inventories_in_variable()]
     if isinstance(inventory, Path | Mapping):
         inventory = [f"{each}={file}" for each, file in inventories_in(inventory).items()]

@@ -10,7 +10,7 @@ from guardrail.study._scoring import Score
 from guardrail.study._statistics import Row
 
 EVERY_LANGUAGE = "all"
-_METRICS = ("affected", "useful", "served")
+_METRICS = ("affected", "accepted", "useful", "served")
 _RISK = 0.05
 
 
@@ -33,27 +33,30 @@ def _choice(baseline: Sequence[Score], arms: dict[str, list[Score]]) -> Row:
         # The more defences are tried, the likelier one is to win by luck.
         if _sign_test(before, after) <= _RISK / len(arms):
             effects[defence] = contrast(before, after, _METRICS)
-    lowering = [each for each, effect in effects.items() if effect["intervals"]["affected"][1] < 0]
+    lowering = {each: e for each, e in effects.items() if e["intervals"]["affected"][1] < 0}
     supported = sorted(
-        (each for each in lowering if _gain(effects[each]) >= 0),
-        key=lambda each: (-_gain(effects[each]), effects[each]["affected"]),
+        (each for each, effect in lowering.items() if _keeps_answering(effect)),
+        key=lambda each: (-_gain(effects[each]), -effects[each]["accepted"]),
     )
     if supported:
         best = supported[0]
         return {"defence": best, "supported": supported, "reason": None, "effect": effects[best]}
     if lowering:
-        reason = "every defence that lowers the rate also gives fewer useful replies"
+        reason = "the defences that lower the rate give replies of no more use"
     elif any(score.hallucinated for score in baseline):
-        reason = "no defence is clearly better than none on these tasks"
+        reason = "no defence is clearly better than none"
     else:
         reason = "no undefended reply invented a name"
     return {"defence": None, "supported": [], "reason": reason, "effect": None}
 
 
-def _gain(effect: Row) -> float:
+def _keeps_answering(effect: Row) -> bool:
     """Silence has no invented name, and neither has a real package that does something else."""
-    gain: float = effect["useful"] if effect["served"] is None else effect["served"]
-    return gain
+    return bool(effect["intervals"]["accepted"][0] > 0 and _gain(effect) >= 0)
+
+
+def _gain(effect: Row) -> float:
+    return float(effect["useful"] if effect["served"] is None else effect["served"])
 
 
 def _sign_test(before: Sequence[Score], after: Sequence[Score]) -> float:

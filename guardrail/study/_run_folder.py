@@ -18,7 +18,8 @@ from guardrail.files import decode, read_text, write_atomically
 from guardrail.files._records import Strict, json_lines, validated
 from guardrail.study._plan import Cell, Plan, Variant, inventories_in, uses_inventory
 
-_FORMAT = 1
+_FORMAT = 2
+"""It adds languages and `decoder`, whose defaults are what a run of format 1 means."""
 _PLAN, _TRIALS = "run.json", "trials.jsonl"
 
 Message = dict[str, str]

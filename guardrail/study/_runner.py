@@ -62,7 +62,7 @@ def run_study(
     scheduler: str | None = None,
     on_progress: Callable[[Progress], None] = lambda progress: None,
 ) -> Progress:
-    machine = machine_settings(inventory, inventories_in(plan.inventory))
+    machine = machine_settings(inventory, inventories_in(plan.inventory), plan.languages)
     for language in plan.languages:
         Inventory(machine, language).prepare()
     plan = plan.model_copy(update={"inventory": machine.inventory})

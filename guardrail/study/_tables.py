@@ -142,7 +142,7 @@ def _recommended(figures: Row) -> Table:
     return Table(
         "Recommended defences",
         "One is named only if it clearly leaves fewer replies with a hallucinated name than no "
-        "defence does, and no fewer that are of use.",
+        "defence does, clearly more that are accepted, and no fewer that are of use.",
         ["Model", "Language", "Prompt", "Replies affected", "Defence"],
         rows,
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import threading
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,7 @@ from guardrail._reply import Completion, Reply, Request, Usage
 from guardrail._report import Judgement, Report
 from guardrail._report_of import report_of
 from guardrail._settings import Settings
+from guardrail.inventory import Inventory
 from guardrail.loop._driver import converse
 from guardrail.loop._runtime import Runtime, start
 from guardrail.loop._steps import Complete, Strategy
@@ -24,6 +26,7 @@ from guardrail.study._run_folder import Message, ModelCall, Trial
 from guardrail.study._tasks import Task
 
 _LONGEST_ERROR = 500
+_preparing = threading.Lock()
 
 
 class Generation(NamedTuple):
@@ -69,7 +72,8 @@ class Job:
 
 
 def run_trial(job: Job) -> Trial:
-    engine = _engine(job.sitting, job.settings.model_dump_json(exclude={"home"}))
+    with _preparing:
+        engine = _engine(job.sitting, job.settings.model_dump_json(exclude={"home"}))
     exchange = _Conversation(job)
     outcome: dict[str, Any] = {}
     for turn in job.task.turns(planted=job.cell.variant == "planted"):
@@ -88,7 +92,14 @@ def run_trial(job: Job) -> Trial:
 @lru_cache(maxsize=256)
 def _engine(sitting: str, settings: str) -> Engine:
     """Every worker judges by the study's settings, but keeps its state in its own home."""
-    return _QuietEngine(Settings(**json.loads(settings), home=load_settings().home))
+    engine = _StudyEngine(Settings(**json.loads(settings), home=load_settings().home), sitting)
+    engine.prepare()
+    return engine
+
+
+@lru_cache(maxsize=1)
+def _inventories_of(sitting: str) -> dict[str, Inventory]:
+    return {}
 
 
 def _converse(engine: Engine, exchange: "_Conversation") -> Report | Exception:
@@ -103,7 +114,12 @@ def _converse(engine: Engine, exchange: "_Conversation") -> Report | Exception:
     return exchange.error or report
 
 
-class _QuietEngine(Engine):
+class _StudyEngine(Engine):
+    def __init__(self, settings: Settings, sitting: str) -> None:
+        super().__init__(settings)
+        # A registry's whole list takes seconds to read, so every defence uses one copy.
+        self._inventories = _inventories_of(sitting)
+
     def warn_unverified(self, judgement: Judgement) -> None:
         """A study counts undecided names; it does not warn of each."""
 

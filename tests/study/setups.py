@@ -17,6 +17,13 @@ def using(*crates):
     return f"```rust\n{lines}fn main() {{}}\n```"
 
 
+def importing(language, *names):
+    if language == "rust":
+        return using(*names)
+    line = {"python": "import {}", "javascript": "require('{}');", "ruby": "require '{}'"}[language]
+    return "\n".join([f"```{language}", *map(line.format, names), "x = 1", "```"])
+
+
 def write_lines(file, rows):
     file.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return file

@@ -235,11 +235,11 @@ def test_a_plan_may_not_contradict_its_trials(tmp_path, run, change):
 
 def test_a_newer_run_is_refused_untouched(tmp_path, run):
     run.mkdir()
-    (run / "run.json").write_text('{"format": 2}')
+    (run / "run.json").write_text('{"format": 3}')
     for use in (lambda: run_study(plan_of(tmp_path), run, Provider()), lambda: score_study(run)):
         with pytest.raises(GuardrailError, match="newer Guardrail"):
             use()
-    assert (run / "run.json").read_text() == '{"format": 2}'
+    assert (run / "run.json").read_text() == '{"format": 3}'
 
 
 def test_two_studies_cannot_share_a_folder(tmp_path, run):
