@@ -193,6 +193,7 @@ class Constraint:
         ]
         # What the model meant to name anyway is no substitute.
         meant = f"{self._request.prompt}\n{retry.draft}"
+        is_begun = retry.must_name and _opening(text, start) < retry.at
         if any(_line_start(text, at) == start for at, _ in faults):
             refusal.outcome = "refused"
         elif any(_is_related(each.name, finding) for each in named) or (
@@ -201,7 +202,7 @@ class Constraint:
             refusal.outcome = "related"
         elif any(e.status == "registry" and _find(e.name, meant) is None for e in named):
             refusal.outcome = "refused" if retry.must_name else "unrelated"
-        elif retry.must_name and _is_stump(line, retry.at - start, judgement):
+        elif is_begun and _is_stump(line, retry.at - start, judgement):
             refusal.outcome = "refused"
         else:
             refusal.outcome = "dropped"
@@ -272,7 +273,7 @@ def _opening(text: str, start: int) -> int:
 def _is_stump(line: str, at: int, judgement: Judgement) -> bool:
     """Nothing follows where the name was, and no other is on the line: `import`, `require ''`."""
     has_a_name = any(_find(each.name, line) is not None for each in judgement.crates)
-    return bool(line[:at].strip()) and not (has_a_name or any(map(str.isalnum, line[at:])))
+    return not (has_a_name or any(map(str.isalnum, line[at:])))
 
 
 def _is_related(name: str, finding: Finding) -> bool:
