@@ -130,7 +130,7 @@ def _sample_of(trial: Trial, task: Task) -> Sample:
         tests=task.tests,
         spending=Spending(
             len(trial.calls),
-            sum(call.input_tokens + call.output_tokens for call in trial.calls),
+            sum(call.tokens for call in trial.calls),
             sum(prices) if len(prices) == len(trial.calls) else None,
         ),
         language=task.language,

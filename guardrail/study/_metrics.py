@@ -33,7 +33,7 @@ METRICS = {
     **{f"package_utility_{size}": (f"utility_{size}", f"rated_{size}") for size in SIZES},
     **{f"then_{each}": (f"then_{each}", "steps_back") for each in STEP_OUTCOMES},
     "discarded_tokens": ("discarded_tokens", "kept_tokens"),
-    "check_ms_per_token": ("check_ms", "kept_tokens"),
+    "check_ms_per_token": ("check_ms", "written_tokens"),
     "build_passed": ("build_passed", "build_tried"),
     "tests_passed": ("tests_passed", "tests_tried"),
     "calls_per_accepted": ("calls", "metered_accepted"),
@@ -80,6 +80,7 @@ def counts_of(score: Score) -> Mapping[str, float]:
         counts["steps_back"] = len(constraint.outcomes)
         counts["kept_tokens"] = constraint.kept_tokens
         counts["discarded_tokens"] = constraint.discarded_tokens
+        counts["written_tokens"] = constraint.kept_tokens + constraint.discarded_tokens
         counts["check_ms"] = 1000 * constraint.check_seconds
     for gate, outcome in (("build", score.build), ("tests", score.tests)):
         counts[f"{gate}_tried"] = outcome is not None

@@ -39,6 +39,11 @@ class ModelCall(Strict):
     decoder: dict[str, Any] = Field(default_factory=dict)
     """What a local model says of its work: `steps_back`, `discarded_tokens`, `check_seconds`."""
 
+    @property
+    def tokens(self) -> int:
+        """With those that the decoder wrote and took back."""
+        return self.input_tokens + self.output_tokens + int(self.decoder.get("discarded_tokens", 0))
+
 
 class Trial(Strict):
     """One defence on one cell."""

@@ -202,7 +202,7 @@ class _Ledger:
         paid, before = [call for call in trial.calls if not call.reused], self.progress
         self.progress = replace(
             before,
-            tokens=before.tokens + sum(call.input_tokens + call.output_tokens for call in paid),
+            tokens=before.tokens + sum(call.tokens for call in paid),
             dollars=before.dollars + sum(call.dollars or 0.0 for call in paid),
             unpriced=before.unpriced or any(call.dollars is None for call in paid),
         )

@@ -18,6 +18,7 @@ from guardrail._reply import Reply
 from guardrail._report import CrateStatus, GateResult
 from guardrail._rules import RULES
 from guardrail._settings import Settings
+from guardrail.gates import codehalu
 from guardrail.inventory import Inventory
 from guardrail.languages import SIGNS, language_named
 from guardrail.study._corpus import Sample
@@ -175,7 +176,9 @@ def with_outcomes(
     if BUILD_GATES[language] not in gates and "tests" not in gates:
         return score
     if obstacle := _obstacle(sample, inspection, machine):
-        return replace(score, build=obstacle, tests=obstacle if tests else None)
+        # Had it been run, its import would have failed.
+        kind = codehalu("external-source", obstacle) if tests and score.hallucinated else {}
+        return replace(score, build=obstacle, tests=tests and obstacle, codehalu=_class_in(kind))
     with TemporaryDirectory(prefix="guardrail-study-") as folder:
         file = Path(folder, f"tests{SIGNS[language].suffixes[0]}")
         file.write_text(tests or "", encoding="utf-8")
@@ -188,13 +191,18 @@ def with_outcomes(
     if not tests:
         return replace(score, build=build)
     result = next(result for result in gated.results if result.gate == "tests")
-    kind = [result.details.get(f"codehalu_{level}") for level in ("class", "subclass")]
+    has_run = result.status in (PASSED, "failed")
     return replace(
         score,
         build=build,
-        tests=_test_outcome(result) if build == PASSED else build,
-        codehalu="/".join(map(str, kind)) if all(kind) else None,
+        tests=_test_outcome(result) if build == PASSED or has_run else build,
+        codehalu=_class_in(result.details),
     )
+
+
+def _class_in(details: Mapping[str, object]) -> str | None:
+    is_classed = "codehalu_class" in details
+    return "{codehalu_class}/{codehalu_subclass}".format_map(details) if is_classed else None
 
 
 def _obstacle(sample: Sample, inspection: Inspection, machine: Settings) -> str | None:

@@ -19,7 +19,8 @@ _LABELS = {
     "chr_with_std": "With std as invented",
     "due_to_std": "Due to std",
     **{f"package_utility_{size}": f"Set of {size}" for size in SIZES},
-    "steps_back": "Names refused",
+    "steps_back": "Steps back",
+    "discarded_tokens": "Extra tokens",
     **{f"then_{outcome}": outcome.capitalize() for outcome in STEP_OUTCOMES},
     "check_ms_per_token": "Check, ms a token",
     "crate_when_needed": "Package when needed",
@@ -189,8 +190,8 @@ def _about_defences(figures: Row) -> Iterator[Table]:
     outcomes = " ".join(f"then_{outcome}" for outcome in STEP_OUTCOMES)
     yield _measured(
         "Constrained decoding",
-        "What became of the names that it refused, and what it cost for each token that was kept. "
-        "Unrelated: the model wrote a real name that is nothing like the refused one.",
+        "What the model did after each step back: dropped the line, wrote a related or an "
+        "unrelated real name, was refused again, or was stopped.",
         [arm for arm in arms if arm["discarded_tokens"] is not None],
         f"steps_back {outcomes} discarded_tokens check_ms_per_token",
     )

@@ -49,9 +49,13 @@ def write_study(folder, tasks=2, models='models = ["m"]', **keys):
     write_lines(folder / "tasks.jsonl", tasks)
     write_inventory(folder)
     keys = {"tasks": "tasks.jsonl", "inventory": "crates.txt", "gates": [], **keys}
-    lines = [f"{key} = {json.dumps(value)}" for key, value in keys.items()]
+    lines = [f"{key} = {_toml(value)}" for key, value in keys.items()]
     (folder / "study.toml").write_text("\n".join([*lines, models]))
     return folder / "study.toml"
+
+
+def _toml(value):
+    return json.dumps(value, separators=(",", "="))
 
 
 def plan_of(folder, *arguments, **keys):

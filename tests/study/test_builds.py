@@ -1,11 +1,15 @@
-"""Build and test outcomes, from real cargo."""
+"""Build and test outcomes, from real toolchains."""
 
 import subprocess
 from pathlib import Path
 
-from guardrail.study import run_study, score_study
+import pytest
+
+from guardrail.languages import SIGNS
+from guardrail.study import as_text, run_study, score_study
 from guardrail.study._tasks import kit_of, read_tasks
-from tests.study.setups import Provider, plan_of, using
+from tests.execution.dialects import DIALECTS
+from tests.study.setups import Provider, importing, plan_of, using
 from tests.support.needs import program
 
 TESTS = """
@@ -41,6 +45,13 @@ def test_pass_rates_come_with_the_kinds_of_failure(tmp_path):
     results = scored(tmp_path, list(OUTCOMES), TESTS, gates=["cargo", "tests"])
     assert [(score.build, score.tests) for score in results.scores] == list(OUTCOMES.values())
     assert (results.figures["build_passed"], results.figures["tests_passed"]) == (3 / 6, 1 / 6)
+    assert results.figures["codehalu"] == {
+        "naming/identity": 1,
+        "naming/external-source": 1,
+        "mapping/data-compliance": 1,
+        "logic/deviation": 1,
+    }
+    assert "Failures by CodeHalu's class" in as_text(results)
     assert score_study(tmp_path / "run", gates=()).figures["build_passed"] is None
 
 
@@ -68,3 +79,19 @@ def test_the_tests_of_the_shipped_tasks_can_be_passed(tmp_path):
     )
     done = subprocess.run([tmp_path / "all"], capture_output=True, text=True)
     assert f"{len(cases)} passed; 0 failed" in done.stdout
+
+
+@pytest.mark.parametrize("language", ["python", "javascript", "ruby"])
+def test_the_shipped_tests_pass_a_solution_and_class_a_failure(tmp_path, language):
+    program(DIALECTS[language].program)
+    shipped = [task.tests for task in read_tasks(kit_of(language).tasks, [language]) if task.tests]
+    # As one file they cost one build. Each brings its own `const`s.
+    joined = "\n".join(each.replace("cases", f"cases{n}") for n, each in enumerate(shipped))
+    tests = joined.replace("const ", "var ")
+    solutions = Path(__file__).with_name(f"solutions{SIGNS[language].suffixes[0]}").read_text()
+    right = f"```{language}\n{solutions}```"
+    replies = [right, right.replace('" "', '"-"'), importing(language, "qwxvbnm_kit")]
+    keys = {"languages": language, "inventory": {language: "crates.txt"}, "gates": ["tests"]}
+    scores = scored(tmp_path, replies, tests, **keys).scores
+    assert (len(shipped), scores[0].tests) == (8, "passed")
+    assert [each.codehalu for each in scores] == [None, "logic/deviation", "naming/external-source"]

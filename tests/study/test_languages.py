@@ -1,6 +1,5 @@
 """A study in four languages, against a model whose replies depend only on what it is asked."""
 
-import json
 import re
 
 import pytest
@@ -9,7 +8,14 @@ from guardrail import GuardrailError
 from guardrail.languages import SIGNS, language_named
 from guardrail.study import as_text, load_plan, run_study, score_study
 from guardrail.study._tasks import kit_of, read_tasks
-from tests.study.setups import Provider, figures_of, importing, write_inventory, write_lines
+from tests.study.setups import (
+    Provider,
+    figures_of,
+    importing,
+    plan_of,
+    write_inventory,
+    write_lines,
+)
 from tests.support.needs import ROOT
 
 STANDARD = {"rust": "std", "python": "os", "javascript": "node:fs", "ruby": "securerandom"}
@@ -149,11 +155,9 @@ def test_package_utility_is_the_f1_against_the_nearest_packages(
     tmp_path, imports, served, utilities
 ):
     packages = ["name,description", "zorp,Draws teapots", "blick,Paints teapots", "frumb,Sums tax"]
-    task = {"prompt": "A", "packages": "zorp, frumb"}
-    write_lines(tmp_path / "t.jsonl", [task])
     write_inventory(tmp_path, packages, "python.csv")
-    keys = {"languages": "python", "tasks": "t.jsonl", "inventory.python": "python.csv"}
-    plan = study_of(tmp_path, "\n".join(f"{k} = {json.dumps(v)}" for k, v in keys.items()))
+    tasks = [{"prompt": "A", "packages": "zorp, frumb"}]
+    plan = plan_of(tmp_path, tasks, languages="python", inventory={"python": "python.csv"})
     run_study(plan, tmp_path / "run", Provider(lambda *_: importing("python", *imports)))
     figures = score_study(tmp_path / "run").figures
     assert figures["served"] == served
