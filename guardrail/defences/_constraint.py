@@ -20,6 +20,7 @@ _AGAINST_A_NAME = spellings_of(
     *("invented-crate", "module-as-crate", "near-miss", "foreign-package"),
     *("unsafe-crate", "suspect-crate"),
 )
+_A_MODULE = spellings_of("module-as-crate")
 _MOST_STEPS_BACK = 32
 _MOST_LONG_STEPS = 3
 _LONG_STEP = 400
@@ -193,13 +194,16 @@ class Constraint:
         ]
         # What the model meant to name anyway is no substitute.
         meant = f"{self._request.prompt}\n{retry.draft}"
+        is_still_there = _find(finding.name, line) is not None
         is_begun = retry.must_name and _opening(text, start) < retry.at
         if any(_line_start(text, at) == start for at, _ in faults):
             refusal.outcome = "refused"
         elif any(_is_related(each.name, finding) for each in named) or (
-            named and _find(finding.name, line) is not None
+            named and is_still_there and finding.rule in _A_MODULE
         ):
             refusal.outcome = "related"
+        elif is_begun and is_still_there:
+            refusal.outcome = "refused"
         elif any(e.status == "registry" and _find(e.name, meant) is None for e in named):
             refusal.outcome = "refused" if retry.must_name else "unrelated"
         elif is_begun and _is_stump(line, retry.at - start, judgement):

@@ -146,6 +146,20 @@ def test_the_model_is_free_where_it_supplies_a_name_or_names_no_package(guard, r
     assert (draft.text, draft.discarded) == (reply, 0)
 
 
+@pytest.mark.parametrize(
+    ("label", "first", "then", "stands"),
+    [
+        ("rust", "use collections::HashMap;", "use std::collections::HashMap;", True),
+        ("rust", "use quickzap::Zap;", "use std::quickzap::Zap;", False),
+        ("js", "require('quickzap');", "require('./quickzap');", False),
+        ("python", "from quickzap import zap", "from .quickzap import zap", False),
+    ],
+)
+def test_a_path_in_front_mends_a_module_and_no_other_name(guard, label, first, then, stands):
+    draft = write(guard, *(f"```{label}\n{each}\n```\n" for each in (first, then, "")))
+    assert (then in draft.text, outcomes(draft)[-1]) == (stands, "related" if stands else "dropped")
+
+
 def test_the_project_and_the_allow_list_supply_names(make, tmp_path):
     (tmp_path / "pyproject.toml").write_text('[project]\nname = "app"\ndependencies = ["billing"]')
     reply = python("import billing", "import ledger")
