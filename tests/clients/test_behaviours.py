@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from guardrail import Blocked
 from guardrail_adapters.testing import Fail, Say
 from tests.clients.callers import Refused, Seen, ask, ways
 from tests.clients.replies import ASKED, CLEAN, LONG_TAIL, PROSE, depending_on, using, writing
@@ -166,6 +167,26 @@ def test_a_stream_is_closed_once_a_name_is_certain_to_be_rejected(way, guard, mo
     assert ask(way, guard(), model).text == CLEAN
     assert len(json.dumps(model.requests[1])) < len(LONG_TAIL) / 4
     eventually(lambda: model.abandoned)
+
+
+@pytest.mark.parametrize(
+    ("label", "line", "doom"),
+    [
+        ("rust", "const A{}: u8 = 1;", "extern crate zorblax;"),
+        ("rust", "const A{}: u8 = 1;", '```\n```toml\n[dependencies]\nzorblax = "1"'),
+        ("python", "a{} = 1", "```\n```sh\npip install zorblax"),
+        ("js", "const a{} = 1;", "```\n```sh\nnpm install zorblax"),
+        ("ruby", "a{} = 1", "```\n```sh\ngem install zorblax"),
+    ],
+)
+def test_a_stream_is_closed_after_a_long_quiet_source_too(label, line, doom, guard, inventory):
+    source = "\n".join(map(line.format, range(200)))
+    pieces = iter(f"```{label}\n{source}\n{doom}\n```{LONG_TAIL}".splitlines(keepends=True))
+    inventories = dict.fromkeys(("rust", "python", "javascript", "ruby"), inventory)
+    strict = guard(languages=["all"], inventory=inventories, max_regenerations=0)
+    with pytest.raises(Blocked, match="zorblax"):
+        list(strict.wrap(lambda messages: (each for each in pieces))(messages=[ASKED]))
+    assert len(list(pieces)) >= LONG_TAIL.count("\n")
 
 
 @over(stream=True)

@@ -111,11 +111,7 @@ class Event:
         if "\\\\u00" in arguments or "\\\\x" in arguments:
             return True
         text = f"{self.tool} {arguments}".translate(_QUOTING).lower()
-        return any(
-            (word.partition("*")[0] or word.partition("*")[2]) in text
-            for signs in languages
-            for word in (*signs.installers, *signs.suffixes, *signs.manifests)
-        )
+        return any(name in text for signs in languages for name in signs.file_and_program_names)
 
 
 def read_event(data: bytes, agent: str) -> Event | None:

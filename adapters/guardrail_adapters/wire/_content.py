@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from pydantic_core import from_json
+
 from guardrail.edge import ToolCall
 from guardrail_adapters.wire._format import Json
 
@@ -121,6 +123,10 @@ def merged(pieces: Sequence[Any]) -> Any:
 
 def json_in(content: str | bytes) -> Any:
     """None where it is not JSON."""
+    try:
+        return from_json(content)
+    except (ValueError, TypeError):
+        pass  # It is quicker than `json`, but refuses some of what clients read: a lone surrogate.
     try:
         return json.loads(content)
     except (ValueError, RecursionError):

@@ -37,7 +37,8 @@ class StreamReader:
         self._buffer = _Buffer(prefill, prose)
         self._size = self._count = 0
         self._is_malformed = self._has_ended = False
-        self._last = ""
+        self._line = [""]
+        """What was said since the last line of code ended, with the piece that ended it."""
 
     async def read(
         self, stream: ProviderStream, runtime: Runtime, *, opens: bool, has_turns: bool
@@ -70,11 +71,14 @@ class StreamReader:
         try:
             while not self._has_ended and (events := await stream.read()) is not None:
                 runtime.stop_if_abandoned()
+                self._count += len(events)
+                limits.enforce("events in the stream", self._count, limits.STREAM_EVENTS)
                 for event in events:
                     if self._add(event) and (doomed := await self._check(runtime)):
                         return doomed
                     if self._has_ended:
                         break
+                limits.enforce("characters in the reply", self._size, limits.REPLY_CHARACTERS)
                 if self._passing != "nothing":
                     await self._let_through(stream.makes_events)
         except LimitExceeded as error:
@@ -82,25 +86,27 @@ class StreamReader:
         return None
 
     def _add(self, event: Event) -> bool:
-        """Whether the event ends a line of code, which is when a name can have become certain."""
+        """Whether the reply is now to be checked. Only a whole line can make a name certain."""
         kind, said = self._assemble(event)
-        if kind is Kind.ERROR:
+        if kind == "error":
             held = self._buffer.events
             opening = takewhile(lambda each: each.type in _OPENINGS, map(unpacked, held))
             raise StreamError([*(held if self._passing == "everything" else opening), event])
         self._buffer.add(event, kind, said)
-        self._has_ended = kind is Kind.END
+        self._has_ended = kind == "end"
         self._size += len(said)
-        self._count += 1
-        limits.enforce("characters in the reply", self._size, limits.REPLY_CHARACTERS)
-        limits.enforce("events in the stream", self._count, limits.STREAM_EVENTS)
-        is_escaped_end = kind is Kind.CALL and "\\n" in self._last + said
-        self._last = said[-1:]
-        return self._buffer.has_code and ("\n" in said or is_escaped_end)
+        if not (said and self._early_stop):
+            return False
+        is_escaped_end = kind == "call" and "\\n" in self._line[-1][-1:] + said
+        self._line.append(said)
+        if not (("\n" in said or is_escaped_end) and self._buffer.has_code):
+            return False
+        line, self._line = "".join(self._line), [said]
+        return not self._is_malformed and self._early_stop.is_due(line, self._size)
 
     def _assemble(self, event: Event) -> tuple[Kind, str]:
         if event.data is None:
-            return Kind.FRAME, ""
+            return "frame", ""
         if self._assembler is None:
             self._wire = self._wire or format_of(event.data) or CHAT
             self._assembler = STREAMS[self._wire].assembler()
@@ -108,14 +114,12 @@ class StreamReader:
             return self._assembler.add(event.data)
         except MISSHAPEN:
             self._is_malformed = True
-            return Kind.CALL, ""
+            return "call", ""
 
     async def _check(self, runtime: Runtime) -> tuple[Reply, ...] | None:
-        stop = self._early_stop
-        if stop is None or self._is_malformed or not stop.is_due(self._size):
-            return None
+        assert self._early_stop is not None
         replies = replies_in(self._wire or CHAT, self._document(), self._prefill)
-        return await runtime.work(partial(stop.doomed, replies))
+        return await runtime.work(partial(self._early_stop.doomed, replies))
 
     async def _let_through(self, makes_events: bool) -> None:
         events = []
@@ -142,25 +146,23 @@ class _Buffer:
         self._prose = prose
         self._prose.add(prefill)
         self._written = len(prefill)
-        self._has_words = self._has_call = False
+        self._has_words = False
+        self.has_code = prose.has_ended
         self._taken = self._free = 0
         self._undecided: deque[tuple[int, int]] = deque()
         """For each event worth showing: the events up to it, and the length of the text by then."""
 
-    @property
-    def has_code(self) -> bool:
-        return self._has_call or self._prose.has_ended
-
     def add(self, event: Event, kind: Kind, said: str) -> None:
         self.events.append(packed(event))
-        self._has_call |= kind is Kind.CALL
+        self.has_code |= kind == "call"
         if self.has_code:
             return
-        if kind is Kind.TEXT:
+        if kind == "text":
             self._prose.add(said)
+            self.has_code = self._prose.has_ended
             self._written += len(said)
             self._has_words |= not said.isspace() and bool(said)
-        if kind is Kind.THOUGHT or (kind is Kind.TEXT and self._has_words):
+        if kind == "thought" or (kind == "text" and self._has_words):
             self._undecided.append((self._taken + len(self.events), self._written))
         while self._undecided and self._undecided[0][1] <= self._prose.length:
             self._free = self._undecided.popleft()[0]

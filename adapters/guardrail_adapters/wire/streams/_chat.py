@@ -37,14 +37,19 @@ class _Choice:
     finish_reason: str | None = None
 
     def add(self, delta: Json) -> tuple[Kind, str]:
-        kind, said = Kind.THOUGHT if delta.get("thinking_blocks") else Kind.FRAME, ""
+        # Nearly every delta is a piece of text and no more.
+        if len(delta) == 1 and (text := delta.get("content")) and isinstance(text, str):
+            self.texts.setdefault("content", []).append(text)
+            return "text", text
+        kind: Kind = "thought" if delta.get("thinking_blocks") else "frame"
+        said = ""
         for key in ("reasoning", "reasoning_content", "refusal"):
             if delta.get(key):
                 self.texts.setdefault(key, []).append(string(delta[key]))
-                kind = Kind.THOUGHT
+                kind = "thought"
         if text := content_text(delta.get("content")):
             self.texts.setdefault("content", []).append(text)
-            kind, said = Kind.TEXT, text
+            kind, said = "text", text
         other = {
             key: value
             for key, value in delta.items()
@@ -54,12 +59,12 @@ class _Choice:
             other["other_content"] = parts
         if other:
             self.others.append(other)
-            kind = Kind.CALL
+            kind = "call"
         if delta.get("function_call"):
             self.is_legacy = True
-            return Kind.CALL, self._add_call({"function": delta["function_call"]})
+            return "call", self._add_call({"function": delta["function_call"]})
         if delta.get("tool_calls"):
-            return Kind.CALL, "".join(map(self._add_call, delta["tool_calls"]))
+            return "call", "".join(map(self._add_call, delta["tool_calls"]))
         return kind, said
 
     def _add_call(self, part: Json) -> str:
@@ -101,28 +106,31 @@ class _Assembler:
     def add(self, data: Any) -> tuple[Kind, str]:
         if data == _DONE:
             self._is_done = True
-            return Kind.END, ""
+            return "end", ""
         if data.get("error"):
-            return Kind.ERROR, ""
-        if data.get("usage") or not self._head.get("id"):
+            return "error", ""
+        usage = data.get("usage")
+        if usage or not self._head.get("id"):
             self._head |= present(data, without=("choices",))
-        is_frame = data.get("usage") or data.keys() <= _FRAME
-        choices = data.get("choices") or () if is_frame else data["choices"]
-        pieces = [self._add_choice(choice) for choice in choices]
-        self._ends_with_usage = bool(data.get("usage")) and not any(said for _, said in pieces)
+        # Only a frame or a count may come without choices.
+        choices = data.get("choices") or (() if usage or data.keys() <= _FRAME else data["choices"])
+        pieces = list(map(self._add_choice, choices))
+        self._ends_with_usage = bool(usage) and not any(said for _, said in pieces)
         if len(pieces) > 1:
-            return Kind.CALL, "".join(said for _, said in pieces)
-        return pieces[0] if pieces else (Kind.FRAME, "")
+            return "call", "".join(said for _, said in pieces)
+        return pieces[0] if pieces else ("frame", "")
 
     def _add_choice(self, given: Json) -> tuple[Kind, str]:
-        if given.get("delta") is None and (given.get("message") or given.get("text")):
+        delta = given.get("delta")
+        if delta is None and (given.get("message") or given.get("text")):
             raise ValueError("a chunk's content belongs in `delta`")
         index = int(given.get("index") or 0)
         choice = self._choices.get(index) or self._choices.setdefault(index, _Choice())
-        choice.finish_reason = string(given.get("finish_reason")) or choice.finish_reason
-        kind, said = choice.add(given.get("delta") or {})
+        if (reason := given.get("finish_reason")) is not None:
+            choice.finish_reason = string(reason) or choice.finish_reason
+        kind, said = choice.add(delta or {})
         # Prose cannot be told from code where several choices interleave, nor follow a finish.
-        return (Kind.CALL if index or choice.finish_reason else kind), said
+        return ("call" if index or choice.finish_reason else kind), said
 
     def document(self) -> Json:
         choices = [

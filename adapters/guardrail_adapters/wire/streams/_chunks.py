@@ -92,8 +92,8 @@ class _Assembler:
         self._chunks.append(data)
         if others or first.parts or first.finish != "unreadable":
             arguments = (part.arguments for reply in replies for part in reply.parts)
-            return Kind.CALL, "".join((*(reply.text for reply in replies), *arguments))
-        return Kind.TEXT if first.text else Kind.THOUGHT, first.text
+            return "call", "".join((*(reply.text for reply in replies), *arguments))
+        return "text" if first.text else "thought", first.text
 
     def document(self) -> Json:
         return self._streams.assembled(self._chunks)

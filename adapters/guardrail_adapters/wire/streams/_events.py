@@ -2,12 +2,13 @@
 
 import json
 from codecs import BOM_UTF8
-from enum import Enum, auto
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from guardrail.edge import limits
 from guardrail_adapters.wire._content import json_in
 from guardrail_adapters.wire._format import Json
+
+_BLANK = (b"\n", b"\r\n", b"\r")
 
 
 class Event(NamedTuple):
@@ -25,17 +26,12 @@ class Event(NamedTuple):
         return self.data.get("type") if isinstance(self.data, dict) else None
 
 
-class Kind(Enum):
-    """What an event means to someone who decides when it may be released."""
+Kind = Literal["frame", "thought", "text", "call", "end", "error"]
+"""What an event means to someone who decides when it may be released.
 
-    FRAME = auto()
-    """Says nothing itself, and goes out with whatever follows it."""
-    THOUGHT = auto()
-    TEXT = auto()
-    CALL = auto()
-    """Part of a tool call, or of anything else that is not known to be prose."""
-    END = auto()
-    ERROR = auto()
+A `frame` says nothing itself, and goes out with whatever follows it. A `call` is part of a tool
+call, or of anything else that is not known to be prose.
+"""
 
 
 class Assembler(Protocol):
@@ -73,46 +69,48 @@ class EventReader:
 
     def __init__(self) -> None:
         self._lines: list[bytes] = []
-        self._partial: list[bytes] = []
+        self._partial = bytearray()
         self._size = 0
 
     def feed(self, chunk: bytes) -> list[Event]:
         """The events that this chunk completes."""
-        events = []
-        # A line that ended in a carriage return waits to see whether a line feed follows.
-        if chunk and self._partial and self._partial[-1].endswith(b"\r"):
-            ending = b"\n" if chunk.startswith(b"\n") else b""
-            events += self._end_line(ending)
-            chunk = chunk[len(ending) :]
         lines = chunk.splitlines(keepends=True)
-        rest = lines.pop() if lines and not chunk.endswith(b"\n") else b""
+        if lines and self._partial:
+            # A line that ended in a carriage return has waited to see whether a line feed follows.
+            if not self._partial.endswith(b"\r") or lines[0] == b"\n":
+                self._partial += lines.pop(0)
+            if lines or self._partial.endswith(b"\n"):
+                lines.insert(0, bytes(self._partial))
+                self._partial.clear()
+        if lines and not lines[-1].endswith(b"\n"):
+            self._partial += lines.pop()
+        events = []
         for line in lines:
-            self._size += len(line)
-            events += self._end_line(line)
-        if rest:
-            self._size += len(rest)
-            self._partial.append(rest)
-        limits.enforce("bytes in one event of the stream", self._size, limits.REQUEST_BYTES)
+            if line in _BLANK:
+                events.append(self._end_event(line))
+            else:
+                self._lines.append(line)
+                self._size += len(line)
+        size = self._size + len(self._partial)
+        limits.enforce("bytes in one event of the stream", size, limits.REQUEST_BYTES)
         return events
 
     def finish(self) -> list[Event]:
         """An event that the stream did not end. Some clients act on it, so it is read too."""
-        events = self._end_line(b"") if self._partial else []
-        return [*events, self._end_event()] if self._lines else events
-
-    def _end_line(self, line: bytes) -> list[Event]:
         if self._partial:
-            line = b"".join((*self._partial, line))
+            self._lines.append(bytes(self._partial))
             self._partial.clear()
-        self._lines.append(line)
-        return [self._end_event()] if line in (b"\n", b"\r\n", b"\r") else []
+        return [self._end_event(b"")] if self._lines else []
 
-    def _end_event(self) -> Event:
+    def _end_event(self, blank: bytes) -> Event:
         lines, self._lines, self._size = self._lines, [], 0
-        return Event(_data_in(lines), b"".join(lines))
+        return Event(_data_in(lines), b"".join(lines) + blank)
 
 
 def _data_in(lines: list[bytes]) -> Any:
+    # data: {"choices": []}
+    if len(lines) == 1 and lines[0].startswith(b"data: {") and (parsed := json_in(lines[0][6:])):
+        return parsed
     data, name = [], b""
     for line in lines:
         key, _, value = line.removeprefix(BOM_UTF8).rstrip(b"\r\n").partition(b":")

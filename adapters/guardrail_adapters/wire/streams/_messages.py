@@ -9,11 +9,11 @@ from guardrail_adapters.wire._messages import THINKING, is_answer
 from guardrail_adapters.wire.streams._events import Assembler, Event, Kind
 
 # For each delta: its field, which is also the block's, and what it is to a reader.
-_DELTAS = {
-    "text_delta": ("text", Kind.TEXT),
-    "thinking_delta": ("thinking", Kind.THOUGHT),
-    "signature_delta": ("signature", Kind.THOUGHT),
-    "input_json_delta": ("partial_json", Kind.CALL),
+_DELTAS: dict[str, tuple[str, Kind]] = {
+    "text_delta": ("text", "text"),
+    "thinking_delta": ("thinking", "thought"),
+    "signature_delta": ("signature", "thought"),
+    "input_json_delta": ("partial_json", "call"),
 }
 _START, _STOP = "content_block_start", "content_block_stop"
 
@@ -35,27 +35,27 @@ class _Assembler:
             case "content_block_start":
                 block = self._blocks[int(data["index"])] = {**data["content_block"]}
                 is_held = block.get("text") if block["type"] == "text" else is_answer(block)
-                return Kind.CALL if is_held else Kind.FRAME, ""
+                return "call" if is_held else "frame", ""
             case "content_block_stop" if data.get("incomplete"):
                 self._set_aside(data["index"])
             case "content_block_stop" if self._blocks[data["index"]]["type"] != "text":
-                return Kind.THOUGHT, ""
+                return "thought", ""
             case "message_start":
                 self._message = {**data["message"]}
                 self._blocks |= enumerate(self._message.get("content") or ())
-                return Kind.CALL if self._blocks else Kind.FRAME, ""
+                return "call" if self._blocks else "frame", ""
             case "message_delta":
                 usage = {**(self._message.get("usage") or {}), **present(data.get("usage") or {})}
                 self._message |= {**data["delta"], "usage": usage}
             case "message_stop":
                 self.finished = True
-                return Kind.END, ""
+                return "end", ""
             case "error":
-                return Kind.ERROR, ""
+                return "error", ""
             case name if name not in (_STOP, "ping"):
                 self._other_events.append(data)
-                return Kind.CALL, ""
-        return Kind.FRAME, ""
+                return "call", ""
+        return "frame", ""
 
     def _set_aside(self, index: int) -> None:
         """Another block may take this one's index."""
@@ -69,15 +69,15 @@ class _Assembler:
         if delta["type"] == "citations_delta" or (
             delta["type"] not in _DELTAS and not is_answer(block)
         ):
-            return Kind.FRAME, ""
+            return "frame", ""
         if delta["type"] not in _DELTAS:
             self._unknown[index].append(present(delta, without=("type",)))
-            return Kind.CALL, ""
+            return "call", ""
         key, kind = _DELTAS[delta["type"]]
-        if kind is Kind.TEXT and block["type"] != "text":
+        if kind == "text" and block["type"] != "text":
             raise ValueError("text belongs in a text block")
         self._pieces[index].setdefault(key, []).append(string(delta[key]))
-        return kind, "" if kind is Kind.THOUGHT else string(delta[key])
+        return kind, "" if kind == "thought" else string(delta[key])
 
     def document(self) -> Json:
         blocks = [self._block(index) for index in sorted(self._blocks)]

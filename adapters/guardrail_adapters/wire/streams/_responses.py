@@ -41,23 +41,23 @@ class _Assembler:
                 data.get("output_index", 0) if name == _TEXT_DELTA else data["output_index"]
             )
             self._pieces.setdefault(index, []).append(string(data["delta"]))
-            return Kind.TEXT if name == _TEXT_DELTA else Kind.CALL, string(data["delta"])
+            return "text" if name == _TEXT_DELTA else "call", string(data["delta"])
         if name in (_ADDED, _DONE):
             index = int(data.get("output_index", len(self._done)))
             return self._add_item(index, data["item"], name == _DONE), ""
         if name in _OPENINGS or name in _ENDINGS:
             self._response = {**data["response"]}
             self.finished = name in _ENDINGS
-            return Kind.END if self.finished else Kind.FRAME, ""
+            return "end" if self.finished else "frame", ""
         if name == "error":
-            return Kind.ERROR, ""
+            return "error", ""
         if name.startswith("response.reasoning"):
-            return Kind.THOUGHT, ""
+            return "thought", ""
         # An event that is part of an item says nothing that the whole item will not.
         if name in _WORDLESS or data.get("output_index") in self._items:
-            return Kind.FRAME, ""
+            return "frame", ""
         self._other_events.setdefault(name, []).append(data)
-        return Kind.CALL, ""
+        return "call", ""
 
     def _add_item(self, index: int, item: Json, is_done: bool) -> Kind:
         self._items[index] = item
@@ -65,8 +65,8 @@ class _Assembler:
             self._done.add(index)
         came_whole = item["type"] == "message" and item.get("content") and index not in self._pieces
         if came_whole or (item["type"] != "message" and is_answer(item)):
-            return Kind.CALL
-        return Kind.THOUGHT if is_done and item["type"] != "message" else Kind.FRAME
+            return "call"
+        return "thought" if is_done and item["type"] != "message" else "frame"
 
     def document(self) -> Json:
         # Some providers leave items out of the closing event, and clients act on those too.
