@@ -1,5 +1,6 @@
 """Runs the proxy: in a thread for speed, or as the real command."""
 
+import asyncio
 import os
 import re
 import subprocess
@@ -22,7 +23,12 @@ def proxy_in_thread(guard, upstream, *, token=None, keep_alive=30):
         proxy, interface="asgi3", lifespan="off", ws="none", log_config=None, access_log=False
     )
     server, listener = uvicorn.Server(config), listen("127.0.0.1", 0)
-    threading.Thread(target=server.run, args=([listener],), daemon=True).start()
+
+    async def serve():
+        await server.serve([listener])
+        await proxy.upstream.close()
+
+    threading.Thread(target=asyncio.run, args=(serve(),), daemon=True).start()
     try:
         yield f"http://127.0.0.1:{listener.getsockname()[1]}"
     finally:

@@ -1,11 +1,14 @@
 """What the proxy does besides guarding, which test_behaviours.py covers."""
 
+import gzip
 import json
+import re
 import signal
 import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from types import SimpleNamespace
 
@@ -15,7 +18,7 @@ import pytest
 
 from guardrail.edge import Overloaded, engine_of, limits
 from guardrail_adapters.calls import Refusals
-from guardrail_adapters.proxy import Upstream
+from guardrail_adapters.proxy import Upstream, _upstream
 from guardrail_adapters.testing import Fail, Raw, Say, ScriptedModel
 from tests.clients.callers import Refused, Way, ask_unguarded, openai_client
 from tests.clients.replies import ASKED, CLEAN, LONG_TAIL, PROSE, using
@@ -122,6 +125,75 @@ def test_a_transient_error_of_a_reprompt_is_retried(url, model):
 def test_a_redirect_is_not_passed_on_for_the_client_to_follow(url, model):
     model.add(Fail(307, headers={"location": model.url + ROUTE}))
     assert http().post(url + ROUTE, json=CHAT).status_code == 502
+
+
+@contextmanager
+def upstream_that_sends(*responses):
+    """Answers each connection with the next of these bytes, and keeps the requests' heads."""
+    heads = []
+
+    def serve():
+        for response in responses:
+            with listener.accept()[0] as connection, connection.makefile("rb") as request:
+                heads.append(b"".join(iter(request.readline, b"\r\n")).lower())
+                length = re.search(rb"content-length: (\d+)", heads[-1])
+                request.read(int(length[1]) if length else 0)
+                connection.sendall(b"HTTP/1.1 200 OK\r\nconnection: close\r\n" + response)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}", heads
+
+
+def test_a_request_goes_upstream_as_it_came_with_nobodys_cookie(guard):
+    cookie = b"set-cookie: who=first\r\nx-long: " + b"x" * 20_000 + b"\r\n\r\n"
+    with (
+        upstream_that_sends(cookie, cookie) as (upstream, heads),
+        proxy_in_thread(guard(), upstream.replace("127.0.0.1", "localhost")) as url,
+    ):
+        for _ in range(2):
+            bare = httpx.Request("GET", f"{url}/a%2Fb?q=%7E+", headers={"x-a": "é".encode()})
+            assert http().send(bare).headers["set-cookie"] == "who=first"
+    line, _host, *headers = heads[1].decode().splitlines()
+    assert (line, headers) == ("get /a%2fb?q=%7e+ http/1.1", ["x-a: é"])
+
+
+def test_a_compressed_reply_is_read_and_other_routes_stay_compressed(guard):
+    reply = {"choices": [{"message": {"content": using("zorblax")}, "finish_reason": "stop"}]}
+    packed = b"content-encoding: gzip\r\n\r\n" + gzip.compress(json.dumps(reply).encode())
+    with (
+        upstream_that_sends(packed, packed) as (upstream, _),
+        proxy_in_thread(guard(max_regenerations=0), upstream) as url,
+    ):
+        assert http().post(url + ROUTE, json=CHAT).status_code == 422
+        assert http().get(f"{url}/v1/files").json() == reply
+
+
+@pytest.mark.parametrize(
+    "response",
+    [b"content-length: 99\r\n\r\n{", b"transfer-encoding: chunked\r\n\r\nzz\r\n", b"\0\r\n\r\n"],
+)
+def test_an_upstream_that_breaks_off_or_garbles_is_a_502(response, guard):
+    with upstream_that_sends(response) as (upstream, _), proxy_in_thread(guard(), upstream) as url:
+        error = http().post(url + ROUTE, json=CHAT).json()["error"]
+    assert error["code"] == "guardrail_upstream_unreachable"
+
+
+def test_a_silent_upstream_is_a_504(url, model, monkeypatch):
+    monkeypatch.setitem(_upstream._WAITS["timeout"], "read", 0.01)
+    model.add(Say(CLEAN, delay=30))
+    assert http().post(url + ROUTE, json=CHAT).status_code == 504
+
+
+@pytest.mark.parametrize(("no_proxy", "asked"), [("", b"get http://"), ("127.0.0.1", b"get /v1")])
+def test_the_environments_proxy_is_used(no_proxy, asked, guard, monkeypatch):
+    client = http()
+    with upstream_that_sends(b"\r\n") as (both, heads):
+        monkeypatch.setenv("http_proxy", both)
+        monkeypatch.setenv("no_proxy", no_proxy)
+        with proxy_in_thread(guard(), both) as url:
+            assert client.get(f"{url}/v1/models").is_success
+    assert heads[0].startswith(asked)
 
 
 def test_an_unreachable_upstream_is_a_502(guard):

@@ -17,6 +17,7 @@ from guardrail_adapters.calls import WholeResponse, headers_for_new_body, header
 from guardrail_adapters.calls.streams import GuardedStream, HttpStream
 from guardrail_adapters.proxy._access import TOKEN_HEADER
 from guardrail_adapters.proxy._failures import Failure, verdict_headers
+from guardrail_adapters.proxy._transport import transport_to
 from guardrail_adapters.wire import Json, json_in
 
 Headers = Iterable[tuple[bytes, bytes]]
@@ -28,9 +29,7 @@ _FOR_ONE_HOP = frozenset(
 _OURS = (TOKEN_HEADER.encode(), b"x-guardrail-run-id", b"x-guardrail-verdict")
 _VERSIONED = re.compile(r"/v\d")
 # The SDKs wait ten minutes for a reply.
-_TIMEOUT = httpx.Timeout(600, connect=10)
-# The pool's work for each request grows with the square of its idle connections.
-_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=16)
+_WAITS = {"timeout": httpx.Timeout(600, connect=10).as_dict()}
 
 
 class Upstream:
@@ -47,7 +46,7 @@ class Upstream:
             )
         self.url = url.rstrip("/")
         self._has_version = bool(_VERSIONED.search(parts.path))
-        self._client = httpx.AsyncClient(timeout=_TIMEOUT, limits=_LIMITS)
+        self._transport = transport_to(httpx.URL(url))
 
     def address_of(self, path: str, query: str) -> str:
         """A base URL may end in /v1 on the client's side, on the upstream's, or on both."""
@@ -57,12 +56,11 @@ class Upstream:
 
     async def send(self, method: str, url: str, headers: Headers, body: bytes) -> httpx.Response:
         kept = [each for each in passed_on(headers) if each[0] != b"content-length"]
-        # Made without the client, which would add the cookies that other callers were sent.
-        request = httpx.Request(method, url, headers=kept, content=body)
-        return await self._client.send(request, stream=True)
+        request = httpx.Request(method, url, headers=kept, content=body, extensions=_WAITS)
+        return await self._transport.handle_async_request(request)
 
     async def close(self) -> None:
-        await self._client.aclose()
+        await self._transport.aclose()
 
 
 def passed_on(headers: Headers) -> list[tuple[bytes, bytes]]:
