@@ -45,12 +45,14 @@ def against_instructor():
         text: str
 
     create = instructor.from_openai(OpenAI(), mode=instructor.Mode.JSON).chat.completions.create
-    seconds = added(
-        OpenAI(),
-        "prose",
-        lambda: create(model="json", messages=[dict(QUESTION[0])], response_model=Answer),
-    )
-    show("added to a call with no Rust", *seconds, against="instructor", at_most=1)
+
+    def unchecked():
+        return create(model="json", messages=[dict(QUESTION[0])], response_model=Answer)
+
+    for model, work in (("rust", "clean code"), ("prose", "no code")):
+        seconds = added(OpenAI(), model, unchecked)
+        against = "what instructor adds with no check"
+        show(f"added to a call with {work}, audit on", *seconds, against=against, at_most=1)
 
 
 def against_pydantic_ai():

@@ -1,8 +1,11 @@
 """Times rivals in turn within one run, so that a ratio holds when the machine's speed drifts."""
 
+import random
 import statistics
 import time
 from collections.abc import Callable
+
+HEADING = "| work | Guardrail | baseline | ratio | target |\n|---|---|---|---|---|"
 
 
 def paired(
@@ -10,8 +13,10 @@ def paired(
 ) -> list[float]:
     """The median seconds of each job, after one round of warming up."""
     samples: list[list[float]] = [[] for _ in jobs]
+    turns, chance = list(zip(jobs, samples, strict=True)), random.Random(0)
     for _ in range(rounds + 1):
-        for job, seconds in zip(jobs, samples, strict=True):
+        # In a fixed order, the collector's pauses can fall on the same job in every round.
+        for job, seconds in chance.sample(turns, len(turns)):
             start = clock()
             job()
             seconds.append(clock() - start)
@@ -27,13 +32,11 @@ def show(
     at_most: float | None = None,
     unit: str = "s",
 ) -> None:
-    """Prints a figure beside its baseline, and whether their ratio meets the target."""
+    """Prints a table's row: a figure, its baseline, and whether their ratio meets the target."""
     ratio = ours / baseline
-    verdict = ""
-    if at_most is not None:
-        verdict = f" (target {at_most:.3g}: {'met' if ratio <= at_most else 'MISSED'})"
-    figures = f"{_amount(ours, unit)}; {against}: {_amount(baseline, unit)}"
-    print(f"{work}: {figures}; ratio {ratio:.3g}{verdict}", flush=True)
+    target = "" if at_most is None else f"{at_most:.3g}{'' if ratio <= at_most else ', **missed**'}"
+    cells = (work, _amount(ours, unit), f"{against}, {_amount(baseline, unit)}", f"{ratio:.3g}")
+    print(f"| {' | '.join(cells)} | {target} |", flush=True)
 
 
 def _amount(value: float, unit: str) -> str:

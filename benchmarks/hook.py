@@ -61,28 +61,27 @@ def main() -> None:
             change = {"old_string": "use std::", "new_string": f"{line}\nuse std::"}
             return _hook(folder, "Edit", file_path=str(file), **change)
 
-        listing = _hook(folder, "Bash", command="ls -la")
         known = edit("use regex::Regex;")
         # A hook that failed would be quick too.
-        assert (listing(), known()) == ("", "")
+        assert known() == ""
         assert "deny" in edit("use thread::spawn;")()
 
         bare = _process(folder, [sys.executable, "-c", "pass"])
         floor = _process(folder, [sys.executable, "-c", _FLOOR, str(file)])
         (everything := folder / "all/app").mkdir(parents=True)
         (everything / "guardrail.toml").write_text('languages = "all"')
-        quick = {
-            "with no code": listing,
-            "with no code, and every language on": _hook(folder / "all", "Bash", command="ls -la"),
-            "in a language that is off": _hook(folder, "Bash", command="npm install zod"),
-        }
-        *calls, start = paired(*quick.values(), bare, rounds=61)
-        for work, seconds in zip(quick, calls, strict=True):
-            show(f"a hook call {work}", seconds, start, against="a bare Python start", at_most=3)
+        no_code = _hook(folder / "all", "Bash", command="ls -la")
+        assert no_code() == ""
         show(
-            f"a hook call that checks and logs an edit of {_SOURCE.count(chr(10))} lines",
+            f"a hook call on an edit to {_SOURCE.count(chr(10))} lines, audit on",
             *paired(known, floor, rounds=31),
-            against="one pydantic model and a tree-sitter parse",
+            against="one pydantic model and a parse",
+            at_most=1.1,
+        )
+        show(
+            "a hook call with no code, all languages on",
+            *paired(no_code, bare, rounds=101),
+            against="a bare Python start",
             at_most=2,
         )
 

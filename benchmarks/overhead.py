@@ -1,5 +1,7 @@
 """What the guard adds to a call and to start-up, beside the retry libraries.
 
+    python -m benchmarks.overhead [instructor] [pydantic-ai] [guardrails-ai]
+
 Each peer is installed in an environment of its own, and timed there in turn with the guard.
 """
 
@@ -7,6 +9,7 @@ import itertools
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -77,14 +80,13 @@ def reply_to(request):
 def start_up(python, run):
     ours = "from guardrail import Guard; Guard(); import sys; assert 'litellm' not in sys.modules"
     programs = (ours, "import instructor; instructor.from_openai")
-    seconds = paired(*(partial(run, [python, "-c", program]) for program in programs), rounds=9)
-    show("start-up, LiteLLM not loaded", *seconds, against="instructor", at_most=0.5)
+    seconds = paired(*(partial(run, [python, "-c", program]) for program in programs), rounds=5)
+    show("importing and making a `Guard`", *seconds, against="importing instructor", at_most=0.5)
 
 
 def main():
-    pythons = {
-        name: python_env(f"peer-{name}", ".", package) / "python" for name, package in PEERS.items()
-    }
+    chosen = sys.argv[1:] or ["instructor"]
+    pythons = {name: python_env(f"peer-{name}", ".", PEERS[name]) / "python" for name in chosen}
     with tempfile.TemporaryDirectory() as home, ScriptedModel(always=reply_to) as model:
         # Guardrails AI sends telemetry unless this file forbids it.
         Path(home, ".guardrailsrc").write_text("enable_metrics=false\n")
@@ -100,7 +102,8 @@ def main():
         run = partial(subprocess.run, env=environment, check=True)
         for name, python in pythons.items():
             run([python, "-m", "benchmarks._peers", name])
-        start_up(pythons["instructor"], run)
+        if "instructor" in pythons:
+            start_up(pythons["instructor"], run)
 
 
 if __name__ == "__main__":

@@ -20,8 +20,7 @@ numbers = itertools.count()
 def reply_to(request):
     name = request["messages"][0]["content"]
     code = f"```rust\nuse serde::Serialize;\nfn {name}() -> u32 {{ {next(numbers)} }}\n```"
-    text = f"Nothing to add to {name}." if request["model"] == "prose" else code
-    return Say(text, delay=MODEL_SECONDS if request["model"] == "slow" else 0)
+    return Say(code, delay=MODEL_SECONDS if request["model"] == "slow" else 0)
 
 
 def ask(client, url, model, name="task"):
@@ -52,12 +51,12 @@ def main():
         httpx.Client(limits=no_pool, timeout=120) as many,
     ):
         urls = proxy.url, model.url
-        for kind, work in (("prose", "no Rust"), ("rust", "clean Rust")):
-            seconds = paired(*(partial(ask, one, url, kind) for url in urls), rounds=300)
-            show(f"a call with {work} through the proxy, audit on", *seconds, against="direct")
-        seconds = paired(*(partial(all_at_once, many, url) for url in urls), rounds=3)
-        work = f"{CONVERSATIONS} calls at once to a model that takes {MODEL_SECONDS:g} s"
-        show(work, *seconds, against="direct")
+        seconds = paired(*(partial(ask, one, url, "rust") for url in urls), rounds=500)
+        work = "one call with clean code through the proxy, audit on"
+        show(work, *seconds, against="direct", at_most=3)
+        seconds = paired(*(partial(all_at_once, many, url) for url in urls), rounds=5)
+        work = f"{CONVERSATIONS} such calls at once, to a model that takes {MODEL_SECONDS:g} s"
+        show(work, *seconds, against="direct", at_most=1.15)
 
 
 if __name__ == "__main__":

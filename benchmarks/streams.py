@@ -1,4 +1,7 @@
-"""What guarding a stream costs, how that grows, and the tokens that the early stop saves."""
+"""What guarding a stream costs, how that grows, and the tokens that the early stop saves.
+
+python -m benchmarks.streams [cost] [growth] [early-stop]
+"""
 
 import json
 import os
@@ -15,7 +18,7 @@ from openai import OpenAI
 
 from benchmarks._timing import paired, show
 from guardrail import Blocked, Guard, UnverifiedWarning, report_of
-from guardrail_adapters.testing import ScriptedModel
+from guardrail_adapters.testing import Say, ScriptedModel
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 ASKED = [{"role": "user", "content": "Some Rust, please."}]
@@ -63,15 +66,23 @@ def growth(guard, mode):
 
 
 def cost(guard):
-    with ScriptedModel(always=lambda request: reply_of(1_000)) as model:
-        client = OpenAI(base_url=model.openai_url, api_key="none")
+    """The reader's processor time, which leaves out the waits between chunks."""
 
-        def read(through):
-            return list(through.chat.completions.create(model="m", messages=ASKED, stream=True))
+    def reply_to(request):
+        return Say(reply_of(1_000), delay=1e-4 if request["model"] == "trickle" else 0)
 
-        jobs = partial(read, guard().wrap(client)), partial(read, client)
-        seconds = paired(*jobs, rounds=11, clock=time.thread_time)
-    show("reading 1,000 chunks with OpenAI's SDK, guarded", *seconds, against="bare")
+    with ScriptedModel(always=reply_to) as model:
+        bare = OpenAI(base_url=model.openai_url, api_key="none")
+        guarded = guard().wrap(bare)
+
+        def read(client, pace):
+            return list(client.chat.completions.create(model=pace, messages=ASKED, stream=True))
+
+        for pace, how in (("burst", "all at once"), ("trickle", "one by one")):
+            jobs = partial(read, guarded, pace), partial(read, bare, pace)
+            seconds = paired(*jobs, rounds=21, clock=time.thread_time)
+            work = f"reading a stream of 1,000 chunks that come {how}"
+            show(work, *seconds, against="unguarded", at_most=1.4)
 
 
 def early_stop(home):
@@ -104,7 +115,7 @@ def early_stop(home):
 
 def main():
     warnings.simplefilter("ignore", UnverifiedWarning)
-    chosen = sys.argv[1:] or ("growth", "cost", "early-stop")
+    chosen = sys.argv[1:] or ["cost"]
     with tempfile.TemporaryDirectory() as home:
         guard = partial(Guard, home=home, offline=True, gates=[])
         for mode in ("buffer", "live") if "growth" in chosen else ():
