@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _FINISHES: dict[str, Finish] = {"length": "cut_off", "content_filter": "refusal"}
 _MILLION = 1_000_000
 _CHARACTERS_A_TOKEN = 4
-_FOR_LOADING = ("smaller", "larger", "device")
+_FOR_LOADING = ("smaller", "larger", "device", "precision")
 _OF_THE_DECODER = ("steps_back", "discarded_tokens", "check_seconds")
 _loading = threading.Lock()
 

@@ -73,7 +73,10 @@ class Batcher:
             while len(jobs) < _MOST_AT_ONCE and not self._arrivals.empty():
                 jobs.append(self._arrivals.get())
                 jobs[-1].resume(None)
-            if jobs := [job for job in jobs if not job.is_over]:
+            for job in [job for job in jobs if job.is_over]:
+                job.writing.close()
+                jobs.remove(job)
+            if jobs:
                 _serve(*_most_due(jobs))
 
 

@@ -1,6 +1,5 @@
 """The loop that writes one reply, and which model each strategy asks for what."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from math import inf
 from random import Random
@@ -11,10 +10,11 @@ from torch import Tensor
 from guardrail import GuardrailError
 from guardrail.edge import Strategy
 from guardrail_adapters.local import _logits
+from guardrail_adapters.local._attention import Cache
 from guardrail_adapters.local._batcher import Asking, Writing
 from guardrail_adapters.local._constrained import reviewer
 from guardrail_adapters.local._draft import Draft
-from guardrail_adapters.local._network import Cache, Network, Prediction
+from guardrail_adapters.local._network import Network, Prediction
 from guardrail_adapters.local._parameters import Parameters
 
 
@@ -29,7 +29,7 @@ class Decoder:
     ) -> None:
         """`second` is the smaller or the larger model, for a strategy that has one."""
         self._network, self._second, self._prompt, self._draft = network, second, prompt, draft
-        self._caches: dict[Network, Cache] = defaultdict(Cache)
+        self._caches: dict[Network, Cache] = {}
         self._early_layers = [each for each in _logits.EARLY_LAYERS if each < network.depth]
         self._nudged_from: int | None = None
         self._review: Callable[[Draft], int] = lambda draft: len(draft.text)
@@ -51,6 +51,14 @@ class Decoder:
                 raise GuardrailError(f'decoding="{name}" cannot be applied to `{network.name}`')
 
     def write(self, asked: Parameters) -> Writing:
+        self._caches = {each: each.open() for each in {self._network, self._second}}
+        try:
+            yield from self._write(asked)
+        finally:
+            for network, cache in self._caches.items():
+                network.close(cache)
+
+    def _write(self, asked: Parameters) -> Writing:
         draft, random, sent = self._draft, Random(asked.seed), 0
         while not draft.finish:
             scores = yield from self._scores()
@@ -74,6 +82,8 @@ class Decoder:
 
     def _contrastive(self) -> Asking[Tensor]:
         expert = yield from self._plain()
+        if (only := _logits.foregone(expert, _logits.CONTRASTIVE_PLAUSIBILITY)) is not None:
+            return only
         amateur = yield from self._predict(self._second)
         return _logits.contrast(expert, amateur.logits)
 
@@ -88,6 +98,8 @@ class Decoder:
         return prediction.logits
 
     def _against_early_layers(self, prediction: Prediction) -> Asking[Tensor]:
+        if (only := _logits.foregone(prediction.logits, _logits.DOLA_PLAUSIBILITY)) is not None:
+            return only
         early = yield from self._network.early_logits(prediction)
         return _logits.dola(prediction.logits, early, self._prompt + self._draft.tokens)
 

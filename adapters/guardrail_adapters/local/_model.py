@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from guardrail import GuardrailError
 from guardrail.edge import Strategy
@@ -37,10 +37,14 @@ class LocalModel:
         smaller: _Name | None = None,
         larger: _Name | None = None,
         device: str | None = None,
+        precision: Literal["full", "int8"] = "full",
     ) -> None:
-        self._network = _load(name, device)
+        if precision not in ("full", "int8"):
+            raise GuardrailError(f'precision is "full" or "int8", not {precision!r}')
+        load = partial(_load, device=device, in_int8=precision == "int8")
+        self._network = load(name)
         seconds = {"smaller": smaller, "larger": larger}
-        self._seconds = {role: _load(each, device) for role, each in seconds.items() if each}
+        self._seconds = {role: load(each) for role, each in seconds.items() if each}
         for second in self._seconds.values():
             if second.tokenizer.get_vocab() != self._network.tokenizer.get_vocab():
                 raise GuardrailError(
@@ -106,14 +110,14 @@ class LocalModel:
         return list(tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
 
-def _load(name: _Name, device: str | None) -> "Network":
+def _load(name: _Name, device: str | None, in_int8: bool) -> "Network":
     try:
         from guardrail_adapters.local._network import Network
     except ModuleNotFoundError as error:
         raise GuardrailError(
             f"a local model needs {error.name}: pip install 'crate-guardrail[local]'"
         ) from error
-    return Network(os.fspath(name), device)
+    return Network(os.fspath(name), device, in_int8)
 
 
 def _chunks(head: Json, pieces: Iterator[str], draft: Draft, prompt_tokens: int) -> Iterator[Json]:

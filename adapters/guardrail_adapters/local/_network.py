@@ -4,56 +4,26 @@ Their new tokens are packed into one row, with no padding. Only attention tells 
 apart, and there each has a cache of its own, so one can join, leave or step back at any time.
 """
 
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
-from transformers import AttentionInterface, AutoModelForCausalLM, AutoTokenizer
 
-from guardrail import GuardrailError
+from guardrail_adapters.local._attention import Cache
 from guardrail_adapters.local._batcher import Asking, Operation
+from guardrail_adapters.local._loading import load_model, load_tokenizer
 
-_ATTENTION = "guardrail_packed"
-_TOKENS_A_PASS = 1024
-_SPARE_POSITIONS = 128
-
-
-@dataclass
-class Cache:
-    """The keys and values of one sequence, for each layer."""
-
-    tokens: list[int] = field(default_factory=list)
-    layers: dict[object, Tensor] = field(default_factory=dict)
-
-    def crop_for(self, tokens: list[int]) -> None:
-        """Keeps what starts `tokens`, short of the last one, whose logits are wanted."""
-        size = min(len(self.tokens), len(tokens) - 1)
-        while self.tokens[:size] != tokens[:size]:
-            size -= 1
-        del self.tokens[size:]
-
-    def extended(self, layer: object, new: Tensor) -> Tensor:
-        """Both `new` and the result are shaped (key or value, 1, head, position, channel)."""
-        start = len(self.tokens)
-        end = start + new.shape[3]
-        held = self.layers.get(layer)
-        if held is None or held.shape[3] < end:
-            grown = new.new_empty(*new.shape[:3], end + _SPARE_POSITIONS, new.shape[4])
-            if held is not None:
-                grown.narrow(3, 0, start).copy_(held.narrow(3, 0, start))
-            held = self.layers[layer] = grown
-        held.narrow(3, start, end - start).copy_(new)
-        return held.narrow(3, 0, end)
+_TOKENS_A_PASS = 512
+_CLOSED_CACHES_KEPT = 8
 
 
 @dataclass(frozen=True)
 class _Reading:
     cache: Cache
-    new: list[int]
+    tokens: list[int]
     layers: Sequence[int]
 
 
@@ -65,40 +35,40 @@ class Prediction:
 
 
 class Network:
-    def __init__(self, name: str, device: str | None) -> None:
+    def __init__(self, name: str, device: str | None, in_int8: bool) -> None:
         self.name = name
-        self._device = torch.device(device or torch.accelerator.current_accelerator(True) or "cpu")
-        try:
-            self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            model = AutoModelForCausalLM.from_pretrained(
-                name,
-                trust_remote_code=False,
-                use_safetensors=True,
-                attn_implementation=_ATTENTION,
-                # Most CPUs have no 16-bit arithmetic, and batch several times slower in it.
-                dtype=torch.float32 if self._device.type == "cpu" else "auto",
-            )
-        except (OSError, ValueError) as error:
-            raise GuardrailError(f"cannot load the model `{name}`: {error}") from error
-        self._model = model.to(self._device)
-        config = model.config.get_text_config()
+        self.tokenizer = load_tokenizer(name)
+        self._model = model = load_model(name, device, in_int8)
+        self._device, self._vocabulary = model.device, len(self.tokenizer)
+        self._cache_dtype = torch.bfloat16 if in_int8 else model.dtype
+        self._open: list[Cache] = []
+        self._closed: deque[Cache] = deque(maxlen=_CLOSED_CACHES_KEPT)
+        config = model.config
         self.context: int = config.max_position_embeddings
         self.depth: int = config.num_hidden_layers
         ends = model.generation_config.eos_token_id
-        self.end_tokens = {*(ends if isinstance(ends, list) else [ends])} - {None}
-        self.end_tokens.add(self.tokenizer.eos_token_id)
-        self._head = model.get_output_embeddings()
-        self._forward = Operation(self._read_all, model.num_parameters())
-        self._exit = Operation(self._exit_all, self._head.weight.numel())
+        ends = ends if isinstance(ends, list) else [ends]
+        self.end_tokens = {*ends, self.tokenizer.eos_token_id} - {None}
+        head = config.vocab_size * config.hidden_size
+        layer = 4 * config.intermediate_size * config.hidden_size
+        self._forward = Operation(self._read_all, head + self.depth * layer)
+        self._exit = Operation(self._exit_all, head)
+
+    def open(self) -> Cache:
+        self._open.append(Cache(self._cache_dtype))
+        return self._open[-1]
+
+    def close(self, cache: Cache) -> None:
+        """The latest are kept, since a re-prompt starts with the conversation so far."""
+        self._open.remove(cache)
+        self._closed.append(cache)
 
     def predict(
         self, cache: Cache, tokens: list[int], layers: Sequence[int] = ()
     ) -> Asking[Prediction]:
-        """What follows `tokens`. Only those that the cache lacks are read."""
-        cache.crop_for(tokens)
+        """What follows `tokens`. Only those that no cache holds are read."""
         while True:
-            new = tokens[len(cache.tokens) :][:_TOKENS_A_PASS]
-            prediction: Prediction = yield self._forward, _Reading(cache, new, layers)
+            prediction: Prediction = yield self._forward, _Reading(cache, tokens, layers)
             if len(cache.tokens) == len(tokens):
                 return prediction
 
@@ -106,73 +76,47 @@ class Network:
         """What the output head makes of each of a prediction's early layers."""
         return (yield self._exit, prediction.hidden)
 
+    @torch.inference_mode()  # type: ignore[untyped-decorator]
     def _read_all(self, readings: Sequence[_Reading]) -> list[Prediction]:
-        ends = accumulate(len(each.new) for each in readings)
-        lasts = [end - 1 for end in ends if end <= _TOKENS_A_PASS]
-        readings = readings[: len(lasts)]
-        tokens = [token for each in readings for token in each.new]
-        positions = [len(each.cache.tokens) + n for each in readings for n in range(len(each.new))]
-        with torch.inference_mode():
-            output = self._model(
-                input_ids=torch.tensor([tokens], device=self._device),
-                position_ids=torch.tensor([positions], device=self._device),
-                logits_to_keep=torch.tensor(lasts, device=self._device),
-                output_hidden_states=any(each.layers for each in readings),
-                use_cache=False,
-                readings=readings,
-            )
-        predictions = []
-        for each, last, logits in zip(readings, lasts, self._scores(output.logits[0]), strict=True):
-            each.cache.tokens += each.new
+        room, news = _TOKENS_A_PASS, []
+        for each in readings:
+            if room:
+                news.append(self._unread(each)[:room])
+                room -= len(news[-1])
+        served = list(zip(readings, news, strict=False))
+        lasts = [end - 1 for end in accumulate(map(len, news))]
+        positions = [len(each.cache.tokens) + at for each, new in served for at in range(len(new))]
+        output = self._model(
+            input_ids=self._tensor([token for new in news for token in new])[None],
+            position_ids=self._tensor(positions)[None],
+            logits_to_keep=self._tensor(lasts),
+            output_hidden_states=any(each.layers for each, _ in served),
+            use_cache=False,
+            caches=[each.cache for each, _ in served],
+            sizes=list(map(len, news)),
+        )
+        predictions, scores = [], self._scores(output.logits[0])
+        for (each, new), last, logits in zip(served, lasts, scores, strict=True):
+            each.cache.tokens += new
             states = [output.hidden_states[layer][0, last] for layer in each.layers]
             predictions.append(Prediction(logits, torch.stack(states) if states else None))
         return predictions
 
+    def _unread(self, reading: _Reading) -> list[int]:
+        """Steps the cache back to where the tokens leave it. A new one copies the best start."""
+        cache, tokens = reading.cache, reading.tokens
+        sources = [cache] if cache.tokens else [cache, *self._open, *self._closed]
+        source = max(sources, key=lambda each: each.shared_with(tokens))
+        cache.start_from(source, source.shared_with(tokens))
+        return tokens[len(cache.tokens) :]
+
+    @torch.inference_mode()  # type: ignore[untyped-decorator]
     def _exit_all(self, states: Sequence[Tensor]) -> list[Tensor]:
-        with torch.inference_mode():
-            return list(self._scores(self._head(torch.stack(list(states)))))
+        return list(self._scores(self._model.lm_head(torch.stack(list(states)))))
+
+    def _tensor(self, numbers: list[int]) -> Tensor:
+        return torch.tensor(numbers, device=self._device)
 
     def _scores(self, logits: Tensor) -> Tensor:
         # Models that share a tokenizer may pad their output heads to different sizes.
-        return logits[..., : len(self.tokenizer)].float().cpu()
-
-
-def _attend(
-    layer: object,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    _mask: None,
-    *,
-    readings: Sequence[_Reading],
-    scaling: float | None = None,
-    sliding_window: int | None = None,
-    **_: Any,
-) -> tuple[Tensor, None]:
-    sizes = [len(each.new) for each in readings]
-    parts = zip(
-        readings, query.split(sizes, 2), torch.stack([key, value]).split(sizes, 3), strict=True
-    )
-    outputs = [
-        _attention(queries, *each.cache.extended(layer, new), scaling, sliding_window)
-        for each, queries, new in parts
-    ]
-    return torch.cat(outputs, 2).transpose(1, 2), None
-
-
-def _attention(
-    query: Tensor, key: Tensor, value: Tensor, scale: float | None, window: int | None
-) -> Tensor:
-    """Causal attention, where the queries are the last positions of the keys."""
-    new, seen = query.shape[2], key.shape[2]
-    if new == 1 and seen <= (window or seen):
-        # Heads that share their keys go in as rows, so that the keys are read once.
-        rows = query.reshape(1, key.shape[1], -1, query.shape[3])
-        return scaled_dot_product_attention(rows, key, value, scale=scale).reshape(query.shape)
-    mask = torch.ones(new, seen, dtype=torch.bool, device=query.device).tril(seen - new)
-    if window:
-        mask = mask.triu(seen - new - window + 1)
-    return scaled_dot_product_attention(query, key, value, mask, scale=scale, enable_gqa=True)
-
-
-AttentionInterface.register(_ATTENTION, _attend)
+        return logits[..., : self._vocabulary].float().cpu()
