@@ -3,8 +3,9 @@
     python -m benchmarks.verdicts BEFORE.jsonl [--gates]            # on the old code
     python -m benchmarks.verdicts AFTER.jsonl [--gates] --against BEFORE.jsonl
 
-The corpus is the public replies and the project's own cases. With `--gates`, it is the replies
-that need no crate, and cargo runs. Only the public interface is used, so any release can be asked.
+The corpus is the public Rust replies and the project's own cases. With `--gates`, it is the replies
+that need no crate, and cargo runs. With `--all-languages`, every language is on and has its public
+replies added. Without that, only the public interface is used, so any release can be asked.
 """
 
 import argparse
@@ -73,6 +74,22 @@ def record(*, gates: bool) -> Iterator[dict[str, Any]]:
                 yield {"id": name, **_summary(whole.check(reply, prompt=prompt))}
 
 
+def record_all_languages() -> Iterator[dict[str, Any]]:
+    from benchmarks._replies import closed_guard, public_replies
+    from guardrail.languages import DEFAULT, SIGNS
+
+    others = [
+        (f"{language}/{row['id']}", row["prompt"], row["reply"])
+        for language in SIGNS
+        if language != DEFAULT
+        for row in public_replies(language)
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        guard = closed_guard(SIGNS, Path(folder))
+        for name, prompt, reply in (*corpus(), *others):
+            yield {"id": name, **_summary(guard.check(reply, prompt=prompt))}
+
+
 def _compare(before: list[dict[str, Any]], after: list[dict[str, Any]]) -> None:
     old = {row["id"]: row for row in before}
     changed = [row for row in after if row != old.get(row["id"], row)]
@@ -90,10 +107,12 @@ def _compare(before: list[dict[str, Any]], after: list[dict[str, Any]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("record", type=Path)
-    parser.add_argument("--gates", action="store_true")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--gates", action="store_true")
+    kind.add_argument("--all-languages", action="store_true")
     parser.add_argument("--against", type=Path)
     options = parser.parse_args()
-    rows = list(record(gates=options.gates))
+    rows = list(record_all_languages() if options.all_languages else record(gates=options.gates))
     options.record.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     if options.against:
         _compare(_rows(options.against), rows)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from guardrail.languages import SIGNS
 from guardrail.replies._carriers import without_entities
-from guardrail.replies._languages import Languages, any_of
+from guardrail.replies._languages import Languages
+from guardrail.replies._search import any_of
 
 _BACKTICKS = re.compile(r"(````*+)([^\n]*+)")
 _ANY_MARK = re.compile(r"(````*+|~~~~*+)([^\n]*+)")

@@ -12,8 +12,9 @@ from guardrail.languages import SIGNS
 from guardrail.replies._blocks import Block
 from guardrail.replies._carriers import unescaped
 from guardrail.replies._installs import installs_in, sentence_at, withdraws
-from guardrail.replies._languages import Patterns, holds_any
+from guardrail.replies._languages import Patterns
 from guardrail.replies._place import Place
+from guardrail.replies._search import holds_any
 from guardrail.replies._wrapped import Unwrapping
 
 _MAY_CARRY = ('"', " '", "('", "['", "='", "</", "<<", "<![", ": |", "\n> ", "= `", "(`", ": `")

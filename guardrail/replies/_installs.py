@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from guardrail.files import table_rows
 from guardrail.languages import language_named
-from guardrail.replies._languages import Languages, holds_any
+from guardrail.replies._languages import Languages
+from guardrail.replies._search import holds_any
 from guardrail.replies._shell_programs import TALKERS
 
 _WORD = re.compile(

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Literal
 
 from guardrail._reply import Reply
 from guardrail.languages import DEFAULT, SIGNS, Signs, language_named
+from guardrail.replies._search import any_of, fewest, finder, holds_any, lines_with
 
 if TYPE_CHECKING:
     from guardrail.languages._language import Reader
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 Kind = Literal["source", "manifest"]
 
 _KINDS: tuple[Kind, ...] = ("source", "manifest")
+_OPENINGS = ("```", "~~~", "</", "<pre", "\\u00", "+++ ", "*** ", " SEARCH")
 _LONGEST_NAME = 256
 _PATH = r"(?<![\w./\\-])[\w./\\-]{0,200}"
 
@@ -31,9 +33,9 @@ def language_of(path: str, languages: Sequence[str] = (DEFAULT,)) -> str | None:
 
 def other_languages(reply: Reply, languages: Sequence[str] = (DEFAULT,)) -> tuple[str, ...]:
     """The languages that are off, and of which the reply has a fence, a file or an install."""
-    off = [_patterns_of(name) for name in SIGNS if name not in languages]
-    texts = [reply.text, *(call.arguments for call in reply.tool_calls)] if off else []
-    return tuple(each.name for each in off if any(map(each.is_held_by, texts)))
+    if not (off := [name for name in SIGNS if name not in languages]):
+        return ()
+    return languages_on(*off).held_by([reply.text, *(part.arguments for part in reply.parts)])
 
 
 class Patterns:
@@ -42,14 +44,17 @@ class Patterns:
     def __init__(self, signs: Signs) -> None:
         self.signs = signs
         self.name = signs.name
-        self.hints = signs.source_hints + signs.manifest_hints
+        self.hints = fewest(signs.source_hints + signs.manifest_hints)
         self.carried_hints = (signs.carried_hints or signs.source_hints) + signs.manifest_hints
-        self._topics = (f"```{signs.name}", signs.title, *signs.installers)
-        self._topics += (*map(str.title, signs.installers), f" {signs.name} ")
+        self.installers = fewest(signs.installers)
+        self._topics = (f"```{signs.name}", signs.title, *self.installers)
+        self._topics += (*map(str.title, self.installers), f" {signs.name} ")
         self._stems = {
-            "source": signs.suffixes,
-            "manifest": tuple(max(each.split("*"), key=len) for each in signs.manifests),
+            "source": fewest(signs.suffixes),
+            "manifest": fewest(max(each.split("*"), key=len) for each in signs.manifests),
         }
+        self.stems = self._stems["source"] + self._stems["manifest"]
+        """The name of each of its files has one of these, in some case."""
         self._manifests = any_of(signs.manifests).replace(r"\*", r"[\w.-]{0,40}")
 
     @cached_property
@@ -64,10 +69,6 @@ class Patterns:
 
     def may_name(self, text: str, kind: Kind) -> bool:
         return holds_any(text if kind == "source" else text.lower(), self._stems[kind])
-
-    def may_be_touched_by(self, script: str) -> bool:
-        words = (*self.signs.installers, *self._stems["source"], *self._stems["manifest"])
-        return holds_any(script, words + self.carried_hints)
 
     def is_topic_of(self, text: str) -> bool:
         """Whether a reply speaks of the language, which makes a guess at its code safer."""
@@ -86,7 +87,7 @@ class Patterns:
     def is_held_by(self, text: str) -> bool:
         if ("```" in text or "~~~" in text) and self._fence.search(text):
             return True
-        if holds_any(text, self.signs.installers) and self.install.search(text):
+        if holds_any(text, self.installers) and self.install.search(text):
             return True
         return any(self.may_name(text, kind) and self.files_in(text, kind) for kind in _KINDS)
 
@@ -146,22 +147,13 @@ class Languages:
         self.first = self.all[0]
         self.installers = tuple(name for each in self.all for name in each.signs.installers)
         self.formatters = tuple(name for each in self.all for name in each.signs.formatters)
-        self.hints = (*(hint for each in self.all for hint in each.hints), *self.installers)
-        self.carried_hints = (
-            *(hint for each in self.all for hint in each.carried_hints),
-            *(*self.installers, "\\u00"),
-        )
-        self._openings = (
-            *self.hints,
-            "```",
-            "~~~",
-            "</",
-            "<pre",
-            "\\u00",
-            "+++ ",
-            "*** ",
-            " SEARCH",
-        )
+        self.installer_hints = fewest(self.installers)
+        self.hints = fewest((*(hint for each in self.all for hint in each.hints), *self.installers))
+        carried = [*(hint for each in self.all for hint in each.carried_hints), *self.installers]
+        self.carried_hints = fewest((*carried, "\\u00"))
+        self.script_hints = fewest((*carried, *(stem for each in self.all for stem in each.stems)))
+        """A script with none of these, in lower case, installs nothing and writes no code."""
+        self._openings = (*self.hints, *_OPENINGS)
         self.installs = "|".join(each.signs.installs for each in self.all)
         self.creates = "|".join(each.signs.creates for each in self.all if each.signs.creates)
         self.commands = "|".join(filter(None, (self.installs, self.creates)))
@@ -173,6 +165,14 @@ class Languages:
         if holds_any(text, self._openings):
             return True
         return "=" in text and any(holds_any(beside, e.signs.manifest_hints) for e in self.all)
+
+    def held_by(self, texts: Sequence[str]) -> tuple[str, ...]:
+        """No sign is longer than a line, so only the few lines that may have one are read."""
+        lines = "\n".join([line for text in texts for line in lines_with(self._any_sign, text)])
+        return tuple(each.name for each in self.all if each.is_held_by(lines)) if lines else ()
+
+    def may_name_a_file(self, text: str) -> bool:
+        return self._any_file.search(text) is not None
 
     def command_after(self, text: str, position: int) -> re.Match[str] | None:
         """The first words of the next command that installs or creates a package."""
@@ -187,6 +187,16 @@ class Languages:
     def _command(self) -> re.Pattern[str]:
         # With nothing before the installer's name, the search is many times faster.
         return re.compile(rf"(?:{self.commands})(?![\w-])")
+
+    @cached_property
+    def _any_file(self) -> re.Pattern[str]:
+        return finder(stem for each in self.all for stem in each.stems)
+
+    @cached_property
+    def _any_sign(self) -> re.Pattern[str]:
+        words = finder([*self.installers, *(stem for each in self.all for stem in each.stems)])
+        label = f" ?(?i:{any_of(self._labels)})"
+        return re.compile(f"```{label}|~~~{label}|{words.pattern}")
 
     def of_label(self, label: str | None) -> Patterns | None:
         return self._labels.get(label or "")
@@ -218,18 +228,6 @@ def languages_on(*names: str) -> Languages:
 @cache
 def _patterns_of(name: str) -> Patterns:
     return Patterns(SIGNS[name])
-
-
-def any_of(words: Iterable[str]) -> str:
-    """A pattern for any of these words. With none, it matches nothing."""
-    return f"(?:{'|'.join(map(re.escape, sorted(words, reverse=True))) or '(?!)'})"
-
-
-def holds_any(text: str, words: Iterable[str]) -> bool:
-    for word in words:  # noqa: SIM110 - `any` takes twice as long, and this runs for every block.
-        if word in text:
-            return True
-    return False
 
 
 def _file_name(path: str) -> str:

@@ -10,9 +10,10 @@ from guardrail.replies._blocks import Block, added, blocks_in, split_at_html
 from guardrail.replies._edits import Draft, Passage
 from guardrail.replies._general import read_by_content, read_strings_of
 from guardrail.replies._installs import Install, installs_in
-from guardrail.replies._languages import Patterns, holds_any
+from guardrail.replies._languages import Patterns
 from guardrail.replies._patches import has_patch, has_tool_tags, read_patches, without_patches
 from guardrail.replies._place import Place
+from guardrail.replies._search import holds_any
 from guardrail.replies._shell import is_program, is_script, read_script
 from guardrail.replies._wrapped import Unwrapping
 

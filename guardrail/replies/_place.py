@@ -10,7 +10,8 @@ from guardrail.replies import _captions as captions
 from guardrail.replies._blocks import Block, added
 from guardrail.replies._edits import Draft, Passage
 from guardrail.replies._installs import Install
-from guardrail.replies._languages import Kind, Patterns, holds_any
+from guardrail.replies._languages import Kind, Patterns
+from guardrail.replies._search import holds_any
 from guardrail.replies._shell import read_script
 
 _PLAIN_WORDS = re.compile(r"[\w @.=+-]++")

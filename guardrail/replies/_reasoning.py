@@ -2,7 +2,7 @@
 
 import re
 
-from guardrail.replies._languages import any_of
+from guardrail.replies._search import any_of
 
 _CLOSERS = {
     **{f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought", "reasoning")},

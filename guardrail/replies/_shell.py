@@ -14,7 +14,8 @@ from guardrail.replies import _shell_programs as programs
 from guardrail.replies._diffs import read_diffs
 from guardrail.replies._edits import Draft, Passage
 from guardrail.replies._installs import before_english, is_english
-from guardrail.replies._languages import Patterns, any_of
+from guardrail.replies._languages import Patterns
+from guardrail.replies._search import any_of, holds_any
 from guardrail.replies._sed import read_sed
 from guardrail.replies._shell_syntax import Command, Expansion, Word, commands_in
 
@@ -69,7 +70,7 @@ def is_script(text: str) -> bool:
 
 def read_script(script: str, draft: Draft, line: int = 1) -> None:
     unquoted = script.translate(_QUOTING).lower()
-    if "\\x" in script or any(each.may_be_touched_by(unquoted) for each in draft.languages.all):
+    if "\\x" in script or holds_any(unquoted, draft.languages.script_hints):
         _Shell(draft, {}, depth=0).run(unix_lines(script), line)
 
 

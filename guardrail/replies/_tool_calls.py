@@ -18,7 +18,8 @@ from guardrail.files import unix_lines
 from guardrail.replies._blocks import Block
 from guardrail.replies._diffs import read_diffs, read_hunks, read_search_replace
 from guardrail.replies._edits import Draft, Passage
-from guardrail.replies._languages import Patterns, holds_any
+from guardrail.replies._languages import Patterns
+from guardrail.replies._search import holds_any
 from guardrail.replies._shell import is_program, read_script
 
 

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from functools import cache
 
 from guardrail.languages import DEFAULT
-from guardrail.replies._languages import any_of, languages_on
+from guardrail.replies._languages import languages_on
+from guardrail.replies._search import any_of
 
 _LONGEST_UNDECIDED = 200
 
