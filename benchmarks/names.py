@@ -1,21 +1,29 @@
 """What reading names costs beside a bare tree-sitter parse, and how the cost grows."""
 
-import json
 import os
 import resource
 import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
+from tree_sitter import Language, Parser
+
+from benchmarks._replies import SHARED, closed_guard, public_replies
 from benchmarks._timing import paired, show
 from guardrail import Guard
 from guardrail.edge import Engine, Reply, engine_of, subjects_at
-from guardrail.languages.rust._parser import parse
-from guardrail.languages.rust.names._inspect import inspect
+from guardrail.languages import DEFAULT, SIGNS, language_named
 
-SHARED = Path(__file__).parents[2] / "shared/data"
+GRAMMARS = {
+    "rust": ("tree_sitter_rust", "language"),
+    "python": ("tree_sitter_python", "language"),
+    "javascript": ("tree_sitter_typescript", "language_tsx"),
+    "ruby": ("tree_sitter_ruby", "language"),
+}
 MODULE = """\
 use std::collections::HashMap;
 use std::fmt;
@@ -58,6 +66,20 @@ anyhow = "1"
 serde = "1"
 serde_json = "1"
 """
+# Each has a size, and the piece that is repeated. NUMBER counts up, and NEXT is one more.
+SHAPES = {
+    "functions": (300, "fn fNUMBER() { use std::fmt; serde_json::to_string(&fmt::Error); }\n"),
+    "depth of modules": (90, "mod mNUMBER { use super::*; use serde::Serialize;\n"),
+    "chain of macros": (
+        100,
+        "macro_rules! mNUMBER { () => { mNEXT!(); serde_json::to_string(&1); } }\n",
+    ),
+    "ring of globs": (
+        100,
+        "mod mNUMBER { pub use crate::mNEXT::*; fn f() { serde_json::to_string(&1); } }\n",
+    ),
+    "names": (150, "use absent_NUMBER::Item;\n"),
+}
 
 
 def main() -> None:
@@ -65,79 +87,96 @@ def main() -> None:
         folder = Path(scratch)
         os.environ["GUARDRAIL_HOME"] = str(folder / "home")
         (folder / "crates.txt").write_text("anyhow\nserde\nserde_json\n")
-        engine = _engine(folder / "crates.txt")
-        _replies(engine, "written replies", [_reply(2, first=2 * n) for n in range(300)])
-        if SHARED.exists():
-            lines = (SHARED / "replies/replies.jsonl").read_text().splitlines()
-            replies = [json.loads(line)["reply"] for line in lines]
-            _replies(_engine(SHARED / "known-crates.tsv"), "real replies", replies)
+        engine = engine_of(Guard(inventory=folder / "crates.txt", gates=[], audit=False))
+        _replies("written Rust replies", [_reply(2, first=2 * n) for n in range(150)], engine)
+        for language in SIGNS if SHARED.exists() else ():
+            alone, every = (engine_of(closed_guard(on, folder)) for on in ([language], SIGNS))
+            replies = [row["reply"] for row in public_replies(language)]
+            _replies(f"public {SIGNS[language].title} replies", replies, alone, every)
         _large_project(engine, folder / "large")
         _growth(engine, folder)
 
 
-def _replies(engine: Engine, kind: str, replies: list[str]) -> None:
-    """Nothing is remembered by a reply's text, so each round reads them as if they were new."""
-    clean = [text for text in replies if not _read_reply(engine, text).findings]
-    subjects = [engine.subject_of(Reply(text)) for text in clean]
-    code = [each.text for one in subjects for each in one.artifacts if each.kind == "source"]
-    ours, finding, bare = paired(
-        lambda: all(_read_reply(engine, text) for text in clean),
-        lambda: all(engine.subject_of(Reply(text)) for text in clean),
-        lambda: all(parse(text) for text in code),
-        rounds=7,
+def _replies(kind: str, texts: list[str], engine: Engine, every: Engine | None = None) -> None:
+    """Finding the code counts as part of the names. Nothing is remembered by a reply's text."""
+    language = engine.settings.languages[0]
+    inspect, ask = language_named(language).inspect, engine.inventory_of(language).ask
+    judged = ((text, _judge(engine, text)) for text in texts)
+    clean = [text for text, each in judged if each.verdict == "passed" and each.has_code]
+    found = (each for text in clean for each in engine.subject_of(Reply(text)).artifacts)
+    code = [each.text.encode() for each in found if each.kind == "source"]
+    parser = _parser(language)
+    steps = {"names in": lambda text: inspect(engine.subject_of(Reply(text)), ask)}
+    if language == DEFAULT:
+        steps["only finding the code in"] = lambda text: engine.subject_of(Reply(text))
+        steps["the whole verdict on"] = partial(_judge, engine)
+    if every:
+        steps["with every language on, the verdict on"] = partial(_judge, every)
+    bare, *seconds = paired(
+        lambda: all(map(parser.parse, code)),
+        *(lambda step=step: all(map(step, clean)) for step in steps.values()),
+        rounds=3,
         clock=time.process_time,
     )
-    count = len(clean)
-    show(f"names in each of {count} {kind}", ours / count, bare / count, against="parse", at_most=5)
-    show("  of which finding the code", finding / count, bare / count, against="parse")
+    for step, ours in zip(steps, seconds, strict=True):
+        work, count = f"{step} each of {len(clean)} clean {kind}", len(clean)
+        target = 3 if (step, language) == ("names in", DEFAULT) else None
+        show(work, ours / count, bare / count, against="a bare parse", at_most=target)
 
 
 def _large_project(engine: Engine, folder: Path) -> None:
     texts = _write_project(folder, files=340, modules_in_each=10)
     lines = sum(text.count("\n") for text in texts)
+    parser, code = _parser("rust"), [text.encode() for text in texts]
     ours, bare = paired(
-        lambda: _read_project(engine, folder), lambda: all(map(parse, texts)), rounds=3
+        lambda: _read_project(engine, folder), lambda: all(map(parser.parse, code)), rounds=3
     )
     show(f"a project of {lines:,} lines", ours, bare, against="parse on one core", at_most=4)
     busy = _processor_seconds()
     start = time.perf_counter()
     _read_project(engine, folder)
     elapsed = time.perf_counter() - start
-    show("  processor time", _processor_seconds() - busy, elapsed, against="elapsed")
+    show("processor time for that project", _processor_seconds() - busy, elapsed, against="elapsed")
 
 
 def _growth(engine: Engine, folder: Path) -> None:
-    def reply(size: int) -> Callable[[], object]:
-        text = _reply(size)
-        return lambda: _read_reply(engine, text)
-
     def files(size: int) -> Callable[[], object]:
         _write_project(folder / str(size), files=size, modules_in_each=1)
         return lambda: _read_project(engine, folder / str(size))
 
-    def names(size: int) -> Callable[[], object]:
-        text = "".join(f"use absent_{number}::Item;\n" for number in range(size))
-        return lambda: _read_reply(engine, f"```rust\n{text}```")
-
-    for what, job, size in (("reply", reply, 60), ("files", files, 60), ("names", names, 150)):
-        small, large = job(size), job(10 * size)
-        more, less = paired(large, small, rounds=5, clock=time.process_time)
+    jobs = {
+        "reply": [partial(_judge, engine, _reply(size)) for size in (600, 60)],
+        "files": [files(600), files(60)],
+    }
+    for what, (size, piece) in SHAPES.items():
+        jobs[what] = [partial(_judge, engine, _repeated(piece, n)) for n in (10 * size, size)]
+    for what, (large, small) in jobs.items():
+        more, less = paired(large, small, rounds=3, clock=time.process_time)
         show(f"ten times the {what}, time", more, less, against="once", at_most=12)
         more, less = _peak_megabytes(large), _peak_megabytes(small)
         show(f"ten times the {what}, memory", more, less, against="once", at_most=12, unit="MB")
 
 
-def _engine(inventory: Path) -> Engine:
-    return engine_of(Guard(inventory=inventory, gates=[], audit=False))
+def _parser(language: str) -> Parser:
+    module, function = GRAMMARS[language]
+    return Parser(Language(getattr(import_module(module), function)()))
 
 
-def _read_reply(engine: Engine, text: str):
-    return inspect(engine.subject_of(Reply(text)), engine.inventory.ask)
+def _judge(engine: Engine, text: str):
+    return engine.judge(engine.subject_of(Reply(text)))
 
 
 def _read_project(engine: Engine, folder: Path) -> None:
     for subject in subjects_at([folder], None):
-        assert not inspect(subject, engine.inventory.ask).findings
+        assert engine.judge(subject).verdict == "passed"
+
+
+def _repeated(piece: str, size: int) -> str:
+    """The last piece leads back to the first, and whatever is left open is closed."""
+    code = "".join(
+        piece.replace("NUMBER", str(n)).replace("NEXT", str((n + 1) % size)) for n in range(size)
+    )
+    return f"```rust\n{code}{'}' * (code.count('{') - code.count('}'))}\n```"
 
 
 def _module(number: int) -> str:

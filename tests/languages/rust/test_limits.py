@@ -69,6 +69,23 @@ def test_depth_within_the_limits_loses_no_name(code):
     assert "zork" in rules(of_reply(fenced(code)))
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "mod near {}" + "mod m { use super::*; " * 900 + "fn f() { USES }" + "}" * 900,
+        "".join(f"macro_rules! m{n} {{ () => {{ m{n + 1}!(); }} }}" for n in range(900))
+        + "macro_rules! m900 { () => { use inner::*; } }"
+        + "mod inner { pub mod near {} } m0!(); fn f() { USES }",
+        "".join(f"mod m{n} {{ pub use crate::m{n + 1}::*; }}" for n in range(900))
+        + "mod m900 { pub use crate::m0::*; pub mod near {} }"
+        + "mod last { use crate::m1::*; fn f() { USES } }",
+    ],
+    ids=["modules", "a chain of macros", "a ring of globs"],
+)
+def test_a_name_is_followed_to_the_far_end(code):
+    assert rules(of_reply(fenced(code.replace("USES", "near::f(); zork::g()")))).keys() == {"zork"}
+
+
 @pytest.mark.parametrize("helper", [_parallel._HELPER, "raise SystemExit(1)"])
 def test_a_large_project_is_shared_out_and_survives_a_failing_helper(tmp_path, monkeypatch, helper):
     monkeypatch.setattr(_parallel, "_START_UP", 1)

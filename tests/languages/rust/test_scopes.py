@@ -11,7 +11,16 @@ from hypothesis import strategies as st
 
 from guardrail.edge import Artifact
 from guardrail.languages.rust._parser import parse
-from tests.languages.rust.judging import manifest, of_artifacts, of_paths, of_reply, statuses, write
+from tests.languages.rust.judging import (
+    fenced,
+    manifest,
+    of_artifacts,
+    of_paths,
+    of_reply,
+    rules,
+    statuses,
+    write,
+)
 from tests.support.needs import program, shared_data
 
 CASES = tomllib.loads(Path(__file__).with_name("scopes.toml").read_text(encoding="utf-8"))
@@ -133,3 +142,17 @@ def test_the_shared_cases_give_their_external_sets(tmp_path):
         files = {"Cargo.toml": manifest(edition=case["edition"]), **case["files"]}
         found = statuses(of_paths(write(tmp_path / case["id"], files)))
         assert sorted(found.keys() - {"dice_box"}) == case["external"], case["id"]
+
+
+@given(st.lists(st.lists(st.integers(0, 7), max_size=3), min_size=8, max_size=8))
+def test_globs_bring_in_just_the_modules_that_they_lead_to(globs):
+    modules = (
+        f"mod m{n} {{ pub mod own{n} {{}} {''.join(f'pub use crate::m{e}::*;' for e in targets)}"
+        f" fn f() {{ {''.join(f'own{other}::g();' for other in range(8)) if n == 0 else ''} }} }}"
+        for n, targets in enumerate(globs)
+    )
+    reached = [0]
+    for module in reached:
+        reached += set(globs[module]) - set(reached)
+    missing = {f"own{n}" for n in range(8) if n not in reached}
+    assert rules(of_reply(fenced("\n".join(modules)))).keys() == missing

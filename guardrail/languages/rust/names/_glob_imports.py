@@ -1,12 +1,15 @@
 """What globs and macros bring into a scope, judged without expanding a macro."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from guardrail.languages.rust.names import _knowledge
 from guardrail.languages.rust.names._modules import Modules
-from guardrail.languages.rust.names._outline import Binding, MacroCall, RustPath, Scope
+from guardrail.languages.rust.names._outline import Binding, Glob, MacroCall, RustPath, Scope
+from guardrail.languages.rust.names._reach import Reach
 
 _READS_A_FILE = re.compile(r"include(?:_\w++)?|generate|bindgen|setup_scaffolding")
 _WORD = re.compile(r"[(\[{]|[)\]}]|[.$:]?\w++(?:\s*+(?:::|!))?|\"\s*+\"")
@@ -39,12 +42,25 @@ class Macros:
         self._expansions: dict[Scope, Expansion] = {}
         self._definitions: dict[str, list[Scope]] = {}
         self._indexed = 0
+        self._invoked = Reach(self._invoked_by)
+        self._with_globs = 0
+
+    def globs_at(self, scope: Scope) -> list[Glob]:
+        """With those of macros, since a body is read as if it stood where it is invoked."""
+        if not (scope.calls and (bodies := self.expansion(scope).scopes)):
+            return scope.globs
+        invoked = self._invoked.among(self._invoked.of(bodies) & self._with_globs)
+        return [*scope.globs, *(glob for body in invoked for glob in body.globs)]
 
     def expansion(self, scope: Scope) -> Expansion:
         if scope not in self._expansions:
             self._modules.load_macros(scope)
             self._expansions[scope] = self._expand(scope)
         return self._expansions[scope]
+
+    def _invoked_by(self, body: Scope, bit: int) -> list[Scope]:
+        self._with_globs |= bit if body.globs else 0
+        return self.expansion(body).scopes if body.calls else []
 
     def _expand(self, scope: Scope) -> Expansion:
         expansion = Expansion([], set(), {}, [])
@@ -87,7 +103,7 @@ def _given(scope: Scope, call: MacroCall) -> dict[str, "Supplier"]:
     bare = _bare_words(scope, call)[: None if may_declare else 1]
     if may_declare:
         # The walker has seen what `fn f() { use std::mem as m; }` binds, and where.
-        inner = (each for each in scope.outline.scopes() if call.start < each.start < call.end)
+        inner = scope.outline.scopes_between(call.start, call.end)
         bare = list(set(bare).difference(*(each.names for each in inner)))
     return dict.fromkeys(bare, Supplier(f"`{call.name}!`"))
 
@@ -120,23 +136,35 @@ class Supplier(NamedTuple):
 Lookup = Found | Supplier | None
 
 
+class View(NamedTuple):
+    """A scope, as a glob or a macro takes it in."""
+
+    scope: Scope
+    sees_all: bool
+    """Its private names are visible."""
+    is_expanded: bool = False
+    """It is a macro's body, whose globs count at the place that invokes it."""
+
+
 class GlobImports:
+    """What one view supplies, without the views that it takes in."""
+
     def __init__(self) -> None:
-        self._bindings: dict[str, list[tuple[Scope, Binding]]] = {}
-        self._listed: set[str] = set()
-        self._given: dict[str, Supplier] = {}
-        self._suppliers: dict[tuple[bool, str], Supplier] = {}
+        self.bindings: dict[str, list[tuple[Scope, Binding]]] = {}
+        self.listed: set[str] = set()
+        self.given: dict[str, Supplier] = {}
+        self.suppliers: dict[tuple[bool, str], Supplier] = {}
         """By whether each is known, and by the root of its glob."""
 
     def add_scope(self, scope: Scope, *, sees_all: bool) -> None:
         for name, bindings in scope.names.items():
             for binding in bindings:
                 if sees_all or binding.is_public:
-                    self._bindings.setdefault(name, []).append((scope, binding))
+                    self.bindings.setdefault(name, []).append((scope, binding))
 
     def add_macros(self, expansion: Expansion) -> None:
-        self._listed |= expansion.declared
-        self._given |= expansion.given
+        self.listed |= expansion.declared
+        self.given |= expansion.given
         for macro in expansion.unseen:
             self._add_supplier("", Supplier(f"`{macro}!`"))
 
@@ -144,29 +172,70 @@ class GlobImports:
         """`module` is where the glob leads, or None if that cannot be told."""
         if module and module[0] in _LIKE_STD:
             if known := _knowledge.std_module("::".join(("std", *module[1:]))):
-                self._listed |= known.types
+                self.listed |= known.types
         elif not (module and (module[0] in _knowledge.STANDARD or module in _CLOSED_GLOBS)):
             listed = _knowledge.modules_in("::".join(module)) if module else None
-            self._listed.update(listed or ())
+            self.listed.update(listed or ())
             is_known = listed is not None and glob[-1] == "prelude"
             self._add_supplier(
                 "".join(glob[:1]), Supplier(f"`use {'::'.join((*glob, '*'))}`", is_known)
             )
 
     def lookups(self, name: str) -> Iterator[Lookup]:
-        if name in self._bindings or name in self._listed:
-            yield Found(tuple(self._bindings.get(name, ())[:MOST_RIVALS]))
-        if name in self._given:
-            yield self._given[name]
-        for (_, root), supplier in self._suppliers.items():
+        if name in self.bindings or name in self.listed:
+            yield Found(tuple(self.bindings.get(name, ())[:MOST_RIVALS]))
+        if name in self.given:
+            yield self.given[name]
+        for (_, root), supplier in self.suppliers.items():
             # A glob's own path does not go through that glob.
             if root != name:
                 yield supplier if name.islower() else supplier._replace(is_known=False)
 
     def _add_supplier(self, root: str, supplier: Supplier) -> None:
         # Of each kind, two are enough for one to apply to any name.
-        if sum(is_known == supplier.is_known for is_known, _ in self._suppliers) < 2:
-            self._suppliers.setdefault((supplier.is_known, root), supplier)
+        if sum(is_known == supplier.is_known for is_known, _ in self.suppliers) < 2:
+            self.suppliers.setdefault((supplier.is_known, root), supplier)
+
+
+class ImportGraph:
+    """Many modules take in the same few, so each view is read once, and indexed by its names."""
+
+    def __init__(self, beyond: Callable[[View, GlobImports], Iterable[View]]) -> None:
+        self._beyond = beyond
+        self._views = Reach(self._read)
+        self.reach = self._views.of
+        self._imports: dict[View, GlobImports] = {}
+        self._finding: dict[str, int] = defaultdict(int)
+        self._giving: dict[str, int] = defaultdict(int)
+        self._supplying = {False: 0, True: 0}
+        self._supplying_only: dict[tuple[bool, str], int] = defaultdict(int)
+
+    def lookups(self, name: str, reached: int) -> Iterator[Lookup]:
+        """Asks only the views that have the name, or else the first with each kind of supplier."""
+        if found := reached & self._finding.get(name, 0):
+            views = list(islice(self._views.among(found), MOST_RIVALS))
+        else:
+            kinds = [
+                bits & ~self._supplying_only.get((is_known, name), 0)
+                for is_known, bits in self._supplying.items()
+            ]
+            kinds.append(self._giving.get(name, 0))
+            views = [next(self._views.among(reached & bits)) for bits in kinds if reached & bits]
+        return (result for view in views for result in self._imports[view].lookups(name))
+
+    def _read(self, view: View, bit: int) -> list[View]:
+        imports = self._imports[view] = GlobImports()
+        imports.add_scope(view.scope, sees_all=view.sees_all)
+        following = list(self._beyond(view, imports))
+        for name in (*imports.bindings, *imports.listed):
+            self._finding[name] |= bit
+        for name in imports.given:
+            self._giving[name] |= bit
+        for is_known in self._supplying:
+            if keys := [key for key in imports.suppliers if key[0] == is_known]:
+                self._supplying[is_known] |= bit
+                self._supplying_only[keys[0]] |= 0 if keys[1:] else bit
+        return following
 
 
 def best(results: Iterable[Lookup]) -> Lookup:

@@ -200,7 +200,8 @@ class Modules:
 
     def load_macros(self, scope: Scope) -> None:
         """Reads the `#[macro_use]` modules whose macros this scope can use."""
-        for outline in {module.outline for module in self.lineage(scope)} - self._with_macros:
+        above = self.lineage(scope.outline.top)
+        for outline in {module.outline for module in above} - self._with_macros:
             self._with_macros.add(outline)
             for at, name in outline.files:
                 if "macro" in outline.text[max(at - _MACRO_USE_REACH, 0) : at + len(name)]:
@@ -244,9 +245,14 @@ class Modules:
             self._lineages[module] = list(modules)
         return self._lineages[module]
 
+    def is_within(self, scope: Scope, module: Scope) -> bool:
+        if module.outline is scope.outline:
+            return module is scope or module.start <= scope.start < module.end
+        return module in self.lineage(scope.outline.top)
+
     def roots(self, scope: Scope) -> list[Scope]:
         """The crate's root. A file that nothing declares yet may be meant for several."""
-        top = self.lineage(scope)[-1]
+        top = self.lineage(scope.outline.top)[-1]
         if top not in self._roots:
             path = self.files.paths.get(top.outline)
             if path and (host := self._included_in.get(path)):

@@ -167,6 +167,11 @@ class Outline:
     def scopes(self) -> list[Scope]:
         return list(self._scopes.values())
 
+    def scopes_between(self, start: int, end: int) -> list[Scope]:
+        starts = self._starts or self._nest()
+        inside = starts[bisect_right(starts, start) : bisect_left(starts, end)]
+        return [self._scopes[each] for each in inside]
+
     def scope_at(self, at: int) -> Scope:
         if len(self._scopes) == 1:
             return self.top

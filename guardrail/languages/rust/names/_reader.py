@@ -1,24 +1,25 @@
-"""Outlines a file in one walk over its tree-sitter tree.
+"""Outlines a file in one pass over its text.
 
-Models write code that does not parse, and a macro's arguments are never parsed. So the walker
-treats syntax nodes, token trees and error nodes alike: it reads names at the leaves, and a scope
-lies between two brackets. The tree says which subtrees are whole and can be skipped, and settles
-what tokens leave open: whether braces are a block, and whether a `::` starts a path.
+Models write code that does not parse, and a macro's arguments are never parsed. So the walker reads
+tokens: a pattern finds each place that says something of names, and a scope lies between two
+brackets. A syntax tree settles what tokens leave open, such as whether braces are a block or a `::`
+starts a path. Most replies leave nothing open, and are never parsed.
 """
 
 import re
 from dataclasses import dataclass
+from functools import reduce
 from itertools import accumulate
-from typing import Literal
-
-from tree_sitter import Node
+from typing import TYPE_CHECKING, Literal
 
 from guardrail import _limits
 from guardrail._errors import LimitExceeded
-from guardrail.languages.rust._parser import parse
 from guardrail.languages.rust.names import _knowledge
 from guardrail.languages.rust.names._outline import Binding, MacroCall, Mention, Outline, Scope
 from guardrail.languages.rust.names._use_trees import read_extern, read_use
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _NAME = r"(?:r\#)?(?P<%s>[^\W\d]\w*+)"
 _SEGMENTS = r"(?:\s*+::\s*+(?:r\#)?[^\W\d]\w*+)*+"
@@ -39,7 +40,7 @@ _SITES = rf"""(?> (?:'\w*+ | (?:[$\#]|::\s*+)?\w++{_SEGMENTS} | ::? | .) [^\w:$\
       | \Z
     )"""
 _SITE_IN_MACRO = re.compile(_SITES % "", re.VERBOSE | re.DOTALL)
-# Elsewhere the tree knows a function's body, so only its type parameters matter.
+# Elsewhere a function's body is known by its head, so only its type parameters matter.
 _SITE = re.compile(_SITES % r"(?=\s*+<)", re.VERBOSE | re.DOTALL)
 _REST_OF_PATH = re.compile(
     rf"""({_SEGMENTS})
@@ -60,6 +61,14 @@ _SERDE_PATHS = _SERDE_MODULES | {
     *("serialize_with", "deserialize_with", "default", "skip_serializing_if", "getter", "bound"),
     *("from", "try_from", "into", "remote", "as", "serialize_as", "deserialize_as"),
 }
+# Text in which every bracket is closed again, to a depth that is seldom passed.
+_BALANCED = re.compile(
+    reduce(lambda inner, _: rf"(?:[^()\[\]{{}}]++|[(\[{{]{inner}[)\]}}])*+", range(6), "")
+)
+_UP_TO_A_MARK = re.compile(r"[^()\[\]{};]*+")
+_HEAD_OF_A_BLOCK = re.compile(
+    r"\bfn\s++\w|(?:\belse|\bloop|=>)\s*+\Z|(?<=[;{}])\s*+(?:if|for|while)\s(?!.*\bmatch\b)"
+)
 _LOOK_BACK = 200
 _STEPS = bytes(1 if byte in b"([{" else 255 for byte in range(256))
 _NOT_BRACKETS = bytes(set(range(256)).difference(b"([{}])"))
@@ -83,6 +92,8 @@ class _Region:
 
     start: int
     scope: Scope | None = None
+    or_else: "_Region | None" = None
+    """The one around it, for as long as nobody has asked whether its braces are a block."""
 
 
 @dataclass(slots=True)
@@ -102,6 +113,10 @@ class _Bracket:
     """A function's signature has begun."""
     generics: Scope | None = None
 
+    @property
+    def is_plain(self) -> bool:
+        return self.context == "code" and not (self.is_in_macro or self.is_in_template)
+
 
 class _Walker:
     def __init__(self, outline: Outline) -> None:
@@ -109,45 +124,40 @@ class _Walker:
         self._code = outline.code
         self._outer: list[_Bracket] = []
         self._inner = _Bracket(_Region(-1, outline.top))
+        self._tree: Node | None = None
 
     def walk(self) -> None:
-        code = self._code
+        done = 0
         site = self._next_site(0)
-        if site.lastgroup == "start":
-            return
-        # One byte for each character makes the tree's positions those of the text.
-        root = parse(code if code.isascii() else code.encode("ascii", "replace").decode()).root_node
-        is_broken, at, done = root.has_error, site.start("start"), 0
-        path = [(root, iter(root.children))]
-        while path:
-            if at == len(code) and not self._outer and not self._inner.generics:
-                break
-            parent, children = path[-1]
-            for node in children:
-                start, end = node.byte_range
-                if end <= done:
-                    continue
-                if at < end or start < done or (is_broken and node.has_error):
-                    if node.child_count:
-                        path.append((node, iter(node.children)))
-                        break
-                    while at < end:
-                        if self._inner.context != "inert":
-                            done = self._read(site, parent)
-                        site = self._next_site(max(done, site.end()))
-                        at = site.start("start")
-                # What is left is a leaf, or a whole subtree that says nothing of names.
-                if (mark := code[end - 1]) in "()[]{};" and start < end > done:
-                    self._punctuation(mark, start, end, parent)
-            else:
-                path.pop()
+        while site.lastgroup != "start":
+            done = self._advance(done, site.start("start"))
+            if self._inner.context != "inert":
+                done = self._read(site)
+            site = self._next_site(max(done, site.end()))
+        if self._outer or self._inner.generics:
+            self._advance(done, len(self._code))
         while self._outer:
-            self._close(len(code))
+            self._close(len(self._code))
+
+    def _advance(self, at: int, end: int) -> int:
+        """Follows the brackets up to `end`. A pair with no site between them changes nothing."""
+        code = self._code
+        while True:
+            awaits_end = self._inner.generics or self._inner.awaits_body
+            passed = (_UP_TO_A_MARK if awaits_end else _BALANCED).match(code, at, end)
+            if not passed or (at := passed.end()) >= end:
+                return end
+            if code[at] in "([{":
+                self._open_bracket(at)
+            elif code[at] == ";":
+                self._end_item(at + 1)
+            else:
+                self._close(at + 1)
+            at += 1
 
     def _next_site(self, position: int) -> re.Match[str]:
         """Paths in plain code are read on the way: no bracket can change what they mean."""
-        code, inner = self._code, self._inner
-        is_plain = inner.context == "code" and not (inner.is_in_macro or inner.is_in_template)
+        code, is_plain = self._code, self._inner.is_plain
         while site := (_SITE if is_plain else _SITE_IN_MACRO).match(code, position):
             if not is_plain or site.lastgroup != "path" or site["path"] in _knowledge.KEYWORDS:
                 return site
@@ -162,24 +172,16 @@ class _Walker:
             position = rest.end()
         raise AssertionError("the end of the code is a site")
 
-    def _punctuation(self, mark: str, start: int, end: int, parent: Node) -> None:
-        if mark in "([{":
-            self._open_bracket(end - 1, parent)
-        elif mark != ";" and end - start == 1:
-            self._close(end)
-        elif mark in ";}":
-            self._end_item(end)
-
-    def _read(self, site: re.Match[str], parent: Node) -> int:
+    def _read(self, site: re.Match[str]) -> int:
         """Records what a site says, and gives the position up to which the code has been read."""
         end = site.end()
         match site.lastgroup:
             case "path":
                 return self._path(site)
             case "use":
-                return self._use(site, parent)
+                return self._use(site)
             case "global":
-                return self._global_path(site, parent)
+                return self._global_path(site)
             case "extern":
                 read_extern(self._scope(), site["crate"], site["alias"], site.start("crate"))
             case "mod":
@@ -208,10 +210,11 @@ class _Walker:
             self._mention(at, name)
         return self._after_path(name, rest)
 
-    def _global_path(self, site: re.Match[str], parent: Node) -> int:
+    def _global_path(self, site: re.Match[str]) -> int:
         """`::a::B` has a root, and `<T as Trait>::a::b` has none."""
         at = site.start("start")
-        if parent.start_byte == at if _is_parsed(parent) else self._before(at) not in _PATH_ENDS:
+        parent = self._parsed_around(at)
+        if parent.start_byte == at if parent else self._before(at) not in _PATH_ENDS:
             self._mention(site.start("global"), site["global"], is_global=True)
         return self._after_path("", _rest_of_path(self._code, site.end()))
 
@@ -230,19 +233,21 @@ class _Walker:
         if not name.lstrip("_")[:1].isupper() and name not in ("crate", "self", "super"):
             self._outline.mentions.append(Mention(at, name, "path", is_global))
 
-    def _use(self, site: re.Match[str], parent: Node) -> int:
-        code, start = self._code, site.end()
-        item = self._item_start(site)
-        if not _is_parsed(parent):
-            before = self._before(item)
-            # Verus's `broadcast use` names lemmas, and "Now use this; or that" is a sentence.
-            is_prose = before.isalpha() and not _ONE_LINE.match(code, start)
-            if before == "broadcast" or is_prose or not _USE_TREE.match(code, start):
-                return start
+    def _use(self, site: re.Match[str]) -> int:
+        item, start = self._item_start(site), site.end()
+        if self._is_no_import(item, start) and not self._parsed_around(site.start("start")):
+            return start
         if self._inner.is_in_macro:
             self._outline.imports_in_macros.add(start)
         is_public = item < site.start("start") or self._inner.is_in_template
         return read_use(self._scope(), start, is_public=is_public)
+
+    def _is_no_import(self, item: int, start: int) -> bool:
+        """Verus's `broadcast use` names lemmas, and "Now use this; or that" is a sentence."""
+        code = self._code
+        before = "" if item == 0 or code.startswith(";\n", item - 2) else self._before(item)
+        is_prose = before.isalpha() and not _ONE_LINE.match(code, start)
+        return before == "broadcast" or is_prose or not _USE_TREE.match(code, start)
 
     def _module(self, site: re.Match[str]) -> None:
         name, at = site["module"], site.start("module")
@@ -273,7 +278,7 @@ class _Walker:
             bracket.context = "inert"
 
     def _macro_call(self, name: str, start: int) -> None:
-        scope, is_quoting = self._inner.region.scope, _knowledge.is_quoting(name)
+        scope, is_quoting = self._region().scope, _knowledge.is_quoting(name)
         is_among_items = scope and (scope.module is not None or scope.is_template)
         bracket = self._open()
         bracket.is_in_macro = True
@@ -297,9 +302,17 @@ class _Walker:
 
     def _scope(self) -> Scope:
         """Where a name that is bound here belongs."""
-        region = self._inner.region
+        region = self._region()
         region.scope = region.scope or self._outline.scope(region.start)
         return region.scope
+
+    def _region(self) -> _Region:
+        """What stands in the braces of an `impl` or a `match` belongs to the region around them."""
+        region = self._inner.region
+        while region.or_else and not self._is_block(region.start):
+            region = region.or_else
+        region.or_else, self._inner.region = None, region
+        return region
 
     def _open(self) -> _Bracket:
         outer = self._inner
@@ -314,19 +327,37 @@ class _Walker:
         self._open().region = _Region(at, scope)
         return scope
 
-    def _open_bracket(self, at: int, parent: Node) -> None:
+    def _open_bracket(self, at: int) -> None:
         outer, bracket = self._inner, self._open()
         bracket.is_body = self._code[at] == "{"
         if outer.holds_rules:
             # In `(pattern) => { template }`, only the template is code.
             bracket.context = outer.context if self._before(at) == ">" else "inert"
-        elif bracket.is_body and self._is_block(at, parent, outer):
+        elif bracket.is_body and outer.is_plain:
+            bracket.region = _Region(at, or_else=outer.region)
+        elif bracket.is_body and (
+            outer.has_blocks or outer.awaits_body or self._before(at) in ("=", "{")
+        ):
             bracket.region, bracket.has_blocks = _Region(at), True
 
-    def _is_block(self, at: int, parent: Node, outer: _Bracket) -> bool:
-        if _is_parsed(parent):
-            return parent.type == "block"
-        return outer.has_blocks or outer.awaits_body or self._before(at) in ("=", "{")
+    def _is_block(self, at: int) -> bool:
+        code, reach = self._code, max(at - _LOOK_BACK, 0)
+        head = max(reach, *(code.rfind(mark, reach, at) + 1 for mark in ";{}"))
+        if _HEAD_OF_A_BLOCK.search(code, head, at):
+            return True
+        parent = self._parsed_around(at)
+        return parent is None or parent.type == "block"
+
+    def _parsed_around(self, at: int) -> "Node | None":
+        """The node that holds this token, unless that is an error or a macro's arguments."""
+        if self._tree is None:
+            from guardrail.languages.rust._parser import parse
+
+            # One byte for each character makes the tree's positions those of the text.
+            self._tree = parse(self._code.encode("ascii", "replace").decode()).root_node
+        token = self._tree.descendant_for_byte_range(at, at + 1)
+        node = token.parent if token else None
+        return node if node and not (node.has_error or node.type.startswith("token_")) else None
 
     def _close(self, end: int) -> None:
         if not self._outer:
@@ -334,7 +365,7 @@ class _Walker:
         bracket, self._inner = self._inner, self._outer.pop()
         if bracket.generics:
             bracket.generics.end = end
-        if bracket.region.scope and bracket.region is not self._inner.region:
+        if bracket.region.scope and bracket.region.start > self._inner.region.start:
             bracket.region.scope.end = end
         if bracket.is_body:
             self._end_item(end)
@@ -363,10 +394,6 @@ def _rest_of_path(code: str, position: int) -> re.Match[str]:
     rest = _REST_OF_PATH.match(code, position)
     assert rest, "it may be empty"
     return rest
-
-
-def _is_parsed(node: Node) -> bool:
-    return not (node.has_error or node.type.startswith("token_"))
 
 
 def _type_parameters(code: str, position: int) -> list[str]:

@@ -12,20 +12,19 @@ from guardrail.languages.rust.names._glob_imports import (
     MOST_RIVALS,
     Found,
     GlobImports,
+    ImportGraph,
     Lookup,
     Macros,
+    View,
     best,
 )
 from guardrail.languages.rust.names._modules import Modules
 from guardrail.languages.rust.names._outline import Binding, Mention, Outline, RustPath, Scope
 
 _MOST_HOPS = 60
-_MOST_SHARED = 4
 
 _Place = Scope | RustPath | None
 """A module of ours, a path into another crate, or one that cannot be followed."""
-_View = tuple[Scope, Scope, bool]
-"""A scope, the scope that its paths start from, and whether its private names are visible."""
 
 
 class Scopes:
@@ -37,8 +36,7 @@ class Scopes:
         self._own_library = library
         self._is_second = is_second
         self._places: dict[tuple[Scope, RustPath], list[_Place]] = {}
-        self._imports: dict[Scope, list[GlobImports]] = {}
-        self._closures: dict[_View, GlobImports] = {}
+        self._imports: dict[Scope, tuple[GlobImports, int]] = {}
         self._hops = 0
 
     def explain(self, outline: Outline, mention: Mention) -> Lookup:
@@ -76,8 +74,10 @@ class Scopes:
         if not (scope.globs or scope.calls or self._modules.host(scope)):
             return None
         if scope not in self._imports:
-            self._imports[scope] = self._gather(scope)
-        return best(result for imports in self._imports[scope] for result in imports.lookups(name))
+            own = GlobImports()
+            self._imports[scope] = own, self._graph.reach(self._beyond(View(scope, True), own))
+        own, reached = self._imports[scope]
+        return best((*own.lookups(name), *self._graph.lookups(name, reached)))
 
     @cached_property
     def _second(self) -> "Scopes":
@@ -87,42 +87,24 @@ class Scopes:
     def _macros(self) -> Macros:
         return Macros(self._modules)
 
-    def _gather(self, scope: Scope) -> list[GlobImports]:
-        """Many modules take in the same few, so what those supply is gathered once for all."""
-        own = GlobImports()
-        views = list(self._beyond((scope, scope, True), own))
-        if len(views) > _MOST_SHARED:
-            return [own, self._closure(views)]
-        for view in views:
-            if view not in self._closures:
-                self._closures[view] = self._closure([view])
-        return [own, *(self._closures[view] for view in views)]
+    @cached_property
+    def _graph(self) -> ImportGraph:
+        return ImportGraph(self._beyond)
 
-    def _closure(self, views: list[_View]) -> GlobImports:
-        imports, pending = GlobImports(), list(views)
-        seen = {(scope, sees_all) for scope, _, sees_all in views}
-        for view in pending:
-            imports.add_scope(view[0], sees_all=view[2])
-            for inner in self._beyond(view, imports):
-                if (inner[0], inner[2]) not in seen:
-                    seen.add((inner[0], inner[2]))
-                    pending.append(inner)
-        return imports
-
-    def _beyond(self, view: _View, imports: GlobImports) -> Iterator[_View]:
+    def _beyond(self, view: View, imports: GlobImports) -> Iterator[View]:
         """The scopes of ours that one takes in. What it takes from elsewhere joins `imports`."""
-        scope, site, sees_all = view
+        scope, sees_all, is_expanded = view
         if scope.calls:
             expansion = self._macros.expansion(scope)
             imports.add_macros(expansion)
-            # A macro's body is read as if it stood where the macro is invoked.
-            yield from ((body, site, sees_all) for body in expansion.scopes)
+            yield from (View(body, sees_all, is_expanded=True) for body in expansion.scopes)
         if host := self._modules.host(scope):
-            yield from ((outer, outer, sees_all) for outer in host.outwards())
-        for path in (glob.path for glob in scope.globs if sees_all or glob.is_public):
-            for place in () if _is_enum(path) else self._places_of(site, path):
+            yield from (View(outer, sees_all) for outer in host.outwards())
+        globs = () if is_expanded else self._macros.globs_at(scope)
+        for path in (glob.path for glob in globs if sees_all or glob.is_public):
+            for place in () if _is_enum(path) else self._places_of(scope, path):
                 if isinstance(place, Scope):
-                    yield place, place, sees_all and place in self._modules.lineage(site)
+                    yield View(place, sees_all and self._modules.is_within(scope, place))
                 else:
                     imports.add_glob(path, place)
 
