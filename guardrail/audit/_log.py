@@ -21,6 +21,7 @@ from guardrail.audit._telemetry import announce, warn
 from guardrail.audit._writer import Writer
 from guardrail.languages import language_named
 
+_CLASSES_OF_A_FAILURE = ("failure", "codehalu_class", "codehalu_subclass")
 _JUDGEMENT_FIELDS = {
     "verdict",
     "has_code",
@@ -262,7 +263,8 @@ def _drop_quoted_code(event: Event) -> None:
         if (rule := RULES[finding["rule"]]).from_gate:
             finding.update(message=rule.summary, suggestions=[])
     for gate in event["gates"]:
-        details, plain = gate["details"].items(), language_named(gate["language"]).plain_details
+        plain = (*language_named(gate["language"]).plain_details, *_CLASSES_OF_A_FAILURE)
+        details = gate["details"].items()
         gate["details"] = {k: v for k, v in details if k in plain or isinstance(v, int)}
     causes = [cause for cause in event["unchecked_causes"] if cause["kind"] == "gate"]
     for each in (*event["gates"], *causes):

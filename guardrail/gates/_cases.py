@@ -71,8 +71,9 @@ class Suite:
     def tolerance(self) -> float:
         return 0 if self.settings.compare == "exact" else self.settings.tolerance
 
-    def nothing_for(self, title: str) -> str:
-        return f"none of the tests that were given is for {title}"
+    @property
+    def is_empty(self) -> bool:
+        return not self.sources and not self.cases
 
     def contradicted(self) -> set[str]:
         """The names of the cases that no code could pass together. A checker may accept many."""
@@ -87,25 +88,25 @@ class Suite:
         return is_same and matches(one.output, other.output, self.settings)
 
 
-def read_suite(path: Path, language: str = DEFAULT) -> Suite:
-    files = sorted(each for each in path.iterdir() if each.is_file()) if path.is_dir() else [path]
-    code = files
-    if path.is_dir() and language != DEFAULT:
-        code = [Path(*each) for each in own_files(str(path), SIGNS.values())]
-    sources = {file: read_text(file) for file in code if SIGNS[language].is_source(file.name)}
-    tables = [f for f in files if f.suffix.lower() in _CASE_FILES and not kind_of(f.name, [*SIGNS])]
-    if path.is_dir():
-        tables = [file for file in tables if file.stem == "cases"]
-    settings = _cases_in(tables[0]) if tables else Cases()
-    cases = (*settings.cases, *(_pair(file) for file in files if file.suffix == ".in"))
-    if not (sources or cases or _holds_code(path)):
+def read_suite(path: Path, language: str = DEFAULT, others: Sequence[str] = ()) -> Suite:
+    """It is empty only if the tests are for one of the `others`."""
+    suite = _suite_at(path, language)
+    if suite.is_empty and all(_suite_at(path, each).is_empty for each in others):
         raise GuardrailError(
-            f"{path} holds no tests. `tests` takes a {SIGNS[language].suffixes[0]} file, cases in "
-            "a .toml, .json or .jsonl file, or a folder of such files or of NAME.in and NAME.out "
-            "pairs."
+            f"{path} holds no tests for {SIGNS[language].title}. `tests` takes a "
+            f"{SIGNS[language].suffixes[0]} file, cases in a .toml, .json or .jsonl file, or a "
+            "folder of such files or of NAME.in and NAME.out pairs."
         )
-    cases = tuple(_named(cases)) if settings.language in (None, language) else ()
-    return Suite(path if path.is_dir() else path.parent, sources, settings, cases)
+    return suite
+
+
+def holds_answers(file: Path, tests: Path) -> bool:
+    """Whether this file has the expected results of the cases at `tests`."""
+    is_table = file.suffix.lower() in _CASE_FILES
+    if not tests.is_dir():
+        return is_table and file.resolve() == tests.resolve()
+    is_answer = file.suffix in (".out", ".ans") or (is_table and file.stem == "cases")
+    return is_answer and file.parent.resolve() == tests.resolve()
 
 
 def same_value(expected: Any, actual: Any, tolerance: float = 1e-6) -> bool:
@@ -142,10 +143,20 @@ def _is_close(wanted: str, got: str, tolerance: float) -> bool:
         return False
 
 
-def _holds_code(path: Path) -> bool:
-    """In any language: then it is no mistake that it has nothing for this one."""
-    names = (name for _, name in own_files(str(path), ())) if path.is_dir() else [path.name]
-    return path.exists() and any(e.is_source(name) for name in names for e in SIGNS.values())
+def _suite_at(path: Path, language: str) -> Suite:
+    files = sorted(each for each in path.iterdir() if each.is_file()) if path.is_dir() else [path]
+    code = files
+    # Cargo takes no test from a folder inside `tests`, but the other runners do.
+    if path.is_dir() and language != DEFAULT:
+        code = [Path(*each) for each in own_files(str(path), SIGNS.values())]
+    sources = {file: read_text(file) for file in code if SIGNS[language].is_source(file.name)}
+    tables = [f for f in files if f.suffix.lower() in _CASE_FILES and not kind_of(f.name, [*SIGNS])]
+    if path.is_dir():
+        tables = [file for file in tables if file.stem == "cases"]
+    settings = _cases_in(tables[0]) if tables else Cases()
+    cases = (*settings.cases, *(_pair(file) for file in files if file.suffix == ".in"))
+    cases = tuple(_named(cases)) if settings.language in (None, language) else ()
+    return Suite(path if path.is_dir() else path.parent, sources, settings, cases)
 
 
 def _named(cases: Sequence[Case]) -> Iterator[Case]:

@@ -4,13 +4,13 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 from guardrail._report import Finding
 from guardrail.gates._cases import Case, Suite, matches, same_value
-from guardrail.gates._codehalu import Subclass, codehalu
+from guardrail.gates._codehalu import codehalu
 from guardrail.gates._outcome import MOST_FINDINGS, Outcome, Undecided, failure
 from guardrail.gates._process import Budget, run
 from guardrail.gates._runs import Dialect, Input, Ran, excerpt, lack_in, unless_lacking
@@ -22,6 +22,7 @@ Place = Callable[[str, str, str], Finding]
 
 RUN_SECONDS = 10.0
 NO_TESTS = "no tests were given: set `tests`, or check a project that has its own"
+FOR_ANOTHER = Outcome("skipped", "the tests that were given are for another language")
 OUT_OF_REACH = "some of the code names no file, so the project's tests cannot reach it"
 _HEURISTIC = "The kind of failure is a heuristic guess."
 _CONTRADICTED = "expects something else than another case with the same input"
@@ -48,6 +49,9 @@ def try_cases(
     yield from (Ran("unknown", _CONTRADICTED, name=e.name) for e in cases if e.name in contradicted)
     cases = [each for each in cases if each.name not in contradicted]
     for case, ran in zip(cases, run_all([each.given for each in cases]), strict=False):
+        if ran.status == "missing" and not case.function:
+            yield replace(ran, name="main", problem="is missing: the cases have no program to run")
+            return
         if case.function:
             given = f"call: {case.function}({excerpt(_json(case.arguments)[1:-1])})"
             ran = unless_lacking(ran)
@@ -63,18 +67,8 @@ def run_once(ran: Ran, source: str, dialect: Dialect) -> Ran:
     """Sets aside a run with no input, if that was no fair trial of this program."""
     if ran.status == "unknown" or (ran.subclass == "identity" and ran.error.startswith("Name")):
         return ran
-    if found := re.search(f"{dialect.reads}|{dialect.wants}", source):
-        return ran.set_aside(f"wants input, arguments or a network (`{found[0].strip()}`)")
-    if ran.subclass == "timeout" and (found := re.search(dialect.waits, source)):
-        return ran.set_aside(f"may be meant to go on running (`{found[0].strip()}`)")
-    if lack := lack_in(f"{ran.evidence}\n{ran.output[-2000:]}"):
-        return ran.set_aside(f"wants a file, a network or a device that it lacks here ({lack})")
-    if ran.status == "error" and not ran.error and re.search(r"code \d\d?$", ran.problem):
-        return ran.set_aside(f"chose to stop, and {ran.problem}")
-    lines = (line.strip() for line in ran.evidence.splitlines())
-    if ran.error and any(_ANNOUNCED.search(line) for line in lines):
-        return ran.set_aside(f"{ran.problem}, as a comment says that it may")
-    return ran
+    excuse = _excuse_for(ran, source, dialect)
+    return ran.set_aside(f"{excuse}; it {ran.problem or 'ended well'}") if excuse else ran
 
 
 def judged(
@@ -100,8 +94,8 @@ def judged(
             finding_on(each, place, rule, f"{each.evidence}\n{note}".strip())
             for each in failed[:MOST_FINDINGS]
         )
-        first = failed[0]
-        details |= sorted_as(kind, why, first.subclass, f"`{first.name}` {first.problem}")
+        each_one = [codehalu(e.subclass, f"`{e.name}` {e.problem}") for e in failed[:MOST_FINDINGS]]
+        details |= {**sorted_as(kind, why, each_one[0]), "failures": each_one}
         return failure(findings, **details)
     # No code could pass cases that contradict each other, so they leave nothing unchecked.
     untested = [each for each in aside if each.problem != _CONTRADICTED]
@@ -159,19 +153,34 @@ def unbuilt(blocker: Outcome, dialect: Dialect, *, is_reported: bool) -> Outcome
     first = blocker.findings[0]
     subclass = dialect.subclass_of(f"{first.rule}: {first.message}")
     why = f"the code does not build: {blocker.reason}"
-    details = sorted_as("knowledge", why, subclass, first.message)
+    details = sorted_as("knowledge", why, codehalu(subclass, first.message))
     if is_reported:
         return Outcome("skipped", "not reached, because the code does not build", details=details)
     return replace(blocker, details=details)
 
 
-def sorted_as(kind: Kind, why: str, subclass: Subclass, evidence: str) -> dict[str, str]:
-    return {"failure": kind, "evidence": why, "note": _HEURISTIC, **codehalu(subclass, evidence)}
+def sorted_as(kind: Kind, why: str, first: Mapping[str, str]) -> dict[str, str]:
+    """`first` is CodeHalu's class for the first failure."""
+    return {"failure": kind, "evidence": why, "note": _HEURISTIC, **first}
 
 
 def finding_on(ran: Ran, place: Place, rule: str, detail: str) -> Finding:
     finding = place(rule, ran.name, f"`{ran.name}` {ran.problem}")
     return finding.model_copy(update={"detail": detail})
+
+
+def _excuse_for(ran: Ran, source: str, dialect: Dialect) -> str:
+    if found := re.search(f"{dialect.reads}|{dialect.wants}", source):
+        return f"wants input, arguments or a network (`{found[0].strip()}`)"
+    if ran.subclass == "timeout" and (found := re.search(dialect.waits, source)):
+        return f"may be meant to go on running (`{found[0].strip()}`)"
+    if lack := lack_in(f"{ran.evidence}\n{ran.output[-2000:]}"):
+        return f"wants a file, a network or a device that it lacks here ({lack})"
+    if ran.status == "error" and not ran.error and re.search(r"code \d\d?$", ran.problem):
+        return "chose to stop"
+    if ran.error and any(map(_ANNOUNCED.search, ran.evidence.splitlines())):
+        return "says in a comment that it may fail"
+    return ""
 
 
 def _until_a_limit(pending: Iterable[Ran]) -> list[Ran]:

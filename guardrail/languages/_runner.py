@@ -17,7 +17,7 @@ from typing import NamedTuple
 from guardrail._artifacts import Artifact
 from guardrail._report import Finding
 from guardrail.gates import Input, Outcome, Ran, Undecided, find_sandbox, worst
-from guardrail.gates._cases import Suite, read_suite
+from guardrail.gates._cases import Suite, holds_answers, read_suite
 from guardrail.gates._runs import (
     LOADING,
     Argv,
@@ -28,6 +28,7 @@ from guardrail.gates._runs import (
     unless_lacking,
 )
 from guardrail.gates._trials import (
+    FOR_ANOTHER,
     NO_TESTS,
     OUT_OF_REACH,
     RUN_SECONDS,
@@ -144,6 +145,8 @@ class Runner:
                 outcomes.append(run())
             except Undecided as error:
                 outcomes.append(error.outcome)
+        if not outcomes:
+            return FOR_ANOTHER
         outcome = worst(outcomes)
         return replace(outcome, details={"sandbox": find_sandbox().description, **outcome.details})
 
@@ -166,9 +169,7 @@ class Runner:
                 raise Undecided(NO_TESTS)
             yield partial(self._try_own_tests, paths)
             return
-        suite = read_suite(job.settings.tests, signs.name)
-        if not suite.sources and not suite.cases:
-            raise Undecided(suite.nothing_for(signs.title))
+        suite = read_suite(job.settings.tests, signs.name, job.settings.languages)
         if suite.sources:
             words = _words(*suite.sources.values())
             yield from (partial(self._try_tests, e, suite) for e in self._defining(words))
@@ -214,14 +215,13 @@ class Runner:
         code = [each for each in self._sound if not self.runtime.test_file.search(each.path)]
         return code or self._sound
 
-    def _defining(self, words: Collection[str]) -> list[_Piece]:
+    def _defining(self, words: Collection[str], but: _Piece | None = None) -> list[_Piece]:
         """Those that define most of what is called. An example of use defines none."""
         if not self._offered:
             raise Undecided("all of the code is said to fail")
-        scores = [
-            len(each.outline.defined.intersection(words) - {"main"}) for each in self._offered
-        ]
-        best = [e for e, score in zip(self._offered, scores, strict=True) if score == max(scores)]
+        pieces = [each for each in self._offered if each is not but] or self._offered
+        scores = [len(each.outline.defined.intersection(words) - {"main"}) for each in pieces]
+        best = [each for each, score in zip(pieces, scores, strict=True) if score == max(scores)]
         return best[:_MOST_PROGRAMS] if max(scores) and not best[0].is_named else best[:1]
 
     def _programs(self) -> list[_Piece]:
@@ -276,6 +276,7 @@ class Runner:
         given = {path: file for file, path in (tests if is_inside else paths).items()}
         if not is_inside and self.job.settings.tests == suite.folder:
             beside = (Path(*each) for each in own_files(str(top), [self.checker.signs]))
+            beside = (each for each in beside if not holds_answers(each, suite.folder))
             given |= {str(folder / each.relative_to(top).as_posix()): each for each in beside}
         for file, path in paths.items():
             # The user's own answer, lying beside the tests, must not be tested in the code's place.
@@ -317,8 +318,9 @@ class Runner:
             yield from map(self._weighed, stage.drive(launch.driver, request, RUN_SECONDS))
         if piece.outline.has_tests:
             # Tests in a block of their own may import the code under a name that it was not given.
-            others = [each for each in self._defining(_words(piece.text)) if each is not piece]
-            code = others[-1] if others and not others[-1].is_named else None
+            wanted = _words(piece.text) - piece.outline.defined
+            other = self._defining(wanted, but=piece)[-1]
+            code = other if not other.is_named and other.outline.defined & wanted else None
             yield from self._run_tests(code, [piece.path], RUN_SECONDS, alone=piece)
 
     def _run_program(
@@ -398,7 +400,9 @@ class Runner:
 
     def _is_copied(self, file: Path) -> bool:
         """Tests read a project's data. What lies beside a loose file may be anything."""
-        project = self.job.inspection.subject.project
+        project, tests = self.job.inspection.subject.project, self.job.settings.tests
+        if tests and holds_answers(file, tests):
+            return False
         if not project:
             return self.checker.signs.owns(file.name)
         is_own = file.resolve().is_relative_to(project.resolve()) and file.name[0] != "."

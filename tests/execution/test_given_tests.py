@@ -2,8 +2,9 @@
 
 import pytest
 
+from guardrail import GuardrailError
 from tests.execution.dialects import CALLS, every_language, interpreted
-from tests.gates.checking import fenced, write
+from tests.gates.checking import check, fenced, gate, write
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 both_forms = pytest.mark.parametrize("form", ["with_cases", "with_tests"])
@@ -81,10 +82,15 @@ def test_with_no_tests_at_all_nothing_passes(trial):
 
 
 @interpreted
-def test_tests_for_another_language_pass_nothing(trial):
+def test_tests_for_another_language_are_an_error_unless_that_is_on(trial):
     file = write(trial.folder, {"t.rs": "#[test] fn t() {}"}) / "t.rs"
-    result = trial.judge(trial.function(), "tests", tests=file)
-    assert (result.status, "none of the tests" in result.reason) == ("inconclusive", True)
+    with pytest.raises(GuardrailError, match=r"t\.rs holds no tests for"):
+        trial.judge(trial.function(), "tests", tests=file)
+
+    report = check(
+        trial.function(), languages=["rust", trial.language], gates=["tests"], tests=file
+    )
+    assert gate(report, "tests").status == "skipped"
 
 
 @every_language

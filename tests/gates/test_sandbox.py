@@ -47,7 +47,9 @@ def canary(tmp_path, monkeypatch):
                 return True
             return (tmp_path / "written").exists()
 
-        yield SimpleNamespace(secret=secret, file=file, probe=probe, was_touched=was_touched)
+        yield SimpleNamespace(
+            secret=secret, file=file, port=port, probe=probe, was_touched=was_touched
+        )
 
 
 def build_script(probe):

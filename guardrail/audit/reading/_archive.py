@@ -128,6 +128,13 @@ class RecordedRun:
             for cause in _causes_of(gate, attempt["findings"])
         }
 
+    def failure_classes(self, *keys: str) -> list[str]:
+        """How the gates that run code sorted its failures, in any attempt: `logic/deviation`."""
+        details = (gate["details"] for attempt in self.attempts for gate in attempt["gates"])
+        return sorted(
+            {"/".join(str(e[key]) for key in keys) for e in details if e.keys() >= {*keys}}
+        )
+
     @property
     def model(self) -> str:
         """The model that was asked for, or else the one that answered."""

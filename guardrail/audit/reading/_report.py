@@ -122,12 +122,16 @@ def _charts(stats: Stats) -> Iterator[tuple[str, object]]:
     repairs = [_bar(f"Re-prompt {n}", stats.repairs[n]) for n in sorted(stats.repairs)]
     yield "repairs", bar_chart("Repair success by attempt", repairs, top=1, colour=2)
     yield "causes", bar_chart("Build failures by cause", _runs(stats.overall.causes.most_common()))
+    kinds, classes = stats.overall.failure_kinds, stats.overall.codehalu
+    yield "kinds", bar_chart("Failures by kind", _runs(kinds.most_common()))
+    bars = _runs(classes.most_common(), most=len(classes))
+    yield "codehalu", bar_chart("Failures by CodeHalu's class", bars)
     yield "names", bar_chart("Most invented names", _runs(stats.most_invented()))
     yield "rules", bar_chart("Findings by rule", _runs(stats.rules.most_common()), colour=_GREY)
 
 
-def _runs(counts: Sequence[tuple[str, int]]) -> list[Bar]:
-    return [Bar(label, n, counted(n, "run")) for label, n in counts[:_MOST_BARS]]
+def _runs(counts: Sequence[tuple[str, int]], most: int = _MOST_BARS) -> list[Bar]:
+    return [Bar(label, n, counted(n, "run")) for label, n in counts[:most]]
 
 
 def _bar(label: str, share: Share, colour: int | None = None) -> Bar:

@@ -45,6 +45,10 @@ class Figures:
     """Of the runs on which a gate ruled, those with an attempt that failed one."""
     causes: Counter[str] = field(default_factory=Counter)
     """Those runs again, under each of their causes."""
+    failure_kinds: Counter[str] = field(default_factory=Counter)
+    """The runs whose code failed its tests or a run, by our kind of failure."""
+    codehalu: Counter[str] = field(default_factory=Counter)
+    """Those again, by CodeHalu's class and subclass."""
     hallucinated: Share = field(default_factory=Share)
     """Of the runs with code, those whose first attempt names a hallucinated crate."""
     repaired: Share = field(default_factory=Share)
@@ -61,6 +65,8 @@ class Figures:
         if run.was_built:
             self.causes.update(causes := sorted(run.build_failures))
             self.build_failed.count(bool(causes))
+            self.failure_kinds.update(run.failure_classes("failure"))
+            self.codehalu.update(run.failure_classes("codehalu_class", "codehalu_subclass"))
         if answers := _answers_to_reprompts(run):
             self.repaired.count(run.verdict in _NOT_BLOCKED)
         self.regenerated_tokens.total += run.tokens
@@ -79,6 +85,8 @@ class Figures:
             "working": self.working.as_json(),
             "build_failed": self.build_failed.as_json(),
             "build_failures": dict(self.causes.most_common()),
+            "failure_kinds": dict(self.failure_kinds.most_common()),
+            "codehalu": dict(self.codehalu.most_common()),
             "hallucinated": self.hallucinated.as_json(),
             "repaired": self.repaired.as_json(),
             "regeneration": {

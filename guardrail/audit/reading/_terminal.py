@@ -74,6 +74,8 @@ def stats_as_text(stats: Stats) -> str:
         _table(("LANGUAGE", *columns), map(_row, stats.busiest_languages())),
         _table(("BUILD FAILURE", "RUNS"), overall.causes.most_common(_MOST_ROWS)),
         _table(("MODEL", "BUILD FAILURE", "RUNS"), causes),
+        _table(("KIND OF FAILURE", "RUNS"), overall.failure_kinds.most_common()),
+        _table(("CODEHALU CLASS", "RUNS"), overall.codehalu.most_common()),
         _table(("INVENTED NAME", "RUNS"), stats.most_invented()),
         _table(("RULE", "RUNS"), stats.rules.most_common()),
     ]

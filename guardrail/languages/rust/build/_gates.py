@@ -81,7 +81,8 @@ class RustGates:
     ) -> Gated:
         settings, subject = self._settings, inspection.subject
         budget = Budget(settings.gate_timeout, settings.gate_memory_mb, cancel, progress)
-        suite = read_suite(settings.tests) if settings.tests and "tests" in settings.gates else None
+        tests = settings.tests if "tests" in settings.gates else None
+        suite = read_suite(tests, SIGNS.name, settings.languages) if tests else None
         blocks, shown = blocks_of(subject)
         whole = [block for block in blocks if not block.artifacts[-1].cut_off]
         results = _Results()

@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from guardrail._report import Finding
-from guardrail.gates import MOST_FINDINGS, Input, Outcome, Ran, Undecided, failure
+from guardrail.gates import MOST_FINDINGS, Input, Outcome, Ran, Undecided, codehalu, failure
 from guardrail.gates._cases import Suite
 from guardrail.gates._runs import Stage, require_sandbox, run_inputs, unless_lacking
 from guardrail.gates._trials import (
+    FOR_ANOTHER,
     NO_TESTS,
     OUT_OF_REACH,
     RUN_SECONDS,
@@ -49,8 +50,8 @@ def run_tests(
         if not target.job.inspection.subject.project:
             return iter([Outcome("inconclusive", NO_TESTS)])
         return _outcomes(target, ((_try_own_tests, each) for each in offered))
-    if not suite.sources and not suite.cases:
-        return iter([Outcome("inconclusive", suite.nothing_for("Rust"))])
+    if suite.is_empty:
+        return iter([FOR_ANOTHER])
     if suite.sources:
         words = _rust_tests.words_of(suite.sources.values())
         runs += [(partial(_try_tests, suite), each) for each in _closest(offered, words)]
@@ -260,7 +261,7 @@ def _interface_mismatch(compiled: Compiled, program: Program) -> Outcome:
         detail = with_reply_lines(error, program.files[error.file])
         findings.append(finding.model_copy(update={"detail": detail}))
     first = compiled.errors[0].message
-    sorting = sorted_as("mapping", findings[0].message, DIALECT.subclass_of(first), first)
+    sorting = sorted_as("mapping", findings[0].message, codehalu(DIALECT.subclass_of(first), first))
     return failure(findings, **sorting)
 
 
