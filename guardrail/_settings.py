@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args
 
 from pydantic import (
     BaseModel,
@@ -26,7 +26,7 @@ from guardrail.languages import DEFAULT, SIGNS
 FORMAT_VERSION = 1
 
 _Value = TypeVar("_Value")
-Defence = Literal["grounding", "api-grounding", "self-review", "self-consistency"]
+Defence = Literal["grounding", "api-grounding", "self-review", "self-consistency", "bad-words"]
 LocalDecoding = Literal["constrained", "contrastive", "dola", "alcd", "nudging"]
 Decoding = Literal["greedy", "low-temperature", "top-k", "top-p", "min-p", LocalDecoding]
 GREEDY_DECODINGS: tuple[Decoding, ...] = ("greedy", "contrastive", "dola", "alcd", "nudging")
@@ -255,6 +255,13 @@ class Settings(_Strict):
     def _leaves_room_to_differ(cls, decoding: str | None, known: ValidationInfo) -> str | None:
         if decoding in GREEDY_DECODINGS and "self-consistency" in known.data.get("defences", ()):
             raise ValueError(f"`{decoding}` gives `self-consistency` the same sample every time")
+        return decoding
+
+    @field_validator("decoding")
+    @classmethod
+    def _writes_whole_answers(cls, decoding: str | None, known: ValidationInfo) -> str | None:
+        if decoding in get_args(LocalDecoding) and known.data.get("repair_format") == "edits":
+            raise ValueError(f'`{decoding}` is not applied to edits. Set repair_format="whole"')
         return decoding
 
     @field_validator("rules")

@@ -5,9 +5,10 @@ from functools import partial
 from typing import get_args
 
 from guardrail._engine import Engine
-from guardrail._reply import Completion, Request
+from guardrail._reply import Completion, Reply, Request
 from guardrail._settings import GREEDY_DECODINGS, Decoding, LocalDecoding
 from guardrail.defences._api_grounding import api_grounding
+from guardrail.defences._bad_words import bad_words
 from guardrail.defences._constraint import Constraint
 from guardrail.defences._drafts import most_agreed, self_reviewed
 from guardrail.defences._grounding import grounding
@@ -36,12 +37,21 @@ def prepare(engine: Engine, request: Request) -> Generate:
     decoding = _PRESETS.get(name, {}) if name else {}
     constraint = partial(Constraint, engine, request) if name == "constrained" else None
     strategy = Strategy(name, constraint) if name and name in get_args(LocalDecoding) else None
+    bans = "bad-words" in settings.defences
+    rejected: list[Reply] = []
 
     def ask(turns: tuple[Turn, ...]) -> Steps[Completion]:
+        banned = partial(bad_words, engine, request, tuple(rejected)) if bans else None
         completion: Completion = yield Complete(
-            turns, guidance, decoding, reviews or samples, strategy
+            turns, guidance, decoding, reviews or samples, strategy, banned
         )
         return completion
 
     draft: Generate = partial(most_agreed, ask, settings.samples) if samples else ask
-    return partial(self_reviewed, draft, ask, settings.review_rounds) if reviews else draft
+    best = partial(self_reviewed, draft, ask, settings.review_rounds) if reviews else draft
+
+    def generate(reprompts: tuple[Turn, ...]) -> Steps[Completion]:
+        rejected.extend(each.completion.replies[each.choice] for each in reprompts)
+        return best(reprompts)
+
+    return generate

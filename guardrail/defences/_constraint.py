@@ -7,19 +7,14 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from guardrail._artifacts import REPLY
 from guardrail._engine import Engine
 from guardrail._errors import GuardrailError
 from guardrail._reply import Finish, Reply, Request
 from guardrail._report import Finding, Judgement
 from guardrail._rules import spellings_of
+from guardrail.defences._refused import faults_in, find
 from guardrail.languages import SIGNS
 
-# A bad version or feature leaves the name itself allowed.
-_AGAINST_A_NAME = spellings_of(
-    *("invented-crate", "module-as-crate", "near-miss", "foreign-package"),
-    *("unsafe-crate", "suspect-crate"),
-)
 _A_MODULE = spellings_of("module-as-crate")
 _MOST_STEPS_BACK = 32
 _MOST_LONG_STEPS = 3
@@ -94,7 +89,7 @@ class Constraint:
             if not self._is_due(text):
                 return None
         judgement = self._judge(text, finish or "cut_off")
-        faults = _faults(text, judgement)
+        faults = faults_in(text, judgement)
         retry, self._retry = self._retry, None
         if finish:
             self._first_draft = self._first_draft or text
@@ -123,7 +118,7 @@ class Constraint:
         if self._retry or self._first_draft or self._installs.search(lines):
             return True
         has_closed_a_block = _BARE_FENCE.search(lines) is not None
-        return has_closed_a_block or any(_find(e, lines) is not None for e in self._refused)
+        return has_closed_a_block or any(find(e, lines) is not None for e in self._refused)
 
     def _judge(self, text: str, finish: Finish) -> Judgement:
         engine, request = self._engine, self._request
@@ -139,7 +134,7 @@ class Constraint:
         if retry and retry.must_name and at >= retry.start:
             return True
         # Waiting has cost a whole draft already. Only what that draft supplied is worth another.
-        is_new = bool(self._first_draft) and _find(finding.name, self._first_draft) is None
+        is_new = bool(self._first_draft) and find(finding.name, self._first_draft) is None
         return is_new or self._long_steps > 1
 
     def _refuse(self, text: str, at: int, finding: Finding, draft: str = "") -> StepBack:
@@ -190,11 +185,11 @@ class Constraint:
         named = [
             each
             for each in judgement.crates
-            if _find(each.name, line) is not None and _find(each.name, refusal.line) is None
+            if find(each.name, line) is not None and find(each.name, refusal.line) is None
         ]
         # What the model meant to name anyway is no substitute.
         meant = f"{self._request.prompt}\n{retry.draft}"
-        is_still_there = _find(finding.name, line) is not None
+        is_still_there = find(finding.name, line) is not None
         is_begun = retry.must_name and _opening(text, start) < retry.at
         if any(_line_start(text, at) == start for at, _ in faults):
             refusal.outcome = "refused"
@@ -204,21 +199,12 @@ class Constraint:
             refusal.outcome = "related"
         elif is_begun and is_still_there:
             refusal.outcome = "refused"
-        elif any(e.status == "registry" and _find(e.name, meant) is None for e in named):
+        elif any(e.status == "registry" and find(e.name, meant) is None for e in named):
             refusal.outcome = "refused" if retry.must_name else "unrelated"
         elif is_begun and _is_stump(line, retry.at - start, judgement):
             refusal.outcome = "refused"
         else:
             refusal.outcome = "dropped"
-
-
-def refused_names(judgement: Judgement) -> list[Finding]:
-    """The findings by which policy forbids a name. One that it will fix is left to it."""
-    return [
-        each
-        for each in judgement.findings
-        if each.rule in _AGAINST_A_NAME and each.blocks and not (each.action == "fix" and each.fix)
-    ]
 
 
 def _require_answers(judgement: Judgement) -> None:
@@ -229,27 +215,6 @@ def _require_answers(judgement: Judgement) -> None:
             f"constrained decoding cannot be applied: {'; '.join(unanswered)}. "
             "Try again, or set a closed `inventory`, which answers for every name"
         )
-
-
-def _faults(text: str, judgement: Judgement) -> list[tuple[int, Finding]]:
-    """Each refused name with its offset, in the order of the text."""
-    placed = ((_offset(text, each), each) for each in refused_names(judgement))
-    return sorted(placed, key=lambda fault: fault[0])
-
-
-def _offset(text: str, finding: Finding) -> int:
-    """A finding in a JSON string or in an edit counts its lines from the start of that."""
-    lines = text.split("\n")[: finding.line - 1] if finding.file == REPLY else []
-    start = min(sum(len(line) + 1 for line in lines), len(text) - 1)
-    places = (start + finding.column - 1, start, 0) if finding.file == REPLY else (0,)
-    found = (_find(finding.name, text, each) for each in places)
-    return next((at for at in found if at is not None), start)
-
-
-def _find(name: str, text: str, start: int = 0) -> int | None:
-    spellings = "[-_/]".join(map(re.escape, re.split("[-_/]", name)))
-    found = re.compile(rf"(?<![\w-]){spellings}(?![\w-])").search(text, start)
-    return found.start() if found else None
 
 
 def _line_start(text: str, at: int) -> int:
@@ -276,13 +241,13 @@ def _opening(text: str, start: int) -> int:
 
 def _is_stump(line: str, at: int, judgement: Judgement) -> bool:
     """Nothing follows where the name was, and no other is on the line: `import`, `require ''`."""
-    has_a_name = any(_find(each.name, line) is not None for each in judgement.crates)
+    has_a_name = any(find(each.name, line) is not None for each in judgement.crates)
     return not (has_a_name or any(map(str.isalnum, line[at:])))
 
 
 def _is_related(name: str, finding: Finding) -> bool:
     """The inventory suggests it, or one name holds a word of the other."""
     one, other = (_EMPTY_WORDS.sub("-", each.lower()) for each in (name, finding.name))
-    if any(_find(name, each) is not None for each in finding.suggestions):
+    if any(find(name, each) is not None for each in finding.suggestions):
         return True
     return any(word in b for a, b in ((one, other), (other, one)) for word in _WORD.findall(a))

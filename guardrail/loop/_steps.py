@@ -69,6 +69,8 @@ class Complete:
     aside: bool = False
     """The reply may not be the one returned, so no part of it is released or cut short."""
     strategy: Strategy | None = None
+    bad_words: Callable[[], list[str]] | None = None
+    """Gives the phrases for a vLLM server to ban. It may block."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -156,6 +156,8 @@ class _Conversation:
             **step.decoding,
             **({"strategy": step.strategy.name} if step.strategy else {}),
         }
+        if step.bad_words and (phrases := await runtime.work(step.bad_words)):
+            parameters["bad_words"] = phrases
         try:
             call = await runtime.call(partial(self._call, messages, parameters, step.strategy))
         except Exception as error:

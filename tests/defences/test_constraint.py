@@ -49,6 +49,7 @@ AMONG_OTHERS = [
     '```toml\n[dependencies]\nNAME = { version = "1", features = [\n  "a",\n] }\n```\n',
     '```toml\n[dependencies.NAME]\nversion = "1"\n```\n',
     '```json\n{\n"dependencies": {\n"zod": "^1",\n"NAME": "^1",\n"lodash": "^4"\n}\n}\n```\n',
+    '```python\nfrom setuptools import setup\nsetup(install_requires=[\n  "NAME",\n])\n```\n',
     "const thing = require('NAME');\nthing.run();\n",
     "require 'NAME'\n\ndef run\n  puts 1\nend\n",
     "from NAME import thing\nthing.run()\n",
@@ -211,6 +212,19 @@ LINES = st.sampled_from(
 def test_whatever_is_written_ends_and_holds_no_invented_name(guard, replies, cap):
     draft = write(guard, *replies, max_tokens=cap)
     assert [each for each in guard.check(draft.text).crates if each.status == "hallucinated"] == []
+
+
+def test_a_repair_by_edits_would_escape_the_constraint_so_it_is_an_error(make):
+    with pytest.raises(GuardrailError, match="`constrained` is not applied to edits"):
+        make(decoding="constrained", repair_format="edits")
+
+
+def test_a_model_that_gives_no_logits_is_an_error_before_it_is_called(make):
+    calls = []
+    model = make(decoding="constrained").wrap(lambda messages: calls.append(messages))
+    with pytest.raises(GuardrailError, match="needs the model's logits"):
+        model(messages=[{"role": "user", "content": "Hello."}])
+    assert calls == []
 
 
 def test_an_inventory_that_cannot_answer_is_an_error():

@@ -96,6 +96,8 @@ class WireExchange:
         changes = self._asked.changes(step.guidance, list(map(_wire_turn, step.turns)))
         changes |= real_previous_response(self._engine, body)
         changes |= self._asked.decoded_by(step.strategy)
+        if step.bad_words:
+            changes |= self._asked.banning(await runtime.work(step.bad_words))
         self._is_guided |= bool(step.guidance)
         sampling = self._asked.sampling(step.decoding, self._refused_sampling)
         try:

@@ -83,6 +83,22 @@ class WireRequest:
             )
         return {"strategy": strategy} if strategy else {}
 
+    def banning(self, phrases: Sequence[str]) -> Json:
+        """The change that adds to the caller's own `bad_words`."""
+        if self.format is not CHAT or self.takes_strategy:
+            raise GuardrailError(
+                "the defence `bad-words` needs the chat completions of a vLLM server. "
+                "Call those, or take it out of `defences`"
+            )
+        if not phrases:
+            return {}
+        # A function hands its `extra_body` to a client, where that overrides the other arguments.
+        extra = self.body.get("extra_body") or {}
+        own = self.body.get("bad_words") or extra.get("bad_words") or ()
+        change = {"bad_words": list(dict.fromkeys([*own, *phrases]))}
+        is_nested = "extra_body" in self.body or (self.is_guess and "bad_words" not in self.body)
+        return {"extra_body": {**extra, **change}} if is_nested else change
+
     def sampling(self, decoding: Mapping[str, float], refused: Collection[str]) -> Json:
         """The parameters to set, as the provider spells them. The caller's own stand."""
         if not decoding:

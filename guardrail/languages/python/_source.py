@@ -189,7 +189,7 @@ def _installs_in(code: str) -> Iterator[Names]:
 
 
 def _setup_call(code: str) -> Names:
-    data = code.encode(errors="replace")
+    data = _closed(code).encode(errors="replace")
     root, entries, own = parse(data), list[Requirement](), []
     keywords = rb"\b(name|(?:install|setup)_requires|(?:extras|tests)_require)\s*="
     for keyword in re.finditer(keywords, data):
@@ -207,6 +207,17 @@ def _setup_call(code: str) -> Names:
             found = filter(None, map(requirement, strings))
             entries += [each._replace(is_optional=is_optional) for each in found]
     return Names((), entries, own, bool(entries))
+
+
+def _closed(code: str) -> str:
+    """A call that was cut off is a call again once its brackets are closed."""
+    closers: list[str] = []
+    for bracket in re.findall(r"[][(){}]", code):
+        if bracket in "([{":
+            closers.append(")]}"["([{".index(bracket)])
+        elif closers:
+            closers.pop()
+    return code + "".join(reversed(closers))
 
 
 def _strings_in(node: Node) -> Iterator[str]:
