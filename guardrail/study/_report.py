@@ -72,7 +72,7 @@ def as_json(results: Results) -> str:
 
 
 def as_csv(results: Results) -> str:
-    """A row for each model, temperature, variant and defence."""
+    """A row for each model, temperature, variant, defence and language."""
     groups = results.figures["groups"]
     outcomes = sorted({(gate, kind) for row in groups for gate in _GATES for kind in row[gate]})
     return _csv([_flat(row, outcomes) for row in groups])
