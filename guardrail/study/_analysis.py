@@ -12,9 +12,10 @@ from guardrail._version import __version__
 from guardrail.languages import DEFAULT, SIGNS
 from guardrail.study._corpus import read_corpus
 from guardrail.study._metrics import contrast, grouped, paired, summarise, with_intervals
-from guardrail.study._plan import NO_DEFENCE, Inventories, machine_settings
+from guardrail.study._plan import NO_DEFENCE
 from guardrail.study._recommendation import recommendations
 from guardrail.study._scoring import MODULE, Score, Scorer, key_of, with_outcomes
+from guardrail.study._settings import Inventories, machine_settings
 from guardrail.study._statistics import Row, Totals, size_effect, temperature_effect
 
 _FORMAT = 1

@@ -1,7 +1,7 @@
-"""The study file, which crosses tasks, models, temperatures and defences, and its settings."""
+"""The study file, which crosses tasks, models, temperatures and defences."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args
@@ -16,7 +16,6 @@ from pydantic import (
     field_validator,
 )
 
-from guardrail._config import inventories_in_variable, load_settings
 from guardrail._errors import GuardrailError, did_you_mean
 from guardrail._reply import Usage
 from guardrail._settings import GREEDY_DECODINGS, Decoding, Defence, LocalDecoding, Settings
@@ -30,29 +29,11 @@ BUILD_GATES = {language: signs.default_gates[0] for language, signs in SIGNS.ite
 GATES = (*BUILD_GATES.values(), "tests")
 LOCAL = "local/"
 """Before a model's name, it says that the model runs in this process."""
-Inventories = Path | Sequence[str] | Mapping[str, Path]
-"""One file for the default language, the values of `--inventory`, or a file for each language."""
 NO_DEFENCE = "none"
 _PARTS = (*get_args(Defence), *get_args(Decoding), "loop", "repair")
 _SET_BY_THE_STUDY = ("model", "messages", "temperature", "max_tokens", "seed", "stream", "n")
 _FROM_VARIABLE = "os.environ/"
 _SECRET_ENDINGS = ("key", "key_id", "secret", "token", "password", "credentials", "headers")
-# A team's policy would make its figures incomparable with anyone else's, so it is left out.
-_OF_THE_MACHINE = (
-    "home",
-    "inventory",
-    "index_url",
-    "offline",
-    "private_prefixes",
-    "deny",
-    "advisories",
-    "lookup_timeout",
-    "gate_timeout",
-    "gate_memory_mb",
-    "workspace_cache_mb",
-    "trust_unsandboxed",
-)
-_RETRIES = 4
 
 
 def _variable_in(value: JsonValue) -> str | None:
@@ -217,7 +198,7 @@ def load_plan(path: Path) -> Plan:
         values["models"] = [_model(each, f"{path}, model {n}") for n, each in enumerate(models, 1)]
     plan = validated(Plan, values | {"tasks": ()}, str(path))
     if isinstance(plan.inventory, Path) and DEFAULT not in plan.languages:
-        raise _of_no_language(f'inventory.{plan.languages[0]} = "FILE"')
+        raise misplaced_inventory(f'inventory.{plan.languages[0]} = "FILE"')
     tasks = _tasks_of(plan, values["tasks"], path)
     plan = plan.model_copy(update={"tasks": tasks})
     if idle := set(plan.languages).difference(task.language for task in plan.chosen_tasks()):
@@ -301,41 +282,8 @@ def inventories_in(given: Path | Mapping[str, Path] | None) -> Mapping[str, Path
     return {DEFAULT: given} if isinstance(given, Path) else given or {}
 
 
-def _of_no_language(remedy: str) -> GuardrailError:
+def misplaced_inventory(remedy: str) -> GuardrailError:
     title = SIGNS[DEFAULT].title
     return GuardrailError(
         f"an inventory's file alone is {title}'s, and this study has no {title}. Write `{remedy}`."
-    )
-
-
-def machine_settings(
-    inventory: Inventories | None, planned: Mapping[str, Path], languages: Collection[str]
-) -> Settings:
-    """`inventory` comes before the variable, the study's file and guardrail.toml, in that order."""
-    flags = inventory if isinstance(inventory, Sequence) else ()
-    # Were it ignored, the names that it was meant to judge would go to a registry.
-    if DEFAULT not in languages and any("=" not in each for each in flags):
-        raise _of_no_language(f"--inventory {min(languages)}=FILE")
-    files = [f"{each}={planned[each]}" for each in planned.keys() - inventories_in_variable()]
-    if isinstance(inventory, Path | Mapping):
-        inventory = [f"{each}={file}" for each, file in inventories_in(inventory).items()]
-    machine = load_settings(inventory=[*files, *(inventory or ())] or None)
-    return Settings(**{name: getattr(machine, name) for name in _OF_THE_MACHINE}, audit=False)
-
-
-def settings_for(defence: str, language: str, plan: Plan, machine: Settings) -> Settings:
-    parts = defence.split("+")
-    repairs = "repair" in parts
-    return machine.model_copy(
-        update={
-            "languages": (language,),
-            "review_rounds": plan.review_rounds,
-            "defences": tuple(part for part in parts if part in get_args(Defence)),
-            "decoding": next((part for part in parts if part in get_args(Decoding)), None),
-            "max_regenerations": machine.max_regenerations if repairs or "loop" in parts else 0,
-            "gates": (BUILD_GATES[language],) if repairs else (),
-            "repair": repairs,
-            "on_blocked": "return",
-            "provider_retries": _RETRIES,
-        }
     )

@@ -19,17 +19,9 @@ from uuid import uuid4
 from guardrail._errors import GuardrailError, missing_extra
 from guardrail._settings import Settings
 from guardrail.inventory import Inventory
-from guardrail.study._plan import (
-    Cell,
-    Inventories,
-    Model,
-    Plan,
-    family_of,
-    inventories_in,
-    machine_settings,
-    settings_for,
-)
+from guardrail.study._plan import Cell, Model, Plan, family_of, inventories_in
 from guardrail.study._run_folder import ModelCall, StoredRun, Trial, add_trial, open_run
+from guardrail.study._settings import Inventories, machine_settings, settings_for
 from guardrail.study._trial import Job, Provider, run_trial
 
 _MOST_FAILURES_IN_A_ROW = 10
