@@ -76,14 +76,16 @@ class Constraint:
         self._retry: _Retry | None = None
         self._first_draft = ""
         self._long_steps = 0
-        self._has_ended = False
+        self._ending: str | None = None
         self._read = 0
 
     def review(self, text: str, finish: Finish | None = None) -> StepBack | None:
         """Call it when a line ends, and with `finish` when the reply does. None lets it stand.
 
-        Tokens may reach further back than a step does, so call it again after one that `ends`.
+        Call it again after a step that `ends`, which may have cut off what supplied a name.
         """
+        # A token may have taken the last line's end with it, and an unfinished line is not checked.
+        text = text if self._ending is None else self._ending
         if finish is None:
             text = text[: text.rfind("\n") + 1]
             if not self._is_due(text):
@@ -102,8 +104,8 @@ class Constraint:
             return self._refuse(text, *faults[0])
         if retry and self.refusals[-1].outcome == "refused":
             return self._refuse(text, retry.at, retry.finding, retry.draft)
-        if finish == "cut_off" and not self._has_ended and self._ends_in_code(text):
-            return self._end(_line_start(text, len(text)))
+        if finish == "cut_off" and self._ending is None and self._ends_in_code(text):
+            return self._end(text[: _line_start(text, len(text))])
         if finish:
             _require_answers(judgement)
         return None
@@ -144,8 +146,8 @@ class Constraint:
         self.refusals.append(Refusal(finding.name, finding.language, finding.rule, line))
         self._long_steps += len(text) - at > _LONG_STEP
         is_spent = len(self.refusals) > _MOST_STEPS_BACK or self._long_steps > _MOST_LONG_STEPS
-        if is_spent or self._has_ended:
-            return self._end(start)
+        if is_spent or self._ending is not None:
+            return self._end(text[:start])
         is_first = start not in self._retried_lines
         self._retried_lines = {start, *(each for each in self._retried_lines if each < start)}
         at = at + _sound_part(finding) if is_first else _opening(text, start)
@@ -158,9 +160,9 @@ class Constraint:
         self._read = min(at, start)
         return StepBack(at)
 
-    def _end(self, at: int) -> StepBack:
-        self._has_ended = True
-        return StepBack(at, ends=True)
+    def _end(self, text: str) -> StepBack:
+        self._ending = text
+        return StepBack(len(text), ends=True)
 
     def _ends_in_code(self, text: str) -> bool:
         """The name check passes over a line of code that was cut off, whatever it names."""

@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guardrail import Guard, GuardrailError
+from guardrail.defences import Constraint
+from guardrail.edge import Request, engine_of
 from tests.defences.writer import tokens_of, write
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
@@ -197,6 +199,16 @@ def test_a_model_that_insists_is_cut_off_before_the_name(guard):
     assert (draft.finish, draft.text.strip()) == ("length", "```python\nimport os")
     assert outcomes(draft)[-1] == "ended"
     assert len(outcomes(draft)) <= 33
+
+
+def test_a_name_that_was_waited_for_goes_too_when_the_reply_is_ended(guard):
+    head = "```python\nimport zzwaits\n"
+    constraint = Constraint(engine_of(guard), Request("wrap"))
+    text = f"{head}!pip install zzq\n"
+    while not (step := constraint.review(text)).ends:
+        pass
+    # The line break was part of a token that was taken back.
+    assert constraint.review(text[: step.at - 1], "cut_off") == (len("```python\n"), True)
 
 
 LINES = st.sampled_from(
