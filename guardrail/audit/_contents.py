@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from copy import deepcopy
 from hashlib import sha256
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from guardrail.audit._redaction import redact_all
+from guardrail.audit._redaction import may_hold_secret, redact_all
 
+_Json = TypeVar("_Json")
 _GROUP = 8
 _REMEMBERED_CONVERSATIONS = 32
 _REMEMBERED_CHARACTERS = 8_000_000
@@ -41,9 +42,18 @@ class Content(NamedTuple):
     parts: tuple["Content", ...] = ()
 
 
+def redacted(value: _Json) -> tuple[_Json, str]:
+    """A JSON value without its secrets, and its canonical text."""
+    body = canonical(value)
+    if may_hold_secret(body):
+        value = redact_all(value)
+        body = canonical(value)
+    return value, body
+
+
 def content_of(value: str | dict[str, Any]) -> Content:
     # The trip through JSON turns objects into text that can be redacted, and keys into strings.
-    body = canonical(redact_all(value if isinstance(value, str) else json.loads(canonical(value))))
+    _, body = redacted(value if isinstance(value, str) else json.loads(canonical(value)))
     return Content(digest_of(body), body)
 
 

@@ -12,10 +12,9 @@ from guardrail._report import Attempt, Judgement, Report
 from guardrail._rules import RULES
 from guardrail._settings import Settings
 from guardrail._version import __version__
-from guardrail.audit._contents import Content, Histories, canonical, content_of
+from guardrail.audit._contents import Content, Histories, content_of, redacted
 from guardrail.audit._format import FORMAT, Batch, Entry, Event, entry_of, new_run_id, timestamp
 from guardrail.audit._own_files import own_size, stored_artifacts
-from guardrail.audit._redaction import may_hold_secret, redact_all
 from guardrail.audit._store import address_of, without_password
 from guardrail.audit._telemetry import announce, warn
 from guardrail.audit._writer import Writer
@@ -133,10 +132,7 @@ class Run:
 
     def _entry(self, kind: str, event: Event, when: str) -> Entry:
         event.update(format=FORMAT, kind=kind, run=self.id, step=len(self._events), time=when)
-        body = canonical(event)
-        if may_hold_secret(body):
-            event = redact_all(event)
-            body = canonical(event)
+        event, body = redacted(event)
         self._events.append(event)
         return entry_of(event, body)
 
@@ -159,6 +155,8 @@ class _Describer:
         self._settings, self._histories = settings, histories
         self._keeps_text = settings.audit_content == "full"
         self.contents: list[Content] = []
+        self._texts: dict[str, str] = {}
+        """The digest of each text so far. A reply is named by its subject and its completion."""
 
     def request(self, request: Request, context: Content, messages: Sequence[Any]) -> Event:
         self.contents.append(context)
@@ -238,7 +236,13 @@ class _Describer:
         }
 
     def _store(self, value: str | dict[str, Any] | None) -> str | None:
-        return self._name(content_of(value)) if value else None
+        if not value:
+            return None
+        if not isinstance(value, str):
+            return self._name(content_of(value))
+        if value not in self._texts:
+            self._texts[value] = self._name(content_of(value))
+        return self._texts[value]
 
     def _name(self, content: Content) -> str:
         if self._keeps_text:

@@ -95,6 +95,8 @@ _PATTERNS_BY_HINT = {
     for hint in (hint for shape in _SHAPES for hint in shape.hints)
 }
 _SHORTEST = 8
+# So no pattern is compiled for a key such as `max_total_tokens`.
+_SHORTEST_AFTER_HINT = len(":x@")
 _compiled = cache(re.compile)
 
 
@@ -137,7 +139,7 @@ def _names_secret(key: str) -> bool:
 
 def _secrets_in(text: str) -> Iterator[tuple[int, int]]:
     # Lowering the text as it is could change its length.
-    lowered = text.encode("ascii", "replace").decode().lower()
+    lowered = text[:-_SHORTEST_AFTER_HINT].encode("ascii", "replace").decode().lower()
     for hint in filter(lowered.__contains__, _PATTERNS_BY_HINT):
         for pattern in map(_compiled, _PATTERNS_BY_HINT[hint]):
             at = lowered.find(hint)

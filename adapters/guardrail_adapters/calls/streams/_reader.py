@@ -38,7 +38,7 @@ class StreamReader:
         self._size = self._count = 0
         self._is_malformed = self._has_ended = False
         self._line = [""]
-        """What was said since the last line of code ended, with the piece that ended it."""
+        """What was said since the last line of code ended."""
 
     async def read(
         self, stream: ProviderStream, runtime: Runtime, *, opens: bool, has_turns: bool
@@ -101,8 +101,9 @@ class StreamReader:
         self._line.append(said)
         if not (("\n" in said or is_escaped_end) and self._buffer.has_code):
             return False
-        line, self._line = "".join(self._line), [said]
-        return not self._is_malformed and self._early_stop.is_due(line, self._size)
+        lines, _, begun = "".join(self._line).rpartition("\\n" if is_escaped_end else "\n")
+        self._line = [begun]
+        return not self._is_malformed and self._early_stop.is_due(lines, self._size)
 
     def _assemble(self, event: Event) -> tuple[Kind, str]:
         if event.data is None:
