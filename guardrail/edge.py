@@ -1,5 +1,8 @@
 """What the bundled adapters build on. It changes with them, and is not a stable interface."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from guardrail import _limits as limits
 from guardrail._answers import Answer, Question
 from guardrail._artifacts import Artifact, Subject
@@ -15,10 +18,22 @@ from guardrail._rules import RULES
 from guardrail._settings import Settings
 from guardrail._subjects import nearest_project, subjects_at
 from guardrail.files import decode, printable, read_text, read_toml
-from guardrail.languages._api import ApiAnswer, ApiItem, ApiScope, ApiUnavailable
-from guardrail.loop._driver import OpenStream, converse
-from guardrail.loop._runtime import Abandoned, Runtime, inside_guard, start
-from guardrail.loop._steps import Complete, Strategy, Turn
+
+if TYPE_CHECKING:
+    from guardrail.languages._api import ApiAnswer, ApiItem, ApiScope, ApiUnavailable
+    from guardrail.loop._driver import OpenStream, converse
+    from guardrail.loop._runtime import Abandoned, Runtime, inside_guard, start
+    from guardrail.loop._steps import Complete, Strategy, Turn
+else:
+
+    def __getattr__(name):
+        """Imports these on first use, since the hook calls no model and reads no API."""
+        later = ("languages._api", "loop._runtime", "loop._steps", "loop._driver")
+        for module in later if name in __all__ else ():
+            if found := getattr(import_module(f"guardrail.{module}"), name, None):
+                return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 __all__ = [
     "RULES",

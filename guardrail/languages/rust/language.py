@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from guardrail._answers import Ask
 from guardrail._artifacts import Inspection, Subject
 from guardrail._settings import Settings
 from guardrail.files import toml_fault
 from guardrail.inventory import Inventory
-from guardrail.languages._api import Api
 from guardrail.languages._language import Gates, Guidance, Language, Reader, StudyKit
 from guardrail.languages.rust import SIGNS
 from guardrail.languages.rust.registry import REGISTRY
+
+if TYPE_CHECKING:
+    from guardrail.languages._api import Api
 
 
 def _reader() -> Reader:
@@ -33,7 +36,7 @@ def _gates(settings: Settings, inventory: Inventory) -> Gates:
     return RustGates(settings, inventory)
 
 
-def _api(settings: Settings, inventory: Inventory) -> Api:
+def _api(settings: Settings, inventory: Inventory) -> "Api":
     from guardrail.languages.rust.api._lookup import RustApi
 
     return RustApi(settings, inventory)
