@@ -13,13 +13,13 @@ from guardrail import Guard, report_of
 QUESTION = [{"role": "user", "content": "How do I count words?"}]
 
 
-def added(client, model, peer, finish=lambda response: response):
+def added(client, model, peer, finish=lambda response: response, **settings):
     """The seconds that the guard adds to a bare call, and that the peer adds."""
 
     def call(through):
         return finish(through.chat.completions.create(model=model, messages=QUESTION))
 
-    guarded = Guard(gates=[]).wrap(client)
+    guarded = Guard(gates=[], **settings).wrap(client)
     report = report_of(call(guarded))
     assert (report.verdict, report.has_code) == ("passed", model == "rust")
     bare, ours, theirs = paired(partial(call, client), partial(call, guarded), peer, rounds=500)
@@ -49,10 +49,15 @@ def against_instructor():
     def unchecked():
         return create(model="json", messages=[dict(QUESTION[0])], response_model=Answer)
 
-    for model, work in (("rust", "clean code"), ("prose", "no code")):
-        seconds = added(OpenAI(), model, unchecked)
+    def compare(work, model, at_most=None, **settings):
+        seconds = added(OpenAI(), model, unchecked, **settings)
         against = "what instructor adds with no check"
-        show(f"added to a call with {work}, audit on", *seconds, against=against, at_most=1)
+        show(f"added to a call with {work}", *seconds, against=against, at_most=at_most)
+
+    compare("clean code, audit on", "rust", at_most=1)
+    compare("clean code, audit off", "rust", audit=False)
+    compare("no code, audit on", "prose", at_most=1)
+    compare("no code, audit off", "prose", audit=False)
 
 
 def against_pydantic_ai():

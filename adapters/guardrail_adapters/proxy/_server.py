@@ -1,6 +1,7 @@
 """Runs the proxy until a signal, and then until its requests have ended."""
 
 import asyncio
+import gc
 import signal
 import socket
 
@@ -54,4 +55,7 @@ def run(proxy: Proxy, listener: socket.socket) -> None:
         finally:
             await proxy.upstream.close()
 
-    asyncio.run(serve())
+    # What is loaded by now lasts, and looking through it for garbage would pause every caller.
+    gc.freeze()
+    with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+        runner.run(serve())
