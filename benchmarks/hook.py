@@ -9,9 +9,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks._timing import paired, show
+from guardrail_adapters.hook import respond
 
 _HOOK = [str(Path(sys.executable).with_name("guardrail")), "hook"]
 _MANIFEST = """[package]
@@ -57,27 +59,27 @@ def main() -> None:
         file.write_text(_SOURCE)
         (folder / "app/Cargo.toml").write_text(_MANIFEST)
 
-        def edit(line: str) -> Callable[[], str]:
+        def edit(line: str) -> str:
             change = {"old_string": "use std::", "new_string": f"{line}\nuse std::"}
-            return _hook(folder, "Edit", file_path=str(file), **change)
+            return _event(folder, "Edit", file_path=str(file), **change)
 
-        known = edit("use regex::Regex;")
-        # A hook that failed would be quick too.
-        assert known() == ""
-        assert "deny" in edit("use thread::spawn;")()
-
-        bare = _process(folder, [sys.executable, "-c", "pass"])
-        floor = _process(folder, [sys.executable, "-c", _FLOOR, str(file)])
         (everything := folder / "all/app").mkdir(parents=True)
         (everything / "guardrail.toml").write_text('languages = "all"')
-        no_code = _hook(folder / "all", "Bash", command="ls -la")
-        assert no_code() == ""
-        show(
-            f"a hook call on an edit to {_SOURCE.count(chr(10))} lines, audit on",
-            *paired(known, floor, rounds=31),
-            against="one pydantic model and a parse",
-            at_most=1.1,
-        )
+        known = edit("use regex::Regex;")
+        _use_environment(folder)
+        on_edit = _process(_HOOK, known)
+        no_code = _process(_HOOK, _event(folder / "all", "Bash", command="ls -la"))
+        bare = _process([sys.executable, "-c", "pass"])
+        floor = _process([sys.executable, "-c", _FLOOR, str(file)])
+        started = partial(respond, "claude", known.encode())
+        # A hook that failed would be quick too.
+        assert (on_edit(), no_code(), started()) == ("", "", {})
+        assert "deny" in _process(_HOOK, edit("use thread::spawn;"))()
+
+        whole, work, least = paired(on_edit, started, floor, rounds=31)
+        against, lines = "one pydantic model and a parse", _SOURCE.count("\n")
+        show(f"a hook call on an edit to {lines} lines", whole, least, against=against, at_most=1.1)
+        show("that call's work, once all is imported", work, least, against=against)
         show(
             "a hook call with no code, all languages on",
             *paired(no_code, bare, rounds=101),
@@ -86,20 +88,25 @@ def main() -> None:
         )
 
 
-def _hook(folder: Path, tool: str, **arguments: str) -> Callable[[], str]:
+def _event(folder: Path, tool: str, **arguments: str) -> str:
     event = {"hook_event_name": "PreToolUse", "session_id": "benchmark", "cwd": str(folder / "app")}
-    return _process(folder, _HOOK, json.dumps(event | {"tool_name": tool, "tool_input": arguments}))
+    return json.dumps(event | {"tool_name": tool, "tool_input": arguments})
 
 
-def _process(folder: Path, command: list[str], stdin: str = "") -> Callable[[], str]:
+def _use_environment(folder: Path) -> None:
     """Both sides run from cached bytecode, as an installed package does."""
-    dropped = ("GUARDRAIL_", "PYTHONDONTWRITEBYTECODE")
-    variables = {key: text for key, text in os.environ.items() if not key.startswith(dropped)} | {
-        "GUARDRAIL_HOME": str(folder / "home"),
-        "GUARDRAIL_OFFLINE": "1",
-        "PYTHONPYCACHEPREFIX": str(folder / "bytecode"),
-    }
-    return lambda: subprocess.check_output(command, input=stdin, env=variables, text=True)
+    for name in list(os.environ):
+        if name.startswith(("GUARDRAIL_", "PYTHONDONTWRITEBYTECODE")):
+            del os.environ[name]
+    os.environ.update(
+        GUARDRAIL_HOME=str(folder / "home"),
+        GUARDRAIL_OFFLINE="1",
+        PYTHONPYCACHEPREFIX=str(folder / "bytecode"),
+    )
+
+
+def _process(command: list[str], stdin: str = "") -> Callable[[], str]:
+    return partial(subprocess.check_output, command, input=stdin, text=True)
 
 
 if __name__ == "__main__":

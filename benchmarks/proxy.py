@@ -57,7 +57,7 @@ def main():
         seconds = paired(*(partial(one.get, f"{url}/v1/models") for url in urls), rounds=500)
         show("the hop alone: a request that the proxy only passes on", *seconds, against="direct")
         seconds = paired(*(partial(all_at_once, many, url) for url in urls), rounds=5)
-        work = f"{CONVERSATIONS} calls at once through the proxy, to a model that takes {MODEL_SECONDS:g} s"
+        work = f"{CONVERSATIONS} calls at once through the proxy, each taking {MODEL_SECONDS:g} s"
         show(work, *seconds, against="direct", at_most=1.15)
 
 

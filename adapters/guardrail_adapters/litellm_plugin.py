@@ -11,14 +11,7 @@ from guardrail import Blocked, Guard, GuardrailError
 from guardrail.edge import Overloaded, Runtime, converse, engine_of
 from guardrail_adapters.calls import Refusals, WireExchange, WireRequest
 from guardrail_adapters.sdk._litellm import LiteLLMChannel
-from guardrail_adapters.wire import (
-    CHAT,
-    MESSAGES,
-    RESPONSES,
-    Format,
-    Json,
-    format_at,
-)
+from guardrail_adapters.wire import CHAT, MESSAGES, RESPONSES, Format, Json, format_at
 from guardrail_adapters.wire.streams import error_event
 
 __all__ = ["CrateGuardrail"]

@@ -44,14 +44,14 @@ def ask(
     ),
 ) -> None:
     """Ask a model for code. The reply goes to standard output only if it is not blocked."""
-    given = {
+    settings: dict[str, Any] = {
         "project": project,
         "languages": languages,
         "inventory": inventory,
         "gates": gates,
         "repair": repair or None,
+        "on_blocked": "raise",
     }
-    settings: dict[str, Any] = {**given, "on_blocked": "raise"}
     guard = Guard(on_progress=say_progress, **settings)
     options = {"api_base": api_base, "max_tokens": max_tokens}
     response, released = _complete(

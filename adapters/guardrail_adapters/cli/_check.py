@@ -120,17 +120,13 @@ def _subjects(engine: Engine, paths: list[Path]) -> list[Subject]:
     languages, excludes = engine.settings.languages, engine.overrules.excludes
     subjects = subjects_at(files, project, languages, excludes) if files else []
     if _STDIN in paths:
-        subjects.append(_piped_subject(engine, _read_stdin()))
+        subjects.append(engine.subject_of(Reply(_read_stdin()), origin="<stdin>"))
     return subjects
 
 
-def _read_stdin() -> bytes:
+def _read_stdin() -> str:
     if sys.stdin is None:
         raise GuardrailError("standard input is closed, so there is nothing to read for `-`")
     data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
     limits.enforce("bytes on standard input", len(data), limits.FILE_BYTES)
-    return data
-
-
-def _piped_subject(engine: Engine, data: bytes) -> Subject:
-    return engine.subject_of(Reply(decode(data, "standard input")), origin="<stdin>")
+    return decode(data, "standard input")
