@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 _Result = TypeVar("_Result")
 _MOST_AT_ONCE = 64
+_MOST_UNREAD = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +25,21 @@ Writing = Generator[Ask | str, Any, None]
 """Asks for what it needs, and hands over its text in pieces."""
 
 
+class _Paused:
+    """The reader fell behind here, so the reply left the batch."""
+
+
 @dataclass(eq=False)
 class _Job:
     writing: Writing
-    out: SimpleQueue[str | Exception | None] = field(default_factory=SimpleQueue)
+    out: SimpleQueue[str | _Paused | Exception | None] = field(default_factory=SimpleQueue)
     is_over: bool = False
     ask: Ask = field(init=False)
+    is_started: bool = False
     waited: int = 0
 
     def resume(self, answer: Any) -> None:
+        self.is_started = True
         try:
             step = self.writing.send(answer)
             while isinstance(step, str):
@@ -43,6 +50,16 @@ class _Job:
             self.end(None)
         except Exception as error:
             self.end(error)
+
+    def stays(self) -> bool:
+        """Whether it is in the next batch. Nothing is written for a reader who has gone."""
+        if self.is_over:
+            self.writing.close()
+        elif self.out.qsize() >= _MOST_UNREAD:
+            self.out.put(_Paused())
+        else:
+            return True
+        return False
 
     def end(self, error: Exception | None) -> None:
         self.is_over = True
@@ -57,26 +74,26 @@ class Batcher:
     def pieces(self, writing: Writing) -> Iterator[str]:
         """The text as it is written. Closing this takes the reply out of the batch."""
         job = _Job(writing)
-        self._arrivals.put(job)
+        last: object = _Paused()
         try:
-            self._worker.submit(self._work_until_idle)
-            while isinstance(piece := job.out.get(), str):
-                yield piece
+            while isinstance(last, _Paused):
+                self._arrivals.put(job)
+                self._worker.submit(self._work_until_idle)
+                while isinstance(last := job.out.get(), str):
+                    yield last
         finally:
             job.is_over = True
-        if piece:
-            raise piece
+        if isinstance(last, Exception):
+            raise last
 
     def _work_until_idle(self) -> None:
         jobs: list[_Job] = []
         while jobs or not self._arrivals.empty():
             while len(jobs) < _MOST_AT_ONCE and not self._arrivals.empty():
                 jobs.append(self._arrivals.get())
-                jobs[-1].resume(None)
-            for job in [job for job in jobs if job.is_over]:
-                job.writing.close()
-                jobs.remove(job)
-            if jobs:
+                if not jobs[-1].is_started:
+                    jobs[-1].resume(None)
+            if jobs := [job for job in jobs if job.stays()]:
                 _serve(*_most_due(jobs))
 
 

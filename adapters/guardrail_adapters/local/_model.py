@@ -12,6 +12,7 @@ from guardrail.edge import Strategy
 from guardrail_adapters.local._batcher import Batcher
 from guardrail_adapters.local._draft import Draft
 from guardrail_adapters.local._parameters import read_parameters
+from guardrail_adapters.local._prompt import tokens_of
 from guardrail_adapters.wire import Json
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class LocalModel:
 
     Contrastive decoding needs a `smaller` model and nudging a `larger` one, with the same
     vocabulary. `device` is torch's name for one; the default is a GPU if there is one.
+    `precision="int8"` is for a CPU, where it trades a little accuracy for speed and memory.
     """
 
     takes_strategy = True
@@ -41,8 +43,15 @@ class LocalModel:
     ) -> None:
         if precision not in ("full", "int8"):
             raise GuardrailError(f'precision is "full" or "int8", not {precision!r}')
+        if precision == "int8" and device not in (None, "cpu"):
+            raise GuardrailError(f'precision="int8" is for a CPU, not for `{device}`')
         load = partial(_load, device=device, in_int8=precision == "int8")
         self._network = load(name)
+        if not self._network.tokenizer.chat_template:
+            raise GuardrailError(
+                f"`{name}` has no chat template, so it cannot be given messages. Use a model that "
+                "is tuned for chat: its name often ends in `-Instruct`"
+            )
         seconds = {"smaller": smaller, "larger": larger}
         self._seconds = {role: load(each) for role, each in seconds.items() if each}
         for second in self._seconds.values():
@@ -65,12 +74,12 @@ class LocalModel:
 
         asked, network = read_parameters(parameters), self._network
         second, tokenizer = self._second_for(strategy), network.tokenizer
-        prompt = self._prompt(messages)
+        prompt = tokens_of(tokenizer, messages)
         context = min(network.context, second.context)
         if len(prompt) >= context:
             raise GuardrailError(
                 f"the prompt has {len(prompt)} tokens, and `{network.name}` has room for "
-                f"{context}, the reply included"
+                f"{context}, the reply included. Shorten the conversation"
             )
         draft = Draft(
             partial(tokenizer.decode, skip_special_tokens=True, clean_up_tokenization_spaces=False),
@@ -101,13 +110,6 @@ class LocalModel:
                 f"Name one: LocalModel(…, {role}=…)"
             )
         return self._seconds[role]
-
-    def _prompt(self, messages: Sequence[Mapping[str, Any]]) -> list[int]:
-        tokenizer = self._network.tokenizer
-        text = tokenizer.apply_chat_template(
-            [dict(each) for each in messages], add_generation_prompt=True, tokenize=False
-        )
-        return list(tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
 
 def _load(name: _Name, device: str | None, in_int8: bool) -> "Network":
