@@ -31,6 +31,7 @@ _SLIP = re.compile(
 )
 # A value that is empty by mistake: `'NoneType' object has no attribute 'append'`
 _OF_NOTHING = re.compile(r"NoneType|for nil|UnboundLocal")
+_LOST = re.compile(r"Exception in thread|terminated with exception|' (?:\(\d+\) )?panicked at")
 # items[9]  # raises IndexError
 _ANNOUNCED = re.compile(
     r"(?:#|//).*\b(?:[Rr]aises?|[Tt]hrows?|[Pp]anics?|[Cc]rash(?:es)?|\w*Error|[Ee]rror[:!])"
@@ -178,9 +179,18 @@ def _excuse_for(ran: Ran, source: str, dialect: Dialect) -> str:
         return f"wants a file, a network or a device that it lacks here ({lack})"
     if ran.status == "error" and not ran.error and re.search(r"code \d\d?$", ran.problem):
         return "chose to stop"
-    if ran.error and any(map(_ANNOUNCED.search, ran.evidence.splitlines())):
+    if ran.error and _is_announced(ran, source):
         return "says in a comment that it may fail"
-    return ""
+    return "lost a thread to an error" if not ran.has_failed and _LOST.search(ran.evidence) else ""
+
+
+def _is_announced(ran: Ran, source: str) -> bool:
+    """On a line that the trace names, or in a comment just above one."""
+    lines, near = source.split("\n"), ran.evidence.splitlines()
+    for number in map(int, re.findall(r"(?:\.\w+:|, line )([1-9]\d{0,5})\b", ran.evidence)):
+        above = lines[number - 2 : number - 1]
+        near += [*lines[number - 1 : number], *(e for e in above if e.lstrip()[:1] in "#/")]
+    return any(map(_ANNOUNCED.search, near))
 
 
 def _until_a_limit(pending: Iterable[Ran]) -> list[Ran]:

@@ -126,3 +126,47 @@ def test_a_test_that_is_slow_by_itself_is_set_aside(trial):
 def test_code_that_hangs_fails_at_the_limit(trial, form):
     result = getattr(trial, form)(trial.function(trial.dialect.spins), seconds=0.5)
     assert (result.status, result.details["failure"]) == ("failed", "resource-limit"), result
+
+
+@pytest.mark.parametrize(
+    ("language", "body"),
+    [
+        ("python", "n and exec('import pytest; pytest.skip()')"),
+        ("python", "n and exec('import unittest; raise unittest.SkipTest')"),
+        ("ruby", "n.zero? ? 0 : raise(Minitest::Skip)"),
+    ],
+)
+def test_the_code_cannot_pass_by_skipping_a_test(trial, body):
+    result = trial.with_tests(trial.function(body))
+    assert (result.status, counts(result)) == ("inconclusive", [1, 1, 1]), result
+
+
+@pytest.mark.parametrize(
+    ("language", "skips"), [("python", "import pytest; pytest.skip()"), ("ruby", "skip")]
+)
+def test_a_test_may_skip_itself(trial, skips):
+    result = trial.with_tests(trial.function(), trial.tests(later=skips))
+    assert (result.status, counts(result)) == ("passed", [2, 2, 0]), result
+
+
+@pytest.mark.parametrize(
+    ("language", "name", "text"),
+    [
+        ("python", "abs", "def test_it(): assert abs(-1) == 1"),
+        ("javascript", "parseInt", "test('it', () => require('assert').equal(parseInt(1), 1))"),
+    ],
+)
+def test_a_function_with_the_name_of_a_built_in_is_the_one_that_is_tested(trial, name, text):
+    assert trial.with_tests(trial.function().replace("double", name), text).status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("javascript", "it('is Mocha', (done) => { double(1); done(); })"),
+        ("javascript", "test('is Jest', () => setImmediate(() => expect(double(1)).toBe(2)))"),
+        ("ruby", "RSpec.describe('double') { it('works') { expect(double(1)).to eq 2 } }"),
+    ],
+)
+def test_tests_for_another_runner_are_set_aside(trial, text):
+    assert "another runner" in trial.with_tests(trial.function(), text).reason

@@ -129,3 +129,22 @@ def test_an_example_of_use_goes_on_from_the_block_before_it(trial):
 @interpreted
 def test_an_excerpt_is_not_failed_for_a_name_that_the_reader_supplies(trial):
     assert trial.judge(trial.main("table.show(5)"), "run").status == "inconclusive"
+
+
+@every_language
+def test_a_crash_that_a_comment_announces_is_not_failed(trial):
+    comment = "#" if trial.language in ("python", "ruby") else "//"
+    crash = f"\n{comment} This raises an error:\n{CRASHES[trial.language]}\n"
+    assert trial.judge(trial.main(crash), "run").status == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        ("python", "import threading\nthreading.Thread(target=lambda: 1 / 0).start()"),
+        ("ruby", "thread = Thread.new { 1 / 0 }\nThread.pass while thread.alive?"),
+        ("rust", "let _ = std::thread::spawn(|| panic!()).join();"),
+    ],
+)
+def test_a_program_whose_thread_dies_is_not_passed(trial, code):
+    assert "lost a thread" in trial.judge(trial.main(code), "run").reason

@@ -139,7 +139,7 @@ def _launch(job: Job, code: str | None, tests: Sequence[str]) -> Launch:
         [node, f"--test-reporter={_DRIVER.as_uri()}", _DRIVER],
         [node, _DRIVER, *stores],
         [node.parent],
-        {"GUARDRAIL_ROOT": str(job.root), "NODE_NO_WARNINGS": "1"},
+        {"GUARDRAIL_ROOT": str(job.root)},
         environment.locked(),
     )
 

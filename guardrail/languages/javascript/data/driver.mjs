@@ -7,6 +7,8 @@ import { pathToFileURL } from "node:url";
 import { Worker, isMainThread, workerData } from "node:worker_threads";
 
 const require = createRequire(import.meta.url);
+// Taken now, since the code or a test may replace any of them.
+const { Map } = globalThis;
 const { stringify } = JSON;
 const leave = process.exit.bind(process);
 const write = writeSync;
@@ -74,7 +76,7 @@ async function call(names, path, parameters) {
   try {
     return { value: plain(value) };
   } catch {
-    return { status: "unknown", problem: `gave a ${value.constructor?.name} that is not JSON` };
+    return { status: "unknown", problem: `gave what is not JSON (${value.constructor?.name})` };
   }
 }
 
@@ -127,17 +129,25 @@ export default async function* report(events) {
   finish();
 }
 
+// Node's runner does for Mocha's `describe` and `it`, but not for `done`, `this` or Jest's `expect`.
+function isForAnotherRunner(text) {
+  if (/["'](?:vitest|ava|tape?|@jest\/globals|@playwright\/test)["']/.test(text)) return true;
+  const lacksExpect = /\bexpect\(/.test(text) && !/\b(?:const|import|var|let|function)\b[^=;(]*\bexpect\b/.test(text);
+  const usesMocha = /\(done\)|\bdone =>|\bthis\.(?:timeout|skip|slow|retries)\(/.test(text);
+  return lacksExpect || (usesMocha && !text.includes("node:test"));
+}
+
 async function runTests() {
   const loading = `loading ${request.tests[0]}`;
   if (skipped.has(loading)) return finish();
-  if (/["'](?:vitest|ava|tap|@jest\/globals|@playwright\/test)["']/.test(readFileSync(tests, "utf8"))) {
+  if (isForAnotherRunner(readFileSync(tests, "utf8"))) {
     tell({ end: loading, status: "unknown", problem: "is written for another runner than Node's" });
     return finish();
   }
   new Worker(new URL(import.meta.url), { workerData: request, execArgv: [] }).unref();
   const runner = require("node:test");
   for (const name of ["describe", "it", "test", "before", "after", "beforeEach", "afterEach"]) {
-    globalThis[name] ??= runner[name];
+    globalThis[name] = runner[name];
   }
   const named = numbering();
   runner.beforeEach((test) => {
@@ -197,7 +207,11 @@ async function main() {
     tell({ end: name, ...(await call(names, path, parameters).catch(described)) });
   }
   if (!tests) return finish();
-  for (const name in names) if (!(name in globalThis)) globalThis[name] = names[name];
+  // To a test that imports no file, `escape` is the code's own `escape`.
+  const isBare = !/["']\.\.?\//.test(readFileSync(tests, "utf8"));
+  for (const [name, value] of Object.entries(names)) {
+    if (!(name in globalThis) || (isBare && typeof value === "function")) globalThis[name] = value;
+  }
   await runTests();
 }
 

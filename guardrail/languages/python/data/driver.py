@@ -113,7 +113,7 @@ def call(module: ModuleType, path: str, arguments: list[Any]) -> dict[str, Any]:
     try:
         return {"value": json.loads(encode(plain(value)))}
     except (TypeError, ValueError, RecursionError):
-        return {"status": "unknown", "problem": f"gave a {type(value).__name__} that is not JSON"}
+        return {"status": "unknown", "problem": f"gave what is not JSON ({type(value).__name__})"}
 
 
 # Examples
@@ -165,6 +165,27 @@ def offer(module: ModuleType) -> None:
                 sys.modules[whole] = module
 
 
+def shadow(module: ModuleType, test_module: ModuleType) -> None:
+    """To a test that imports nothing of the code's, `abs` is the code's own `abs`."""
+
+    def is_own(value: Any) -> bool:
+        is_defined = isinstance(value, (FunctionType, type)) and value.__module__ == module.__name__
+        return is_defined or value is module
+
+    if not any(map(is_own, vars(test_module).values())):
+        for name in (name for name, value in vars(module).items() if is_own(value)):
+            if hasattr(builtins, name) and getattr(builtins, name) is not getattr(module, name):
+                vars(test_module).setdefault(name, getattr(module, name))
+
+
+def is_from_the_code(error: BaseException | None) -> bool:
+    if error is None:
+        return False
+    paths = (each.filename[len(ROOT) :] for each in own_frames(error))
+    is_own = any(not re.search(r"(?<![a-z])(?:conf)?test", path) for path in paths)
+    return is_own or is_from_the_code(error.__context__)
+
+
 def watch(main: int) -> None:
     while True:
         sleep(request["seconds"] / 25)
@@ -193,7 +214,8 @@ def blamed(error: BaseException) -> dict[str, Any]:
     else:
         is_broken = False
     if is_broken:
-        return {**result, "status": "unknown", "problem": f"is broken: {result['error'][:200]}"}
+        said = result["error"].partition("\n")[0][:200]
+        return {**result, "status": "unknown", "problem": f"is broken: {said}"}
     is_name = isinstance(error, (NameError, AttributeError, ImportError))
     is_unmet = is_name and "NoneType" not in str(error)
     return {**result, "status": "missing"} if is_unmet else result
@@ -206,7 +228,8 @@ def loading(path: str | Path) -> str:
 class Plugin:
     """Tells of each file that pytest loads, and of each test that it runs."""
 
-    def __init__(self) -> None:
+    def __init__(self, module: ModuleType | None) -> None:
+        self.module = module
         self.result: dict[str, Any] = {}
 
     def pytest_collectstart(self, collector: Any) -> None:
@@ -225,10 +248,20 @@ class Plugin:
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         items[:] = [each for each in items if each.nodeid not in skipped]
+        for test_module in {getattr(each, "module", None) for each in items}:
+            if self.module and test_module:
+                shadow(self.module, test_module)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.result = {"skipped": True}
         tell(start=nodeid)
+
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
+        # pytest keeps the errors of a unittest.TestCase on the item.
+        for raised in filter(None, [call.excinfo, *vars(item).get("_excinfo", ())]):
+            is_skip = raised.typename in ("Skipped", "SkipTest", "XFailed")
+            if is_skip and is_from_the_code(raised.value):
+                self.result = {"status": "unknown", "problem": "was skipped by the code itself"}
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed and "error" not in self.result:
@@ -248,21 +281,23 @@ def import_pytest() -> ModuleType:
     return pytest
 
 
-def run_tests(pytest: ModuleType) -> None:
+def run_tests(pytest: ModuleType, module: ModuleType | None) -> None:
+    # Before pytest puts a skip of its own in the place of unittest's.
+    pytest.hookimpl(tryfirst=True)(Plugin.pytest_runtest_makereport)
     _thread.start_new_thread(watch, (_thread.get_ident(),))
     paths = [each for each in tests if loading(each) not in skipped]
     options = ["--capture=sys", "--rootdir=.", "--continue-on-collection-errors", "--maxfail=0"]
     options += ["-qq", "--tb=no", "-p", "no:cacheprovider", "-p", "no:xdist", *paths]
-    code = pytest.main(options, [Plugin()]) if paths else 0
+    code = pytest.main(options, [Plugin(module)]) if paths else 0
     if code == pytest.ExitCode.USAGE_ERROR:
         # The project's own options may be those of a plugin that is not here.
-        code = pytest.main(["-o", "addopts=", *options], [Plugin()])
+        code = pytest.main(["-o", "addopts=", *options], [Plugin(module)])
     if code not in (0, 1, 5):
         leave(code)
 
 
 def main() -> None:
-    pytest = import_pytest() if tests else None
+    pytest, module = import_pytest() if tests else None, None
     if request["code"]:
         tell(start=LOADING)
         try:
@@ -278,7 +313,7 @@ def main() -> None:
         if pytest:
             offer(module)
     if pytest:
-        run_tests(pytest)
+        run_tests(pytest, module)
 
 
 main()

@@ -66,7 +66,7 @@ Module.new do
     begin
       { value: JSON.parse(JSON.generate([plain(value)], allow_nan: true), allow_nan: true)[0] }
     rescue StandardError, SystemStackError
-      { status: "unknown", problem: "gave a #{value.class} that is not JSON" }
+      { status: "unknown", problem: "gave what is not JSON (#{value.class})" }
     end
   end
 
@@ -95,8 +95,16 @@ Module.new do
     blamed(error)
   end
 
+  def skip_of(error)
+    root = ENV["GUARDRAIL_ROOT"]
+    paths = error.backtrace.filter_map { |line| line[root.size..][/[^:]*/] if line.start_with?(root) }
+    return { skipped: true } if paths.all?(/(?<![a-z])(?:test|spec)/)
+
+    { status: "unknown", problem: "was skipped by the code itself" }
+  end
+
   def outcome_of(result)
-    return { skipped: true } if result.skipped?
+    return skip_of(result.failure) if result.skipped?
     return {} if result.passed?
 
     failure = result.failure

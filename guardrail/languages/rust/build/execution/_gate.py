@@ -177,7 +177,9 @@ def _try_own_tests(target: BuildTarget, plan: Plan) -> Outcome:
 def _try_alone(target: BuildTarget, plan: Plan) -> Outcome:
     program, runs = plan.program, []
     if _has_main(program):
-        source = "\n".join([*target.users_code.values(), *(e.text for e in program.files.values())])
+        # The root comes first, so that its lines keep their numbers.
+        files = {program.root: program.files[program.root], **program.files}
+        source = "\n".join([*(each.text for each in files.values()), *target.users_code.values()])
         [ran] = _run_program(target, plan, RUN_SECONDS, [Input()])
         runs.append(replace(run_once(ran, source, DIALECT), name="the program"))
     examples = _run_own_tests(target, plan) if "test" in program.vocabulary else ()
