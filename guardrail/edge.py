@@ -12,7 +12,7 @@ from guardrail._errors import LimitExceeded, Overloaded, did_you_mean, missing_e
 from guardrail._guard import engine_of
 from guardrail._overruling import how_to_overrule, write_baseline
 from guardrail._reply import Completion, Finish, Reply, Request, ToolCall, Usage
-from guardrail._report import Attempt, Crate, GateResult, Judgement, Unchecked
+from guardrail._report import Attempt, Crate, GateResult, Judgement
 from guardrail._report_of import Pending, attach
 from guardrail._rules import RULES
 from guardrail._settings import Settings
@@ -65,7 +65,6 @@ __all__ = [
     "Subject",
     "ToolCall",
     "Turn",
-    "Unchecked",
     "Usage",
     "attach",
     "converse",

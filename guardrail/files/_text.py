@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from guardrail._errors import GuardrailError
+from guardrail._lazy_regex import lazy_regex
 from guardrail.files._syntax_errors import toml_fault
 
 _known_encoding: ContextVar[str | None] = ContextVar("known_encoding", default=None)
 _BINARY = re.compile("[\x00-\x08]")
-_UNPRINTABLE = re.compile(
+_UNPRINTABLE = lazy_regex(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]",
 )
 

@@ -9,23 +9,24 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
+from guardrail._lazy_regex import lazy_regex
 from guardrail.languages import SIGNS
 from guardrail.replies._carriers import without_entities
 from guardrail.replies._languages import Languages
 from guardrail.replies._search import any_of
 
-_BACKTICKS = re.compile(r"(````*+)([^\n]*+)")
-_ANY_MARK = re.compile(r"(````*+|~~~~*+)([^\n]*+)")
-_LABEL = re.compile(r"[\s{.]*(?:language-|lang-)?([\w+#-]*)")
-_CONTAINER = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d+[.)])[ \t]+)?")
+_BACKTICKS = lazy_regex(r"(````*+)([^\n]*+)")
+_ANY_MARK = lazy_regex(r"(````*+|~~~~*+)([^\n]*+)")
+_LABEL = lazy_regex(r"[\s{.]*(?:language-|lang-)?([\w+#-]*)")
+_CONTAINER = lazy_regex(r"[ \t>]*+(?:(?:[-*+]|\d+[.)])[ \t]+)?")
 _WRAPPERS = ("markdown", "md")
 
-_PRE = re.compile(r"<pre\b[^<>]{0,300}+>(?:\s*+<code\b[^<>]{0,300}+>)?", re.IGNORECASE)
-_PRE_END = re.compile(r"</(?:code|pre)>", re.IGNORECASE)
-_HTML_LABEL = re.compile(
+_PRE = lazy_regex(r"<pre\b[^<>]{0,300}+>(?:\s*+<code\b[^<>]{0,300}+>)?", re.IGNORECASE)
+_PRE_END = lazy_regex(r"</(?:code|pre)>", re.IGNORECASE)
+_HTML_LABEL = lazy_regex(
     rf"""\b(?:lang(?:uage)?(?:-|=["']?)|class=["'](?={any_of(SIGNS)}\b))([\w+#]++)"""
 )
-_HIGHLIGHTING = re.compile(r"</?span\b[^<>\n]{0,300}+>")
+_HIGHLIGHTING = lazy_regex(r"</?span\b[^<>\n]{0,300}+>")
 
 
 class Block(NamedTuple):

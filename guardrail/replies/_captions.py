@@ -3,10 +3,11 @@
 import re
 from functools import cache
 
+from guardrail._lazy_regex import lazy_regex
 from guardrail.replies._blocks import Block
 from guardrail.replies._languages import Kind, Patterns
 
-_HEADING = re.compile(r"^(?:#++ .*+|\*\*[^*\n]++\*\*:?|`[^`\s]++`:?)[ \t]*+$", re.MULTILINE)
+_HEADING = lazy_regex(r"^(?:#++ .*+|\*\*[^*\n]++\*\*:?|`[^`\s]++`:?)[ \t]*+$", re.MULTILINE)
 _COMMENT = (
     r"^(?://[/!]?|/\*|#)[ \t=*-]*+(?:(?:file(?: ?name)?|path|in|inside)\b:?[ \t]*+)?"
     r"[`\"']?(%s)[`\"']?(?:[ \t]++file)?[ \t:=*/-]*+(?:\([^\n]*\)|(?<=- )[^\n]*+)?$"
@@ -17,17 +18,17 @@ _FAILS = (
     r"|(?:gives|causes|produces|is|results in) a compil\w++(?:[- ]time)? error)"
 )
 _VERDICT = rf"(?:{_FAILS}|broken|wrong|incorrect|invalid|compil\w++(?:[- ]time)? error)"
-_LABEL = re.compile(
+_LABEL = lazy_regex(
     rf"\W*+(?:(?:before|original|example|problem)(?: code)?\W++)?{_VERDICT}"
     rf"(?: (?:code|version|example|way))?(?:\W++{_FAILS})?\W*+|[^\w❌]*+❌[^✅]*+",
     re.IGNORECASE,
 )
-_SENTENCE = re.compile(
+_SENTENCE = lazy_regex(
     rf"(?:^\W*+|[.,] )(?:this|the following|the \w++ below)(?: \w++){{0,2}} {_FAILS}"
     r"(?:,? because [^.;:—]*+)?[*_]*+:[*_]*+$",
     re.IGNORECASE,
 )
-_REMEDY = re.compile(r"\b(?:fix\w*+|instead|so|try|use|correct\w*+|here)\b", re.IGNORECASE)
+_REMEDY = lazy_regex(r"\b(?:fix\w*+|instead|so|try|use|correct\w*+|here)\b", re.IGNORECASE)
 _LONGEST = 300
 
 

@@ -3,14 +3,15 @@
 It knows no grammar, and takes off one layer in one pass. What it gives is read again.
 """
 
-import html
 import re
 from collections.abc import Iterator
 from textwrap import dedent
 from typing import Literal, NamedTuple
 
-_MARK = re.compile(r"""[\\{\["'`<|>]""")
-_CARRIER = re.compile(
+from guardrail._lazy_regex import lazy_regex
+
+_MARK = lazy_regex(r"""[\\{\["'`<|>]""")
+_CARRIER = lazy_regex(
     r"""(?:
         \\.
       | (?P<json> \{\s*+" | \[\s*+\{\s*+" )
@@ -31,18 +32,18 @@ _CARRIER = re.compile(
     )""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
-_JSON_PART = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]', re.DOTALL)
-_CLOSING_TAG = re.compile(r"</([\w:.-]{1,61}+)>")
-_ATTRIBUTE = re.compile(r"""([\w-]*+)=["']?([^"'\s]++)""")
+_JSON_PART = lazy_regex(r'"(?:[^"\\]++|\\.)*+"?|[][{}]', re.DOTALL)
+_CLOSING_TAG = lazy_regex(r"</([\w:.-]{1,61}+)>")
+_ATTRIBUTE = lazy_regex(r"""([\w-]*+)=["']?([^"'\s]++)""")
 # `cmd: `, `"cmd": `, `cmd=`, `:cmd => ` or `print(`, written backwards.
-_KEY = re.compile(r"""[\#rbfu$]{0,2}+\s*+(?:(?:[:=]|>=)[ ]*+["']?|(\())([\w-]++)""")
-_IN_CODE = re.compile(r"[=(\[,:+][ \t\n]*+[rbfu]?\Z|\s-[\w-]++ \Z|(?:^|\n)[a-z][\w @./-]*+(?<= )\Z")
-_TEMPLATE = re.compile(r"(?:\w\(|\w = |[{,] ?\w++: ?|[\"'], ?)\Z")
-_QUOTE_MARK = re.compile(r"^> ?", re.MULTILINE)
-_SHELL_WORD = re.compile(r"\w \Z")
-_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))", re.DOTALL)
+_KEY = lazy_regex(r"""[\#rbfu$]{0,2}+\s*+(?:(?:[:=]|>=)[ ]*+["']?|(\())([\w-]++)""")
+_IN_CODE = lazy_regex(r"[=(\[,:+][ \t\n]*+[rbfu]?\Z|\s-[\w-]++ \Z|(?:^|\n)[a-z][\w @./-]*+(?<= )\Z")
+_TEMPLATE = lazy_regex(r"(?:\w\(|\w = |[{,] ?\w++: ?|[\"'], ?)\Z")
+_QUOTE_MARK = lazy_regex(r"^> ?", re.MULTILINE)
+_SHELL_WORD = lazy_regex(r"\w \Z")
+_ESCAPE = lazy_regex(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": "", **{each: each for each in "\\\"'`$/"}}
-_ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|#\d{1,3}|#x[0-9a-f]{1,2});", re.IGNORECASE)
+_ENTITY = lazy_regex(r"&(?:lt|gt|amp|quot|apos|#\d{1,3}|#x[0-9a-f]{1,2});", re.IGNORECASE)
 _REACH = 60
 
 
@@ -96,6 +97,8 @@ def unescaped(text: str) -> str:
 
 def without_entities(text: str) -> str:
     # Without its semicolon, `&copy` may be a reference to `copy`.
+    import html
+
     return _ENTITY.sub(lambda entity: html.unescape(entity[0].lower()), text)
 
 

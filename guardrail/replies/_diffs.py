@@ -4,20 +4,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from guardrail._lazy_regex import lazy_regex
 from guardrail.replies._edits import Draft, Hunk
 from guardrail.replies._languages import Languages
 
-_OPERATION = re.compile(r"\*\*\* (Add File|Update File|Delete File|Move to): *(.+)")
-_RANGE = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? ")
+_OPERATION = lazy_regex(r"\*\*\* (Add File|Update File|Delete File|Move to): *(.+)")
+_RANGE = lazy_regex(r"@@ -(\d{1,9})(?:,(\d{1,9}))? ")
 _NO_FILE = "/dev/null"
 
-_SEARCH = re.compile(r"(?:<{3,9}|-{3,9}) SEARCH>?")
-_DIVIDER = re.compile(r"={3,9}")
-_REPLACE = re.compile(r"(?:>{3,9}|\+{3,9}) REPLACE>?")
-_ROO_PREAMBLE = re.compile(r"\A(?::(?:start|end)_line: *\d+ *\n)+(?:-{7}\n)?")
-_FILE_NAME = re.compile(r"[\w.\\/@~:+ -]*\w\.\w{1,8}|\w+file")
+_SEARCH = lazy_regex(r"(?:<{3,9}|-{3,9}) SEARCH>?")
+_DIVIDER = lazy_regex(r"={3,9}")
+_REPLACE = lazy_regex(r"(?:>{3,9}|\+{3,9}) REPLACE>?")
+_ROO_PREAMBLE = lazy_regex(r"\A(?::(?:start|end)_line: *\d+ *\n)+(?:-{7}\n)?")
+_FILE_NAME = lazy_regex(r"[\w.\\/@~:+ -]*\w\.\w{1,8}|\w+file")
 _FENCE = ("```", "~~~")
-_FENCE_LABEL = re.compile(r"[`~]+ *(\w+)")
+_FENCE_LABEL = lazy_regex(r"[`~]+ *(\w+)")
 
 
 @dataclass(slots=True)

@@ -4,7 +4,6 @@ Each layer that a reader takes off leaves passages in the draft, and they are re
 So no wrapper needs to know what it may hold, and no depth needs a stack.
 """
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from guardrail import _limits
 from guardrail._artifacts import REPLY, Artifact
+from guardrail._lazy_regex import lazy_regex
 from guardrail._reply import Reply, ToolCall
 from guardrail.files import unix_lines
 from guardrail.languages import DEFAULT, SIGNS, is_recipe
@@ -25,8 +25,8 @@ from guardrail.replies._tool_calls import has_extension, read_call, read_json
 CHECK_TOOL = f"guardrail_check_{DEFAULT}"
 # Code that a model gives Guardrail's own tools is a question, and goes into no file.
 _OWN_TOOLS = tuple(f"guardrail_check_{name}" for name in SIGNS)
-_JSON = re.compile(r'\s*+(?:\{\s*+"|\[\s*+[{"])')
-_LAST_NAME = re.compile(r"[\w-]*+")
+_JSON = lazy_regex(r'\s*+(?:\{\s*+"|\[\s*+[{"])')
+_LAST_NAME = lazy_regex(r"[\w-]*+")
 _PROMPT_END = 2_000
 
 

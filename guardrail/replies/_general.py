@@ -4,10 +4,10 @@ It takes off one layer of carriers, finds code by its own signs in what is left,
 something that looks like code remains.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 
 from guardrail._artifacts import Artifact
+from guardrail._lazy_regex import lazy_regex
 from guardrail.languages import SIGNS
 from guardrail.replies._blocks import Block
 from guardrail.replies._carriers import unescaped
@@ -19,7 +19,7 @@ from guardrail.replies._wrapped import Unwrapping
 
 _MAY_CARRY = ('"', " '", "('", "['", "='", "</", "<<", "<![", ": |", "\n> ", "= `", "(`", ": `")
 _ESCAPES = ("\\n", '\\"', "\\u00")
-_SPAN = re.compile(r"`([^`\n]++)`")
+_SPAN = lazy_regex(r"`([^`\n]++)`")
 _LONGEST_LINE = 1_000
 
 

@@ -7,40 +7,41 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from guardrail._lazy_regex import lazy_regex
 from guardrail.files import table_rows
 from guardrail.languages import language_named
 from guardrail.replies._languages import Languages
 from guardrail.replies._search import holds_any
 from guardrail.replies._shell_programs import TALKERS
 
-_WORD = re.compile(
+_WORD = lazy_regex(
     r"""(?:[ \t]|\\[ \t]*+\n)++(?![#<>]|//|\*[*/]|\d>)
     ((?:"[^"\n]*+"|'[^'\n]*+'|\$\([^()\n]*+\)|(?<=\w)'[a-z]|
     [^\s`;&|()"'\\<\u2e80-\uffef])++)""",
     re.VERBOSE,
 )
-_CUE = re.compile(
+_CUE = lazy_regex(
     r"(?:[:$%!>(&;|\"'*]|\b(?:run|execute|type|try|do|with|via|using))\s*+$",
     re.IGNORECASE,
 )
-_WITHDRAWS = re.compile(
+_WITHDRAWS = lazy_regex(
     r"(?i)\b(?:remov|delet|drop|replac|chang|instead|rather|wrong|mistak|incorrect|invalid|previous"
     r"|earlier|never\b|not\b|no\b)|n['\u2019]t\b"
 )
 # "If it is not there, add `x`"    "Replace `x` with `y`"
-_ASKS = re.compile(
+_ASKS = lazy_regex(
     r"(?i)(?:(?<!not )(?<!n't )(?<!never )\b(?:add|use|run)|\b(?:with|to|by))[ :`]*+$"
 )
-_SENTENCE_END = re.compile(r"\n|[.!?;]\s")
-_NEW_COMMAND = re.compile(r"&&|\|\||[;|]|\b(?:RUN|run:|then)\s")
+_SENTENCE_END = lazy_regex(r"\n|[.!?;]\s")
+_NEW_COMMAND = lazy_regex(r"&&|\|\||[;|]|\b(?:RUN|run:|then)\s")
 # "why cargo install hangs"    "the npm install log"
-_INTRODUCES_A_TOPIC = re.compile(
+_INTRODUCES_A_TOPIC = lazy_regex(
     r"(?i)\b(?:the|an?|your|my|why|when|if|whether|because|that|of|about|how|what|does|is|for|in"
     r"|on|from|after|before|while|since|until|each|every|this)\s++$"
 )
-_INFLECTED = re.compile(r"[a-z]+(?:s|ed|ing|ly)")
+_INFLECTED = lazy_regex(r"[a-z]+(?:s|ed|ing|ly)")
 # pip.exe install a    $(PIP) install a    npm i a@${{ matrix.version }}    run: >
-_SPELLING = re.compile(
+_SPELLING = lazy_regex(
     r"(?P<suffix>\.(?:exe|cmd)(?= ))|\$[({](?P<variable>[A-Z]{3,6})[)}](?= [a-z])"
     r"|(?P<expression>\$\{\{[^{}\n]*+\}\})"
     r"|(?<=: >)-?\n(?P<margin> ++)[^\n]*+(?:\n(?P=margin)[^\n]++)++"

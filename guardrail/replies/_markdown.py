@@ -1,10 +1,10 @@
 """Gives each fenced block of a text to one language, and the rest to the general reader."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from guardrail._artifacts import Artifact
+from guardrail._lazy_regex import lazy_regex
 from guardrail.replies import _captions as captions
 from guardrail.replies._blocks import Block, added, blocks_in, split_at_html
 from guardrail.replies._edits import Draft, Passage
@@ -28,16 +28,16 @@ _SPELLINGS: dict[str | None, str] = {
     "patch": "diff",
 }
 
-_MAY_WRITE_OR_INSTALL = re.compile(r"add|install|[<>$\\`'\"]|sed|patch|apply")
+_MAY_WRITE_OR_INSTALL = lazy_regex(r"add|install|[<>$\\`'\"]|sed|patch|apply")
 # `<file path="a">`, a further fence or `ssh box '…` could pass for a language's own template.
-_WRAPS = re.compile(
+_WRAPS = lazy_regex(
     r"""\s*+(?:<(?:\w++=|[a-z_]++ (?:path|name)=|tool_\w++>)|(?:`.*\n)?```"""
     r"""|[a-z][\w @./-]*+(?<= )'[^'\n]*+\n)"""
 )
 _NO_SCRIPT = ('{"', "{\n", "[{", "<", '"', "```")
-_OPENS_CARRIER = re.compile(r"""[\s>]*+<(?!pre)|(?:.*\n)??.{0,200}?(?:[=(] ?["'`]|\w '|: \|\n)""")
+_OPENS_CARRIER = lazy_regex(r"""[\s>]*+<(?!pre)|(?:.*\n)??.{0,200}?(?:[=(] ?["'`]|\w '|: \|\n)""")
 # What may stand before a command among source: a comment's mark, a prompt, or nothing.
-_REMARK = re.compile(
+_REMARK = lazy_regex(
     r"""[ \t]*+(?:$|/\*|[-*!%$]|\d++\.|[Rr]un:? $|RUN $)|[^"']*?(?://|#(?![\[!]))"""
 )
 

@@ -4,22 +4,23 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from guardrail._lazy_regex import lazy_regex
 from guardrail.replies._diffs import has_diff, read_diffs, read_search_replace
 from guardrail.replies._edits import Draft
 from guardrail.replies._shell import read_script
 
-_TOOL = re.compile(
+_TOOL = lazy_regex(
     "<(write_to_file|replace_in_file|apply_diff|insert_content|search_and_replace|edit_file"
     "|execute_command)>(?=\\s*+<)"
 )
 _CALL = rf"(?s:{_TOOL.pattern}.*?(?:</\1>|\Z))"
-_PATCH = re.compile(
+_PATCH = lazy_regex(
     rf"{_CALL}|^ *+(?:--- .*+\n *+\+\+\+ |\*\*\* (?:Add|Update) File:).*+"
     r"(?:\n(?:(?:[ +\\@-]|\*\*\* ).*+|$))*+"
     r"|^[ \t]*+(?:<{3,9}|-{3,9}) SEARCH>?[ \t]*+$(?s:.*?)(?:[>+]{3} REPLACE|\Z)",
     re.MULTILINE,
 )
-_PARAMETER = re.compile("<(path|content|diff|line|search|replace|command|target_file|code_edit)>")
+_PARAMETER = lazy_regex("<(path|content|diff|line|search|replace|command|target_file|code_edit)>")
 _WRAPPERS = (("<![CDATA[", "]]>"), ("```", "```"))
 
 

@@ -1,11 +1,11 @@
 """Turns what is found in one passage into artifacts, with their files and positions."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
 from guardrail._artifacts import Artifact
+from guardrail._lazy_regex import lazy_regex
 from guardrail.replies import _captions as captions
 from guardrail.replies._blocks import Block, added
 from guardrail.replies._edits import Draft, Passage
@@ -14,7 +14,7 @@ from guardrail.replies._languages import Kind, Patterns
 from guardrail.replies._search import holds_any
 from guardrail.replies._shell import read_script
 
-_PLAIN_WORDS = re.compile(r"[\w @.=+-]++")
+_PLAIN_WORDS = lazy_regex(r"[\w @.=+-]++")
 # Half of a comment's marks must not be left without the other.
 _COMMENT_MARKS = ("/*", "*/")
 _LONGEST_LINE = 1_000

@@ -2,6 +2,7 @@
 
 import re
 
+from guardrail._lazy_regex import lazy_regex
 from guardrail.replies._search import any_of
 
 _CLOSERS = {
@@ -13,10 +14,10 @@ _CLOSERS = {
     "<|begin_of_thought|>": "<|end_of_thought|>",
     "<|START_THINKING|>": "<|END_THINKING|>",
 }
-_MARKER = re.compile(any_of({*_CLOSERS, *_CLOSERS.values()}))
+_MARKER = lazy_regex(any_of({*_CLOSERS, *_CLOSERS.values()}))
 # <|start|>assistant<|channel|>final<|message|>
-_HEADER = re.compile(r"(?:<\|\w++\|>\w*+){0,3}?<\|message\|>")
-_LINE_START = re.compile(r"(?:\n|\A)[ \t]*+(?:<\|start\|>assistant)?\Z")
+_HEADER = lazy_regex(r"(?:<\|\w++\|>\w*+){0,3}?<\|message\|>")
+_LINE_START = lazy_regex(r"(?:\n|\A)[ \t]*+(?:<\|start\|>assistant)?\Z")
 _REACH = 32
 
 

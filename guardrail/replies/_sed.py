@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from guardrail._lazy_regex import lazy_regex
 from guardrail.replies._edits import Draft
 from guardrail.replies._shell_syntax import unescape
 
 _ADDRESS = r"\d{1,9}|\$|/(?:[^/\\\n]|\\.)*+/"
-_COMMAND = re.compile(
+_COMMAND = lazy_regex(
     rf"""
     [\s;]*+ (?P<address>{_ADDRESS})? (?P<range>,(?:{_ADDRESS}))? \s*+
     (?: (?P<verb>[aic]) \s*+ (?:\\\n?)? (?P<text>(?:[^\\\n]|\\.)*+)
@@ -18,9 +19,9 @@ _COMMAND = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_ESCAPED = re.compile(r"\\([^\w\\])", re.DOTALL)
-_NOT_LITERAL = re.compile(r"(?<!\\)[\[*]|\\[\w({+?|]")
-_MATCHED_TEXT = re.compile(r"\\.|&", re.DOTALL)
+_ESCAPED = lazy_regex(r"\\([^\w\\])", re.DOTALL)
+_NOT_LITERAL = lazy_regex(r"(?<!\\)[\[*]|\\[\w({+?|]")
+_MATCHED_TEXT = lazy_regex(r"\\.|&", re.DOTALL)
 
 
 def read_sed(arguments: Sequence[str], draft: Draft, line: int) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from guardrail import _limits
 from guardrail._artifacts import Artifact
+from guardrail._lazy_regex import lazy_regex
 from guardrail.files import unix_lines
 from guardrail.replies import _shell_programs as programs
 from guardrail.replies._diffs import read_diffs
@@ -23,21 +24,21 @@ _SCRIPTS_WITHIN_SCRIPTS = 16
 _QUOTING = str.maketrans("", "", "'\"\\")
 # A prompt of Windows, before an installer. Its `>` would be read as a redirection.
 _PROMPT = r"(?m)^(?:PS[^>\n]{0,200}|[A-Z]:\\[^>\n]{0,200})?> *(?=%s )"
-_INTERPRETER = re.compile(r"python[\d.]*|perl|ruby|node|g?awk")
-_WRITES = re.compile(r"write|inplace|^-\w{0,4}i\b", re.MULTILINE)
-_DATA_EDITOR = re.compile(r"(?:go)?jq|jaq|yq|tomlq|toml|dasel|json")
+_INTERPRETER = lazy_regex(r"python[\d.]*|perl|ruby|node|g?awk")
+_WRITES = lazy_regex(r"write|inplace|^-\w{0,4}i\b", re.MULTILINE)
+_DATA_EDITOR = lazy_regex(r"(?:go)?jq|jaq|yq|tomlq|toml|dasel|json")
 # jq '.dependencies.a = "1"' package.json    dasel put -f Cargo.toml dependencies.a
-_SETS_A_DEPENDENCY = re.compile(
+_SETS_A_DEPENDENCY = lazy_regex(
     r"(?s)ependencies.*(?:[^=!<>]=(?!=)|[+*] *\{)|^(?:put|set)\n.*ependencies"
 )
 
 _REMARKS = r"(?:\s*+(?:#|//)[^\n]*+)*+\s*+"
 # const r = await ...    subprocess.run(...)    patch = "..."
-_PROGRAM = re.compile(
+_PROGRAM = lazy_regex(
     rf"{_REMARKS}(?:(?:const|let|var|await|import|from|async|with|def) |"
     rf"try ?[{{:]|[\w.]++(?:\((?!\) ?\{{)| = ))"
 )
-_SCRIPT = re.compile(
+_SCRIPT = lazy_regex(
     rf"{_REMARKS}(?:[a-z][^\n`\"']*?(?:&&|;) )?(?:\$ |sudo )?(?:set -|[A-Z_]++=\S|"
     r"(?:cat|echo|printf|tee|sed|cd|mkdir|apply_patch|git|bash|sh|ssh|docker|python3?|node) (?!=))"
 )

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from guardrail._lazy_regex import lazy_regex
 from guardrail.replies._languages import Languages
 from guardrail.replies._shell_syntax import unescape
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "pwsh", "powershell"})
-ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+ASSIGNMENT = lazy_regex(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 
 # `$` and its like are prompts that were copied with the command, and RUN is a Dockerfile's.
 _PREFIXES = frozenset("! if then elif else while until do $ % \u276f RUN".split())  # noqa: SIM905
@@ -42,9 +43,9 @@ _RUNS_FOR_GIT = frozenset({"foreach", "--exec", "bisect"})
 _MESSAGE_FLAGS = frozenset(
     {"-m", "--message", "--body", "--title", "--description", "--comment", "--text", "--prompt"}
 )
-_BRACES = re.compile(r"([\w/.-]*+)\{([\w@.-]*+(?:,[\w@.-]*+)++)\}([\w/.-]*+)")
+_BRACES = lazy_regex(r"([\w/.-]*+)\{([\w@.-]*+(?:,[\w@.-]*+)++)\}([\w/.-]*+)")
 _LONGEST_BRACES = 300
-_PLACEHOLDER = re.compile(r"%[-\d.]{0,9}[a-z%]")
+_PLACEHOLDER = lazy_regex(r"%[-\d.]{0,9}[a-z%]")
 
 
 def program_of(words: Sequence[str], languages: Languages) -> str:

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from guardrail import _limits
 from guardrail._errors import LimitExceeded
+from guardrail._lazy_regex import lazy_regex
 
 
 class Expansion(NamedTuple):
@@ -49,7 +50,7 @@ _DOLLAR = rf"""
     (?P<variable>\$(?:\w+|[@*?$!\#]|\{{[^{{}}\n]*+\}}|{_ARITHMETIC}))
   | (?P<substitute>\$\(|`)
 """
-_UNQUOTED = re.compile(
+_UNQUOTED = lazy_regex(
     rf"""
     (?P<space>[^\S\n]+)
   | (?P<newline>\n)
@@ -68,12 +69,12 @@ _UNQUOTED = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_QUOTED = re.compile(
+_QUOTED = lazy_regex(
     rf"""(?P<double>") | (?P<backslash>\\["\\$`\n]) | {_DOLLAR} | (?P<text>[^"\\$`]+|.)""",
     re.VERBOSE | re.DOTALL,
 )
-_IN_DOCUMENT = re.compile(r"\\([\\$`\n])|\$(\w+|\{\w+\})")
-_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|.)", re.DOTALL)
+_IN_DOCUMENT = lazy_regex(r"\\([\\$`\n])|\$(\w+|\{\w+\})")
+_ESCAPE = lazy_regex(r"\\(x[0-9a-fA-F]{1,2}|.)", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'"}
 
 

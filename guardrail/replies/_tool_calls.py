@@ -13,6 +13,7 @@ from typing import Any
 
 from guardrail._artifacts import Artifact
 from guardrail._errors import LimitExceeded
+from guardrail._lazy_regex import lazy_regex
 from guardrail._reply import ToolCall
 from guardrail.files import unix_lines
 from guardrail.replies._blocks import Block
@@ -48,8 +49,8 @@ _MESSAGES = frozenset(
 )
 # What is looked for is not being written.
 _NOT_WRITTEN = frozenset({*_OLD, "pattern", "query", "regex", "searchterm"})
-_RUNS = re.compile("shell|bash|exec|terminal|command", re.IGNORECASE)
-_FIRST_WORD = re.compile(r"\s*+(?:[#$(]|[A-Z_]++=|[a-z./~][\w./=-]*+(?:[\s;]|$))")
+_RUNS = lazy_regex("shell|bash|exec|terminal|command", re.IGNORECASE)
+_FIRST_WORD = lazy_regex(r"\s*+(?:[#$(]|[A-Z_]++=|[a-z./~][\w./=-]*+(?:[\s;]|$))")
 
 _Member = tuple[str, Any, Passage]
 """A key, its value, and the place of that value."""

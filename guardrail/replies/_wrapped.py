@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from guardrail._lazy_regex import lazy_regex
 from guardrail.replies._carriers import Carried, carried_in
 from guardrail.replies._edits import Draft, Passage
 from guardrail.replies._shell import read_script
@@ -12,15 +13,15 @@ from guardrail.replies._shell_programs import TALKERS
 from guardrail.replies._tool_calls import read_fields, read_json
 
 # print("try cargo add x")    text.replace("use a::b;", ...)    raise ValueError("...")
-_ONLY_SAYS = re.compile(
+_ONLY_SAYS = lazy_regex(
     r"(?i)\w*(?:print|log|warn|err|info|debug|exception|alert|notify|assert)\w*"
     r"|(?:re)?sub|replace\w*|find\w*|match|search|includes|contains|index\w*|\w+swith|exit"
 )
-_RUNS = re.compile(r"argv|system|run|call|check_\w+|[Pp]open|exec\w*|spawn\w*|sh")
+_RUNS = lazy_regex(r"argv|system|run|call|check_\w+|[Pp]open|exec\w*|spawn\w*|sh")
 _COMMANDS = ("cmd", "command")
-_NOT_A_LINE_END = re.compile(r".")
-_ARGV_GAP = re.compile(r"[ \t\n]*+,[\s\[]*+|\)\s*+\.args?\([&\[]*+")
-_BETWEEN_OBJECTS = re.compile(r"[{}]|\)[;\n]|\n\n")
+_NOT_A_LINE_END = lazy_regex(r".")
+_ARGV_GAP = lazy_regex(r"[ \t\n]*+,[\s\[]*+|\)\s*+\.args?\([&\[]*+")
+_BETWEEN_OBJECTS = lazy_regex(r"[{}]|\)[;\n]|\n\n")
 _REACH = 200
 
 

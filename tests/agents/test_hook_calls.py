@@ -253,7 +253,7 @@ def test_checking_an_edit_loads_no_detector_of_encodings(tmp_path):
         env=plain | {"GUARDRAIL_OFFLINE": "1"},
     )
     assert '"deny"' in done.stdout
-    assert "chardet" not in done.stdout.split()
+    assert {"chardet", "guardrail.loop", "httpx"}.isdisjoint(done.stdout.split())
 
 
 def test_a_call_without_rust_loads_next_to_nothing():

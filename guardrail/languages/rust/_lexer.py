@@ -4,17 +4,19 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from guardrail._lazy_regex import lazy_regex
+
 OPENERS = ("(", "[", "{")
 CLOSERS = (")", "]", "}")
 
 _OPAQUE = r"""//[^\n]*+ | /\* | "(?:%s)*+("?) | '(?:[^\\'\n]|\\.[^'\n]{0,8})'
     | r(?<!\w[a-z]r)(?<![^\Wbc]r)(\#{0,255}+)" """
-_ANY_LITERAL = re.compile(_OPAQUE % r'[^"\\]++|\\.', re.VERBOSE | re.DOTALL)
-_ONE_LINE_LITERAL = re.compile(_OPAQUE % r'[^"\\\n]++|\\.', re.VERBOSE)
-_LITERAL_PREFIX = re.compile(r"""\b[bc]["'r]""")
-_COMMENT_EDGE = re.compile(r"/\*|\*/")
+_ANY_LITERAL = lazy_regex(_OPAQUE % r'[^"\\]++|\\.', re.VERBOSE | re.DOTALL)
+_ONE_LINE_LITERAL = lazy_regex(_OPAQUE % r'[^"\\\n]++|\\.', re.VERBOSE)
+_LITERAL_PREFIX = lazy_regex(r"""\b[bc]["'r]""")
+_COMMENT_EDGE = lazy_regex(r"/\*|\*/")
 # With Verus's operators.
-_WORD_OR_OPERATOR = re.compile(
+_WORD_OR_OPERATOR = lazy_regex(
     r"(?:r#(?=\w))?(\w++|<==>|==>|<==|=~=|&&&|\|\|\||===?|\.\.\.|::|->|=>|[<>!]=|&&|\|\|"
     r"|[^\s\u200e\u200f])"
 )

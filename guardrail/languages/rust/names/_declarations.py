@@ -7,20 +7,21 @@ from functools import cached_property
 from typing import NamedTuple
 
 from guardrail._artifacts import Artifact, Subject
+from guardrail._lazy_regex import lazy_regex
 from guardrail.languages.rust.project._manifest import Entry, Manifest, completed, read_manifest
 from guardrail.languages.rust.project._metadata import library_names
 from guardrail.languages.rust.project._model import CargoModel
 from guardrail.languages.rust.project._project import Package
 from guardrail.languages.rust.registry import is_starter
 
-_KEY = re.compile(
+_KEY = lazy_regex(
     r"""^[ \t]*+(?:\[[^\n]*?dependencies[.\]][ \t]*+)?["']?([\w-]++)["']?[ \t]*+[=.\]]"""
     r"""|\bpackage[ \t]*+=[ \t]*+["']([\w-]++)""",
     re.MULTILINE,
 )
-_DEPENDENCIES = re.compile(r"^[ \t]*+\[([^\n]*+)", re.MULTILINE)
-_WORD = re.compile(r"[\w-]++")
-_AFFIXES = re.compile(r"^(?:rust|lib)[-_]?|[-_](?:rs|rust|lib)$|[-_]")
+_DEPENDENCIES = lazy_regex(r"^[ \t]*+\[([^\n]*+)", re.MULTILINE)
+_WORD = lazy_regex(r"[\w-]++")
+_AFFIXES = lazy_regex(r"^(?:rust|lib)[-_]?|[-_](?:rs|rust|lib)$|[-_]")
 
 
 class Listing(NamedTuple):

@@ -1,19 +1,19 @@
 """What globs and macros bring into a scope, judged without expanding a macro."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from guardrail._lazy_regex import lazy_regex
 from guardrail.languages.rust.names import _knowledge
 from guardrail.languages.rust.names._modules import Modules
 from guardrail.languages.rust.names._outline import Binding, Glob, MacroCall, RustPath, Scope
 from guardrail.languages.rust.names._reach import Reach
 
-_READS_A_FILE = re.compile(r"include(?:_\w++)?|generate|bindgen|setup_scaffolding")
-_WORD = re.compile(r"[(\[{]|[)\]}]|[.$:]?\w++(?:\s*+(?:::|!))?|\"\s*+\"")
-_NAMES_AN_ITEM = re.compile(r"\b(?:mod|struct|enum|type|trait|as|use)\s[^;{=(]{0,80}?\$(?!crate)")
+_READS_A_FILE = lazy_regex(r"include(?:_\w++)?|generate|bindgen|setup_scaffolding")
+_WORD = lazy_regex(r"[(\[{]|[)\]}]|[.$:]?\w++(?:\s*+(?:::|!))?|\"\s*+\"")
+_NAMES_AN_ITEM = lazy_regex(r"\b(?:mod|struct|enum|type|trait|as|use)\s[^;{=(]{0,80}?\$(?!crate)")
 MOST_RIVALS = 16
 """How many bindings of one name are followed."""
 _LIKE_STD = ("std", "core", "alloc", "core_simd")

@@ -6,19 +6,20 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from guardrail._lazy_regex import lazy_regex
 from guardrail.languages.rust.names import _knowledge
 from guardrail.languages.rust.names._glob_imports import Supplier
 from guardrail.languages.rust.names._outline import Mention, Outline, end_of_item
 
-_ATTRIBUTE = re.compile(
+_ATTRIBUTE = lazy_regex(
     r"""\#\s*+\[\s*+
     (?:cfg_attr\s*+\( (?:[^,()\]]|\([^\]]{0,200}?\))*+ ,\s*+)?
     (?P<path>[\w:]++) (?P<derives>(?<=derive)\s*+\([^()]{0,2000}+\))?""",
     re.VERBOSE,
 )
-_BRACKET = re.compile(r"[\[\]]")
-_ITEM_NAME = re.compile(r"\b(?:fn|struct|enum|union|trait|type)\s++(?:r#)?(\w++)")
-_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_BRACKET = lazy_regex(r"[\[\]]")
+_ITEM_NAME = lazy_regex(r"\b(?:fn|struct|enum|union|trait|type)\s++(?:r#)?(\w++)")
+_HUMP = lazy_regex(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 class _Input(NamedTuple):

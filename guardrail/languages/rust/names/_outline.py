@@ -1,24 +1,24 @@
 """What one file says about names: the path roots that it mentions, and what each scope binds."""
 
-import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from guardrail._lazy_regex import lazy_regex
 from guardrail.languages.rust._lexer import masked
 
-_MAIN = re.compile(r"fn\s++main\s*+\(")
-_NEXT_SEGMENT = re.compile(r"\w++\s*+::\s*+(?:r#)?(\w++)")
-_FALSE_CFG = re.compile(r"#\s*+\[\s*+cfg\s*+\(\s*+(?:any\s*+\(\s*+\)|false)\s*+\)\s*+\]")
-_ITEM_MARK = re.compile(r"[(\[{}\]);,]")
-_FIELD = re.compile(r"\s*+(?:pub\s++)?\w++\s*+[:,](?!:)")
-_ITEM_WITH_BODY = re.compile(r"\b(?:fn|mod)\s++\w++\s*+[(<{]")
+_MAIN = lazy_regex(r"fn\s++main\s*+\(")
+_NEXT_SEGMENT = lazy_regex(r"\w++\s*+::\s*+(?:r#)?(\w++)")
+_FALSE_CFG = lazy_regex(r"#\s*+\[\s*+cfg\s*+\(\s*+(?:any\s*+\(\s*+\)|false)\s*+\)\s*+\]")
+_ITEM_MARK = lazy_regex(r"[(\[{}\]);,]")
+_FIELD = lazy_regex(r"\s*+(?:pub\s++)?\w++\s*+[:,](?!:)")
+_ITEM_WITH_BODY = lazy_regex(r"\b(?:fn|mod)\s++\w++\s*+[(<{]")
 _VALUES = r"fn|const|static(?:\s++mut|\s++ref)?|macro_rules\s*+!|macro"
 _NAME = r"\s++(?!fn\b)(?:r#)?(\w++)"
 _ITEM = rf"(?:struct|enum|union|trait|type|mod|{_VALUES}){_NAME}"
-_ANY_ITEM = re.compile(rf"\b{_ITEM}")
-_VALUE = re.compile(rf"\b(?:{_VALUES}){_NAME}")
-_EXPORT = re.compile(rf"\b(?:pub\s++(?:(?:async|unsafe|const)\s++)*|macro_export\s*+\]\s*+){_ITEM}")
+_ANY_ITEM = lazy_regex(rf"\b{_ITEM}")
+_VALUE = lazy_regex(rf"\b(?:{_VALUES}){_NAME}")
+_EXPORT = lazy_regex(rf"\b(?:pub\s++(?:(?:async|unsafe|const)\s++)*|macro_export\s*+\]\s*+){_ITEM}")
 
 Form = Literal["path", "use", "extern"]
 RustPath = tuple[str, ...]

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Literal
 
 from guardrail import _limits
 from guardrail._errors import LimitExceeded
+from guardrail._lazy_regex import lazy_regex
 from guardrail.languages.rust.names import _knowledge
 from guardrail.languages.rust.names._outline import Binding, MacroCall, Mention, Outline, Scope
 from guardrail.languages.rust.names._use_trees import read_extern, read_use
@@ -39,34 +40,34 @@ _SITES = rf"""(?> (?:'\w*+ | (?:[$\#]|::\s*+)?\w++{_SEGMENTS} | ::? | .) [^\w:$\
       | {_NAME % "path"} (?=\s*+ (?:::(?!\s*+<) | !\s*+[(\[{{] | =\s*+"))
       | \Z
     )"""
-_SITE_IN_MACRO = re.compile(_SITES % "", re.VERBOSE | re.DOTALL)
+_SITE_IN_MACRO = lazy_regex(_SITES % "", re.VERBOSE | re.DOTALL)
 # Elsewhere a function's body is known by its head, so only its type parameters matter.
-_SITE = re.compile(_SITES % r"(?=\s*+<)", re.VERBOSE | re.DOTALL)
-_REST_OF_PATH = re.compile(
+_SITE = lazy_regex(_SITES % r"(?=\s*+<)", re.VERBOSE | re.DOTALL)
+_REST_OF_PATH = lazy_regex(
     rf"""({_SEGMENTS})
     (?:\s*+ (?:(?P<macro>!\s*+[(\[{{]) | =\s*+(?P<string>"\s*+") | (?P<more>::)(?!\s*+<)))?""",
     re.VERBOSE,
 )
-_PUBLIC = re.compile(r"\bpub\s*+(?:\([^()]*+\)\s*+)?")
-_LAST_TOKEN_REVERSED = re.compile(r"\s*+(\w++|[*+?]\s*+\)|\]\s*+>|\S)?")
+_PUBLIC = lazy_regex(r"\bpub\s*+(?:\([^()]*+\)\s*+)?")
+_LAST_TOKEN_REVERSED = lazy_regex(r"\s*+(\w++|[*+?]\s*+\)|\]\s*+>|\S)?")
 # As in `$($segment)::*::f`, `[<pasted $name>]::f` and `$(a)::f`.
 _PATH_ENDS = (")*", ")+", ")?", ">]", ")")
-_EXPRESSIONS = re.compile(r"[(\[][^{};#]{0,400}+(?<=[\s)\],?])[;}]")
-_ONE_LINE = re.compile(r"[^;\n]{0,400}+;")
-_USE_TREE = re.compile(r"(?:r#)?[\w-]*+\s*+(?:::|;|as\b|[{*$])")
-_PARAMETER = re.compile(r"[<,]\s*+(?:r#)?([a-z_]\w*+)(?=\s*+(?:[,>=]|:(?!:)))|->|[<>{;]")
-_PATH_IN_STRING = re.compile(r'(?<![\w:>])(::)?(?:r#)?([a-z_]\w*+)\s*+(::(?!<)|"#*+$)')
+_EXPRESSIONS = lazy_regex(r"[(\[][^{};#]{0,400}+(?<=[\s)\],?])[;}]")
+_ONE_LINE = lazy_regex(r"[^;\n]{0,400}+;")
+_USE_TREE = lazy_regex(r"(?:r#)?[\w-]*+\s*+(?:::|;|as\b|[{*$])")
+_PARAMETER = lazy_regex(r"[<,]\s*+(?:r#)?([a-z_]\w*+)(?=\s*+(?:[,>=]|:(?!:)))|->|[<>{;]")
+_PATH_IN_STRING = lazy_regex(r'(?<![\w:>])(::)?(?:r#)?([a-z_]\w*+)\s*+(::(?!<)|"#*+$)')
 _SERDE_MODULES = frozenset({"with", "crate"})
 _SERDE_PATHS = _SERDE_MODULES | {
     *("serialize_with", "deserialize_with", "default", "skip_serializing_if", "getter", "bound"),
     *("from", "try_from", "into", "remote", "as", "serialize_as", "deserialize_as"),
 }
 # Text in which every bracket is closed again, to a depth that is seldom passed.
-_BALANCED = re.compile(
+_BALANCED = lazy_regex(
     reduce(lambda inner, _: rf"(?:[^()\[\]{{}}]++|[(\[{{]{inner}[)\]}}])*+", range(6), "")
 )
-_UP_TO_A_MARK = re.compile(r"[^()\[\]{};]*+")
-_HEAD_OF_A_BLOCK = re.compile(
+_UP_TO_A_MARK = lazy_regex(r"[^()\[\]{};]*+")
+_HEAD_OF_A_BLOCK = lazy_regex(
     r"\bfn\s++\w|(?:\belse|\bloop|=>)\s*+\Z|(?<=[;{}])\s*+(?:if|for|while)\s(?!.*\bmatch\b)"
 )
 _LOOK_BACK = 200

@@ -9,19 +9,21 @@ from typing import Any
 
 import tomli
 
+from guardrail._lazy_regex import lazy_regex
+
 Table = dict[str, Any]
 
-_PIECE = re.compile(
+_PIECE = lazy_regex(
     r'''"""(?:[^"\\]++|\\.|"(?!""))*+"""|\'\'\'(?:[^']++|'(?!''))*+\'\'\''''
     r"""|"(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+'|(?:\#|//)[^\n]*+|[\[\]{}\n]|[^"'\#/\[\]{}\n]++|.""",
     re.DOTALL,
 )
-_HEADER = re.compile(r"\[\[?([^\[\]]++)\]\]?")
-_KEY = re.compile(r"""["']?([\w-]++)["']?\s*+=""")
-_NEW_STATEMENT = re.compile(
+_HEADER = lazy_regex(r"\[\[?([^\[\]]++)\]\]?")
+_KEY = lazy_regex(r"""["']?([\w-]++)["']?\s*+=""")
+_NEW_STATEMENT = lazy_regex(
     r"""[ \t]*+(?:\[[a-z][\w.-]*+\][ \t]*+\n|(?!version|rev|tag)[\w-]++[ \t]*+=[ \t]*+(?:\{|"\d))"""
 )
-_FIELD = re.compile(r"""\b(package|path|git|registry)\s*+=\s*+["']([^"'\n]*+)""")
+_FIELD = lazy_regex(r"""\b(package|path|git|registry)\s*+=\s*+["']([^"'\n]*+)""")
 _LONGEST_HEADER = 500
 
 

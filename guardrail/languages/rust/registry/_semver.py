@@ -4,11 +4,13 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from guardrail._lazy_regex import lazy_regex
+
 # Cargo takes no leading zero, as in `01.2`.
 _NUMBER = r"(?:0|[1-9]\d{0,19})"
 _TAIL = r"(?:-(?P<pre>[0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?"
-_VERSION = re.compile(rf"({_NUMBER})\.({_NUMBER})\.({_NUMBER})" + _TAIL, re.ASCII)
-_COMPARATOR = re.compile(
+_VERSION = lazy_regex(rf"({_NUMBER})\.({_NUMBER})\.({_NUMBER})" + _TAIL, re.ASCII)
+_COMPARATOR = lazy_regex(
     r"(?P<operator>[<>]=?|[=~^])?\s*"
     rf"(?P<numbers>{_NUMBER}(?:\.{_NUMBER}){{0,2}})(?P<wildcard>(?:\.[*xX]){{1,2}})?" + _TAIL,
     re.ASCII,
