@@ -117,18 +117,21 @@ def read_names(text: str, source: str, registry: Registry) -> list[str]:
 
 
 def read_descriptions(text: str, registry: Registry) -> dict[str, str]:
-    """By key, where the list's first line is a header with a column of them."""
-    header = text.partition("\n")[0]
-    if not (separator := _SEPARATOR.search(header)):
+    """By key, where the list's header has a column of them."""
+    lines = io.StringIO(text)
+    for line in islice(lines, _MOST_TITLE_LINES):
+        separator = found[0] if (found := _SEPARATOR.search(line)) else ","
+        cells = [cell.strip(_PADDING + "\n").lower() for cell in line.split(separator)]
+        names = [at for at, cell in enumerate(cells) if _is_heading(_HEADING, cell, registry)]
+        abouts = [at for at, cell in enumerate(cells) if cell in _DESCRIPTION_HEADINGS]
+        if names and abouts:
+            break
+    else:
         return {}
-    rows = csv.reader(io.StringIO(text), delimiter=separator[0], skipinitialspace=True)
-    described = {}
+    name, about, described = names[0], abouts[0], {}
     # They only guide a search, so a broken cell costs the later descriptions and no name.
-    with suppress(csv.Error, StopIteration):
-        cells = list(enumerate(cell.strip(_PADDING).lower() for cell in next(rows)))
-        name = next(at for at, cell in cells if _is_heading(_HEADING, cell, registry))
-        about = next(at for at, cell in cells if cell in _DESCRIPTION_HEADINGS)
-        for row in rows:
+    with suppress(csv.Error):
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
             if len(row) > max(name, about) and row[about]:
                 described[registry.key_of(row[name].strip(_PADDING))] = row[about].strip()
     return described

@@ -101,6 +101,7 @@ def test_a_real_list_is_read_whole():
     "text",
     [
         "name\tdescription\nQx-Tool\tDraws thumbnails, fast\nserde\t\n",
+        "sep=;\nOur crates;\n;\nname;description\nqx_tool;Draws thumbnails, fast\n",
         'id,Summary,crate\n1,"Draws thumbnails, fast",qx_tool\n2,,serde\n',
     ],
 )
