@@ -38,7 +38,7 @@ LOADING = "loading the code"
 """The item in which a driver runs the code's top level."""
 _SHOWN = 400
 _MOST_TIMEOUTS = 3
-# An interpreter and its packages can be slow to load, whatever the limit for one input is.
+# An interpreter can be slow to load, whatever the limit for one input is.
 _START_SECONDS = 10.0
 # What the system says of a file, a network or a screen that the sandbox does not have.
 _LACKING = re.compile(
@@ -126,6 +126,8 @@ class Stage:
     cwd: Path | None = None
     """Otherwise it starts in an empty folder."""
     writable: Sequence[Path] = ()
+    grace: float = 0.0
+    """More seconds for a program, or for a driver's loading, that has packages to import."""
 
     def start(
         self, argv: Argv, seconds: float, stdin: str = "", request: Mapping[str, Any] | None = None
@@ -133,11 +135,11 @@ class Stage:
         """A driver finds its request by the variable GUARDRAIL_REQUEST."""
         scratch, env = self.workspace.emptied("scratch"), dict(self.env)
         view = View(scratch, self.readable, self.writable, self.programs, self.cwd or scratch)
-        budget = self.budget.within(seconds)
+        budget = self.budget.within(seconds + self.grace)
         if request:
             env["GUARDRAIL_REQUEST"] = str(file := scratch / "request.json")
             file.write_text(json.dumps(request), encoding="utf-8")
-            budget = replace(self.budget, is_overdue=_Laps(request["mark"], seconds))
+            budget = replace(self.budget, is_overdue=_Laps(request["mark"], seconds, self.grace))
         finished = find_sandbox().run(argv, view, budget, env=env, stdin=stdin)
         if finished.limit == "time" and self.budget.left <= 0:
             raise self.budget.exceeded("time", "running the code")
@@ -229,14 +231,15 @@ class Stage:
 class _Laps:
     """Gives each of a driver's items the same time."""
 
-    def __init__(self, mark: str, seconds: float) -> None:
+    def __init__(self, mark: str, seconds: float, grace: float) -> None:
         self._start, self._seconds, self._at = f'{mark}{{"start"'.encode(), seconds, -1
-        self._due = time.monotonic() + seconds + _START_SECONDS
+        self._to_load = max(seconds, _START_SECONDS) + grace
+        self._due = time.monotonic() + seconds + self._to_load
 
     def __call__(self, output: bytearray) -> bool:
         if (at := output.rfind(self._start, self._at + 1)) >= 0:
             is_loading = b'"loading ' in output[at : at + len(self._start) + 12]
-            allowed = max(self._seconds, _START_SECONDS * is_loading)
+            allowed = self._to_load if is_loading else self._seconds
             self._at, self._due = at, time.monotonic() + allowed
         return time.monotonic() > self._due
 

@@ -112,8 +112,8 @@ def judged_alone(runs: Iterable[Ran], examples: Iterable[Ran], place: Place) -> 
     disputed: list[Ran] = []
 
     def trials() -> Iterator[Ran]:
-        yield from runs
-        for each in map(unless_lacking, examples):
+        yield from map(_unless_unparsed, runs)
+        for each in map(_unless_unparsed, map(unless_lacking, examples)):
             if each.status == "missing" or (each.has_failed and each.subclass == "deviation"):
                 disputed.append(each)
                 yield each.set_aside(f"disagrees with the code: it {each.problem}")
@@ -168,6 +168,12 @@ def sorted_as(kind: Kind, why: str, first: Mapping[str, str]) -> dict[str, str]:
 def finding_on(ran: Ran, place: Place, rule: str, detail: str) -> Finding:
     finding = place(rule, ran.name, f"`{ran.name}` {ran.problem}")
     return finding.model_copy(update={"detail": detail})
+
+
+def _unless_unparsed(ran: Ran) -> Ran:
+    """A block may be output, a template or half of a class. The build's gate tells which."""
+    is_unparsed = ran.has_failed and ran.subclass == "syntax"
+    return ran.set_aside(f"is not whole code: it {ran.problem}") if is_unparsed else ran
 
 
 def _excuse_for(ran: Ran, source: str, dialect: Dialect) -> str:

@@ -57,6 +57,8 @@ _TESTS = "guardrail_tests"
 _WORD = re.compile(r"[\w$]+[?!]?")
 _MOST_PROGRAMS = 20
 _LARGEST_COPIED = 20_000_000
+# Packages are read-only in the sandbox, so Python may have to compile pandas for every run.
+_GRACE = 20.0
 
 
 class Outline(NamedTuple):
@@ -394,6 +396,7 @@ class Runner:
             [job.root, *launch.readable],
             launch.programs,
             launch.env,
+            grace=_GRACE if job.inspection.dependencies or (tests and not code) else 0,
         )
         is_at_home |= bool(tests)
         return replace(stage, cwd=job.root, writable=[job.root]) if is_at_home else stage, launch

@@ -148,3 +148,23 @@ def test_a_crash_that_a_comment_announces_is_not_failed(trial):
 )
 def test_a_program_whose_thread_dies_is_not_passed(trial, code):
     assert "lost a thread" in trial.judge(trial.main(code), "run").reason
+
+
+@interpreted
+def test_a_block_that_does_not_parse_is_left_to_the_builds_gate(trial):
+    assert "not whole code" in trial.judge(trial.main("f(1)\n<p>Hello</p> ]"), "run").reason
+
+
+@pytest.mark.parametrize("language", ["python"])
+@pytest.mark.parametrize("use", ["hello()", ""])
+def test_a_package_that_is_not_here_is_not_held_against_the_code(trial, use):
+    code = f'''def hello():
+    """
+    >>> hello()
+    """
+    try:
+        import greet
+    except ImportError:
+        raise RuntimeError("install greet")
+{use}'''
+    assert "needs what is not here" in trial.judge(fenced(code, "python"), "run").reason

@@ -25,7 +25,9 @@ _TESTS = re.compile(r"^(?:(?:async )?def test_\w*\(|class Test\w*:|class .*TestC
 
 
 def _error_in(stderr: str) -> str:
-    """The first line that is not indented, after the last frame."""
+    """The first line that is not indented, after the last frame; or a missing package behind it."""
+    if missing := re.search(r"^ModuleNotFoundError: .*", stderr, re.MULTILINE):
+        return missing[0]
     _, frame, rest = stderr.rpartition('  File "')
     found = re.search(r"^(?:\w+\.)*(\w+(?::.*|$))", rest.partition("\n")[2], re.MULTILINE)
     return found[1] if frame and found else ""
@@ -53,7 +55,7 @@ _DIALECT = Dialect(
     waits=r"serve_forever|run_forever|start_server|\.(?:listen|accept|mainloop|pause|serve)\("
     r"|\b(?:app|uvicorn|web)\.run|\bsleep\(|KeyboardInterrupt",
     unavailable=r"^ModuleNotFoundError: No module named '\w+'|\.so\b.*: |ZoneInfoNotFound"
-    r"|^PackageNotFoundError|relative import",
+    r"|^PackageNotFoundError|relative import|^ImportError: (?!cannot import name)",
 )
 
 
@@ -105,7 +107,8 @@ def _launch(job: Job, _code: str | None, tests: Sequence[str]) -> Launch:
     prefix = job.workspace.emptied("python")
     site = prefix / ("Lib" if sys.platform == "win32" else f"lib/{library.name}") / "site-packages"
     site.mkdir(parents=True)
-    (prefix / "pyvenv.cfg").write_text(f"home = {python.parent}\n", encoding="utf-8")
+    config = f"home = {python.parent}\ninclude-system-site-packages = false\n"
+    (prefix / "pyvenv.cfg").write_text(config, encoding="utf-8")
     (program := prefix / "bin" / "python").parent.mkdir()
     for link in (program, program.with_name("python3")):
         link.symlink_to(python)

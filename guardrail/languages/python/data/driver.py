@@ -47,6 +47,8 @@ def own_frames(error: BaseException) -> list[traceback.FrameSummary]:
 
 
 def described(error: BaseException) -> dict[str, Any]:
+    if isinstance(error.__context__, ModuleNotFoundError):
+        error = error.__context__
     said = f"{type(error).__name__}: {error}".rstrip(": ")
     return {"error": said, "trace": "".join(traceback.format_list(own_frames(error)[-4:])) + said}
 
