@@ -7,7 +7,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --d
 # Without cached bytecode, each of the tests' many processes would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-ecosystem lint bench
+.PHONY: install demo test test-ecosystem test-local lint bench
 
 install: .venv/installed
 
@@ -33,6 +33,12 @@ test: .venv/dev-installed
 
 test-ecosystem: .venv/dev-installed
 	$(PYTEST) -m ecosystem
+
+# Name a Python that has a CPU-only torch to be spared PyPI's, which brings CUDA on Linux.
+LOCAL_PYTHON ?= $(BIN)/python
+test-local: .venv/dev-installed
+	$(BIN)/uv pip install --quiet --python $(LOCAL_PYTHON) --editable '.[local]' hypothesis pytest
+	$(LOCAL_PYTHON) -m pytest --durations 5 tests/local
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

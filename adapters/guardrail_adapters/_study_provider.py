@@ -27,7 +27,7 @@ def _estimated(text: str) -> int:
 
 
 @cache
-def _local_model(name: str, **options: str) -> "LocalModel":
+def _local_model(name: str, **options: Any) -> "LocalModel":
     """One for all of a process's trials, so that their calls are batched."""
     from guardrail_adapters.local import LocalModel
 

@@ -77,8 +77,9 @@ def test_any_guard_takes_it_streamed_or_not(model, settings):
 
 @pytest.mark.parametrize("is_guarded", [False, True])
 @pytest.mark.parametrize("how", ["closed", "dropped", "kept"])
-def test_an_abandoned_stream_stops_its_work(model, passes, how, is_guarded):
-    chat = Guard().wrap(model) if is_guarded else model
+def test_an_abandoned_stream_stops_its_work(tmp_path, passes, how, is_guarded):
+    model = LocalModel(tiny(tmp_path, letters="abcdeĠĊ"))
+    chat = Guard(stream="live").wrap(model) if is_guarded else model
     stream = chat(HELLO, temperature=0, max_tokens=2000, stream=True)
     next(stream)
     if how == "closed":
@@ -86,6 +87,7 @@ def test_an_abandoned_stream_stops_its_work(model, passes, how, is_guarded):
     elif how == "dropped":
         del stream
     greedy(model, asking("another"), 100)
+    assert sum(passes) < 1000
     passes.clear()
     greedy(model, asking("another"), 10)
     assert passes == [1] * 10
