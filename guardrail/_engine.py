@@ -27,6 +27,7 @@ from guardrail.languages import DEFAULT, language_named
 from guardrail.replies import artifacts_in, other_languages
 
 if TYPE_CHECKING:
+    from guardrail.gates import Input, Ran
     from guardrail.languages._api import Api
     from guardrail.languages._language import Gates
 
@@ -111,6 +112,24 @@ class Engine:
             "other_languages": list(subject.other_languages),
         }
         return judgement.model_copy(update=notes)
+
+    def execute(
+        self, part: Subject, inputs: Sequence["Input"], *, cancel: threading.Event | None = None
+    ) -> list["Ran"]:
+        """Runs one language's code, unless a name stands in the way. May raise `Undecided`."""
+        from guardrail.gates import Undecided
+
+        inspection, fault = self._inspect(part)
+        if fault or inspection.is_past_limit:
+            raise Undecided("not every name was checked")
+        if any(finding.blocks for finding in weigh(inspection.findings, self.settings)):
+            raise Undecided("a name was rejected")
+        try:
+            return self.gates_of(part.language).execute(inspection, inputs, cancel=cancel)
+        except (GuardrailError, Undecided):
+            raise
+        except Exception as error:
+            raise Undecided(_describe(error)) from error
 
     def check(self, subjects: Sequence[Subject], request: Request, *, gates: bool = True) -> Report:
         """Judges code that no model call is waiting on, and logs the decision."""

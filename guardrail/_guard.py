@@ -58,6 +58,8 @@ class _Keywords(TypedDict, total=False):
     workspace_cache_mb: int
     trust_unsandboxed: bool
     tests: _Path | None
+    generated_tests: bool
+    test_solutions: int
     features: Sequence[str]
     target: str | None
     audit: bool | _Path | None

@@ -167,6 +167,23 @@ class Attempt(Judgement):
     """The reply's text after the fixes that policy allows, if any were made."""
 
 
+class GeneratedTests(Frozen):
+    """The tests that the model wrote for a call. Their cost is part of the report's own."""
+
+    cases: dict[str, Any]
+    """The trusted ones, as a cases file holds them."""
+    set_aside: dict[str, int]
+    """How many were not trusted, for each cause."""
+    model_calls: int
+    usage: Usage
+    seconds: float
+    """To have them written and confirmed, and to run them."""
+
+    @property
+    def trusted(self) -> int:
+        return len(self.cases["cases"])
+
+
 class Report(Judgement):
     """The final judgement, with the history that led to it."""
 
@@ -176,5 +193,6 @@ class Report(Judgement):
     """Why a blocked call was not sent back again."""
     usage: Usage = Usage()
     model_calls: int = 0
+    generated_tests: GeneratedTests | None = None
     inventory: dict[str, Any] = {}
     """Which snapshot, alias table and advisories the names were judged by."""

@@ -40,6 +40,7 @@ _RULES = (
     Rule("hollow-proof", "block", "A proof that proves nothing", from_gate=True),
     Rule("test-failed", "block", "Code that fails the user's tests", from_gate=True),
     Rule("run-failed", "block", "Code that crashes or hangs when it is run", from_gate=True),
+    Rule("generated-test-failed", "warn", "Code that fails a model's tests", from_gate=True),
 )
 RULES = {
     spelling: rule

@@ -165,6 +165,8 @@ class Settings(_Strict):
     workspace_cache_mb: PositiveInt = 4096
     trust_unsandboxed: bool = False
     tests: Path | None = None
+    generated_tests: bool = False
+    test_solutions: Annotated[int, Field(ge=2, le=5)] = 3
     features: tuple[str, ...] = ()
     target: str | None = None
 

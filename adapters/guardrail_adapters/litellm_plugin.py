@@ -9,7 +9,7 @@ from litellm.types.guardrails import GuardrailEventHooks
 
 from guardrail import Blocked, Guard, GuardrailError
 from guardrail.edge import Overloaded, Runtime, converse, engine_of
-from guardrail_adapters.calls import Refusals, WireExchange, WireRequest
+from guardrail_adapters.calls import Refusals, WireExchange, WireRequest, amended
 from guardrail_adapters.sdk._litellm import LiteLLMChannel
 from guardrail_adapters.wire import CHAT, MESSAGES, RESPONSES, Format, Json, format_at
 from guardrail_adapters.wire.streams import error_event
@@ -79,7 +79,9 @@ class CrateGuardrail(CustomGuardrail):  # type: ignore[misc]
                 raise GuardrailError("this request was just blocked, and is not sent back again")
             from litellm.proxy.proxy_server import llm_router
 
-            return getattr(llm_router, _ROUTER_CALLS[wire])(**_for_another_call(data) | changes)
+            return getattr(llm_router, _ROUTER_CALLS[wire])(
+                **amended(_for_another_call(data), changes)
+            )
 
         channel = LiteLLMChannel(call, retries_itself=True)
         exchange = WireExchange(self._engine, WireRequest(wire, data, {}, remote=True), channel)

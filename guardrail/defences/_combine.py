@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from guardrail._engine import Engine
 from guardrail._reply import Completion, Reply, Request
@@ -14,6 +14,9 @@ from guardrail.defences._drafts import most_agreed, self_reviewed
 from guardrail.defences._grounding import grounding
 from guardrail.loop._steps import Complete, Generate, Steps, Strategy, Turn
 
+if TYPE_CHECKING:
+    from guardrail.generated import Tester
+
 _PRESETS: Mapping[Decoding, Mapping[str, float]] = {
     **{name: {"temperature": 0.0} for name in GREEDY_DECODINGS},
     "low-temperature": {"temperature": 0.2},
@@ -23,7 +26,7 @@ _PRESETS: Mapping[Decoding, Mapping[str, float]] = {
 }
 
 
-def prepare(engine: Engine, request: Request) -> Generate:
+def prepare(engine: Engine, request: Request, tester: "Tester | None" = None) -> Generate:
     """How to get each reply of one call. This may block; what it returns does no I/O."""
     settings, inventories = engine.settings, engine.inventories
     reviews = "self-review" in settings.defences
@@ -47,7 +50,7 @@ def prepare(engine: Engine, request: Request) -> Generate:
         )
         return completion
 
-    draft: Generate = partial(most_agreed, ask, settings.samples) if samples else ask
+    draft: Generate = partial(most_agreed, ask, settings.samples, tester) if samples else ask
     best = partial(self_reviewed, draft, ask, settings.review_rounds) if reviews else draft
 
     def generate(reprompts: tuple[Turn, ...]) -> Steps[Completion]:

@@ -1,17 +1,21 @@
 """The defences that ask the model again before a reply is judged.
 
-Self-consistency: a real name comes up again and again, and an invented one seldom does.
+Self-consistency: a real name comes up again and again, and an invented one seldom does. With
+generated tests, a right answer does too.
 Self-review: the model qualifies standard paths, judges its own package names, and tries again.
 """
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from guardrail._reply import Completion
 from guardrail.languages import SIGNS, language_named
 from guardrail.loop._steps import Generate, Judge, Round, Steps, Turn
+
+if TYPE_CHECKING:
+    from guardrail.generated import Tester
 
 _WHOLE_ANSWER = "Give the whole answer again, with all of its code, and do not mention this review."
 _VERDICT = re.compile(r"(?<![@/])\b(yes|no)\b(?![-_/])", re.IGNORECASE)
@@ -28,33 +32,45 @@ class _Name(NamedTuple):
 class _Draft:
     """A reply that a defence is still working on."""
 
-    completion: Completion
-    choice: int
-    has_code: bool
+    judged: Round
     names: tuple[_Name, ...]
     """The outside packages that it uses. What the inventory said of them is left out on purpose."""
 
+    @property
+    def completion(self) -> Completion:
+        return self.judged.completion
+
+    @property
+    def has_code(self) -> bool:
+        return self.judged.judgement.has_code
+
     def answered(self, text: str) -> Turn:
-        return Turn(self.completion, self.choice, text)
+        return Turn(self.completion, self.judged.choice, text)
 
 
 def _read_draft(completion: Completion) -> Steps[_Draft]:
     judged: Round = yield Judge(completion, gates=False)
     outside = (each for each in judged.judgement.crates if each.status not in ("std", "project"))
     names = tuple(_Name(each.language, each.name) for each in outside)
-    return _Draft(completion, judged.choice, judged.judgement.has_code, names)
+    return _Draft(judged, names)
 
 
-def most_agreed(ask: Generate, samples: int, turns: tuple[Turn, ...]) -> Steps[Completion]:
+def most_agreed(
+    ask: Generate, samples: int, tester: "Tester | None", turns: tuple[Turn, ...]
+) -> Steps[Completion]:
     first = yield from _read_draft((yield from ask(turns)))
-    if not first.names:
+    if not first.names and not (tester and tester.has_use_for(first.judged)):
         return first.completion
     drafts = [first]
     for _ in range(samples - 1):
         draft = yield from _read_draft((yield from ask(turns)))
         if draft.has_code:
             drafts.append(draft)
-    return max(drafts, key=lambda draft: _agreement(draft, drafts)).completion
+    best = drafts
+    if tester:
+        scores = yield from tester.scores([draft.judged for draft in drafts])
+        best = [draft for draft, score in zip(drafts, scores, strict=True) if score == max(scores)]
+    return max(best, key=lambda draft: _agreement(draft, drafts)).completion
 
 
 def _agreement(draft: _Draft, drafts: list[_Draft]) -> tuple[float, int]:

@@ -105,6 +105,8 @@ class Guidance:
     """Where packages are published, as a sentence names it."""
     declared_packages: Callable[[Path], Sequence[str]]
     """What the project in a folder depends on."""
+    function_heading: str
+    """A pattern for a top-level function's `name` and parameters, with none of its body."""
     name_in_code: Callable[[str], str] = str
     """How code would be expected to spell a package."""
     imports_differ: bool = False

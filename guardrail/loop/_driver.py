@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from guardrail._artifacts import REPLY, Artifact, Subject
 from guardrail._engine import Engine
@@ -22,6 +22,7 @@ from guardrail.loop._runtime import Runtime, start
 from guardrail.loop._steps import (
     Complete,
     Ending,
+    Execute,
     Generate,
     Judge,
     Record,
@@ -31,6 +32,9 @@ from guardrail.loop._steps import (
     Steps,
     ask_once,
 )
+
+if TYPE_CHECKING:
+    from guardrail.generated import Tester
 
 # A reply of up to this many characters is read sooner than a thread would take it over.
 _BRIEF = 8_000
@@ -89,6 +93,7 @@ class _Driver:
         self.spent = Usage()
         self.model_calls = 0
         self.recorded: list[Round] = []
+        self.tester = _tester(engine)
 
     async def drive(self, task: _Task | None = None) -> Any:
         """Runs the call from its start, or from the task that opened a stream."""
@@ -115,7 +120,7 @@ class _Driver:
         self, task: _Task | None
     ) -> Ending | _Unjudged | tuple[OpenStream, _Task]:
         if task is None:
-            self.steps = loop(self.settings, await self._generator())
+            self.steps = loop(self.settings, await self._generator(), self.tester)
             task = self._task_for(next(self.steps))
         while True:
             self.runtime.stop_if_abandoned()
@@ -141,7 +146,7 @@ class _Driver:
             return ask_once
         from guardrail.defences import prepare
 
-        job = partial(prepare, self.engine, self.exchange.request)
+        job = partial(prepare, self.engine, self.exchange.request, self.tester)
         return await self.runtime.work(job)
 
     def _task_for(self, step: Step) -> _Task:
@@ -152,6 +157,9 @@ class _Driver:
                 return partial(self._complete, step, retries)
             case Judge():
                 return partial(self._judge, step)
+            case Execute(subject, inputs):
+                job = partial(self.engine.execute, subject, inputs, cancel=self.runtime.cancel)
+                return partial(self.runtime.work, job)
             case Rewrite():
                 return partial(self._rewrite, step)
             case Record(rejected):
@@ -241,6 +249,7 @@ class _Driver:
             cause=ending.cause,
             usage=self.spent,
             model_calls=self.model_calls,
+            generated_tests=self.tester.account() if self.tester else None,
             inventory=self.engine.evidence(),
         )
 
@@ -274,6 +283,14 @@ class _Driver:
                 completion = about.completion
                 error.response = await self.exchange.response(completion, None, released=False)
             raise
+
+
+def _tester(engine: Engine) -> "Tester | None":
+    if engine.settings.monitor or not engine.settings.generated_tests:
+        return None
+    from guardrail.generated import Tester
+
+    return Tester(engine)
 
 
 def _attempts(rounds: list[Round]) -> list[Attempt]:

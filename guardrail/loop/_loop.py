@@ -4,6 +4,7 @@ It does no I/O. It yields the steps that it needs, and a driver answers them.
 """
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from guardrail._settings import Settings
 from guardrail.loop._best import best_of, marked
@@ -13,9 +14,14 @@ from guardrail.loop._reprompt import CALLS, EDITS, WHOLE, reprompt_for
 from guardrail.loop._steps import Ending, Generate, Judge, Record, Rewrite, Round, Steps, Turn
 from guardrail.loop._stopping import has_a_fix_left, why_final, why_no_answer
 
+if TYPE_CHECKING:
+    from guardrail.generated import Tester
 
-def loop(settings: Settings, generate: Generate) -> Steps[Ending]:
-    ending = yield from _attempts(settings, generate)
+
+def loop(settings: Settings, generate: Generate, tester: "Tester | None") -> Steps[Ending]:
+    ending = yield from _attempts(settings, generate, tester)
+    if tester and ending.cause and (disputed := tester.only_disputed()):
+        return replace(ending, deciding=disputed, best=disputed.completion)
     if settings.on_blocked == "best" and ending.cause:
         answers = [each for each in ending.rounds if each.reprompt] + [ending.deciding]
         if best := best_of(answers, settings):
@@ -24,11 +30,12 @@ def loop(settings: Settings, generate: Generate) -> Steps[Ending]:
     return ending
 
 
-def _attempts(settings: Settings, generate: Generate) -> Steps[Ending]:
+def _attempts(settings: Settings, generate: Generate, tester: "Tester | None") -> Steps[Ending]:
     rejected: list[Round] = []
     completion = yield from generate(())
     while True:
         latest: Round = yield Judge(completion)
+        latest = (yield from tester.tested(latest)) if tester else latest
         rounds = [*rejected, latest]
         if rejected and (cause := why_no_answer(latest, rejected[0], settings)):
             return Ending(rounds, rejected[-1], cause)

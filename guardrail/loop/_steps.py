@@ -1,6 +1,6 @@
 """What the loop asks for, and what it is told."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -10,6 +10,7 @@ from guardrail._report import Judgement
 
 if TYPE_CHECKING:
     from guardrail.defences import Constraint
+    from guardrail.gates import Input
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,8 @@ class Complete:
     strategy: Strategy | None = None
     bad_words: Callable[[], list[str]] | None = None
     """Gives the phrases for a vLLM server to ban. It may block."""
+    question: str = ""
+    """Sent alone, in place of the caller's conversation, instructions and tools."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +82,14 @@ class Judge:
 
     completion: Completion
     gates: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Execute:
+    """Run one language's code in the sandbox. Answered with a `Ran` for each input."""
+
+    subject: Subject
+    inputs: "Sequence[Input]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,11 +118,11 @@ class Ending:
     cause: str = ""
     error: Exception | None = None
     best: Completion | None = None
-    """The deciding round's, marked as failing, if it is to be returned though it is blocked."""
+    """The deciding round's, if it is to be returned though no attempt passed."""
 
 
 _Result = TypeVar("_Result")
-Step = Complete | Judge | Rewrite | Record
+Step = Complete | Judge | Execute | Rewrite | Record
 Steps = Generator[Step, Any, _Result]
 Generate = Callable[[tuple[Turn, ...]], Steps[Completion]]
 """Gets one reply. A defence may spend several calls on it."""

@@ -2,6 +2,7 @@
 
 from itertools import takewhile
 
+from guardrail._reply import Usage
 from guardrail._settings import Settings
 from guardrail.loop._edits import adds_a_stub
 from guardrail.loop._fixes import MOST_FIXES_IN_A_ROW
@@ -44,9 +45,13 @@ def why_final(latest: Round, rejected: list[Round], settings: Settings) -> str:
         return f"the re-prompts are spent (max_regenerations={settings.max_regenerations})"
     if settings.stop_on_repeat and any(_same(latest, each) for each in from_model):
         return "the model repeated itself; set stop_on_repeat=False to keep asking"
-    if settings.max_total_tokens and latest.spent.total_tokens >= settings.max_total_tokens:
+    return why_spent(latest.spent, latest.elapsed, settings)
+
+
+def why_spent(usage: Usage, seconds: float, settings: Settings) -> str:
+    if settings.max_total_tokens and usage.total_tokens >= settings.max_total_tokens:
         return f"the tokens are spent (max_total_tokens={settings.max_total_tokens})"
-    if settings.max_total_seconds and latest.elapsed >= settings.max_total_seconds:
+    if settings.max_total_seconds and seconds >= settings.max_total_seconds:
         return f"the time is spent (max_total_seconds={settings.max_total_seconds:g})"
     return ""
 

@@ -40,7 +40,7 @@ class WireExchange:
         response, self._unread = self._unread or await self._send(step, runtime), None
         if isinstance(response, WholeResponse):
             document, wire = response.document, self._asked.format_for(response.document)
-            replies = replies_in(wire, document, self._prefill)
+            replies = replies_in(wire, document, "" if step.question else self._prefill)
             completion = WireCompletion(
                 replies, response, format=wire, document=document, has_turns=bool(step.turns)
             )
@@ -95,6 +95,7 @@ class WireExchange:
         body = self._asked.body
         changes = self._asked.changes(step.guidance, list(map(_wire_turn, step.turns)))
         changes |= real_previous_response(self._engine, body)
+        changes |= self._asked.asking(step.question) if step.question else {}
         changes |= self._asked.decoded_by(step.strategy)
         if step.bad_words:
             changes |= self._asked.banning(await runtime.work(step.bad_words))

@@ -13,6 +13,14 @@ from guardrail_adapters.wire import CHAT, Format, Json, WireTurn, extended, fiel
 
 _PREVIOUS = "previous_response_id"
 _MOST_ALIASES = 10_000
+# In any format, the fields that say what kind of answer the caller's own request is to get.
+_SHAPES_ANSWER = frozenset(
+    {"system", "instructions", "system_instruction", "suffix", "context", "prediction"}
+    | {"tools", "tool_choice", "parallel_tool_calls", "functions", "function_call"}
+    | {"toolConfig", "tool_config", "mcp_servers", "n", "candidate_count", "stop", "stop_sequences"}
+    | {"response_format", "text", "format", "output_format", "output_config", "resumption"}
+    | {"response_mime_type", "response_schema", "response_json_schema", "continue_final_message"}
+)
 _response_aliases: WeakKeyDictionary[Engine, OrderedDict[str, str]] = WeakKeyDictionary()
 _log = logging.getLogger("guardrail")
 
@@ -65,6 +73,18 @@ class WireRequest:
         continued = answered_in.bodies.continued({**body, theirs: body.get(ours)}, turns)
         conversation = continued.pop(theirs)
         return {**changes, **continued, ours: conversation}
+
+    def asking(self, question: str) -> Json:
+        """The changes that put this question alone to the same model. See `amended`."""
+        body, wire = self.body, self.format
+        if body.get("conversation") or body.get(_PREVIOUS):
+            raise GuardrailError("the provider keeps this conversation, so the task is not at hand")
+        changes = {wire.conversation_key: wire.opening(question)}
+        if self.is_guess:
+            # A function of the user's own may need every one of its arguments.
+            return changes
+        within = {key: None for key in _SHAPES_ANSWER if field(body.get("config"), key)}
+        return changes | dict.fromkeys(_SHAPES_ANSWER & body.keys()) | self.sampled(within)
 
     def _guided(self, guidance: str) -> Json:
         first, *rest = CHAT.bodies.conversation(self.body) or [None]
@@ -119,6 +139,12 @@ class WireRequest:
         if isinstance(given, Mapping):
             return {key: {**given, **sampling}}
         return {key: given.model_copy(update=sampling)}
+
+
+def amended(body: Json, changes: Json) -> Json:
+    """A change to None leaves its field out."""
+    dropped = {key for key, value in changes.items() if value is None}
+    return {key: value for key, value in (body | changes).items() if key not in dropped}
 
 
 def refused_sampling(error: Exception, sampling: Json) -> set[str]:

@@ -13,7 +13,12 @@ from starlette.responses import Response
 
 from guardrail import GuardrailError, Report
 from guardrail.edge import Pending, Runtime, limits
-from guardrail_adapters.calls import WholeResponse, headers_for_new_body, headers_for_new_request
+from guardrail_adapters.calls import (
+    WholeResponse,
+    amended,
+    headers_for_new_body,
+    headers_for_new_request,
+)
 from guardrail_adapters.calls.streams import GuardedStream, HttpStream
 from guardrail_adapters.proxy._access import TOKEN_HEADER
 from guardrail_adapters.proxy._failures import Failure, verdict_headers
@@ -105,7 +110,7 @@ class ProxyChannel:
         headers, content = self._headers, self._content
         if changes:
             headers = headers_for_new_request(headers)
-            content = json.dumps(self._body | changes).encode()
+            content = json.dumps(amended(self._body, changes)).encode()
         raw = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers.items()]
         response = await self._upstream.send("POST", self._url, raw, content)
         kind = response.headers.get("content-type", "")

@@ -21,6 +21,7 @@ from guardrail_adapters.calls import (
     WholeResponse,
     WireExchange,
     WireRequest,
+    amended,
     headers_for_new_body,
     headers_for_new_request,
 )
@@ -161,7 +162,7 @@ class _ClientChannel:
         if self._is_raw:
             options.post_parser = self._parsed
         if changes:
-            options.json_data = options.json_data | changes
+            options.json_data = amended(options.json_data, changes)
             if extra := options.extra_json:
                 options.extra_json = {key: extra[key] for key in extra if key not in changes}
             if options.headers:

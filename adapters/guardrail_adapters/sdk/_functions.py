@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from guardrail import GuardrailError, Report
 from guardrail.edge import Engine, Pending, Runtime, converse, inside_guard, start
-from guardrail_adapters.calls import WholeResponse, WireExchange, WireRequest
+from guardrail_adapters.calls import WholeResponse, WireExchange, WireRequest, amended
 from guardrail_adapters.wire import CHAT, MESSAGES, MISSHAPEN, RESPONSES, Format, Json, field
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def guarded_function(
             asked = replace(asked, takes_strategy=True)
 
         def send(changes: Json) -> Any:
-            given = kwargs | kept | changes
+            given = amended(kwargs | kept, changes)
             changed = [given.pop(name, arg) for name, arg in zip(places, args, strict=False)]
             return target(*changed, *args[len(changed) :], **given)
 

@@ -32,10 +32,11 @@ CHAT = Format(_chat, joins_streams=True)
 MESSAGES = Format(_messages)
 RESPONSES = Format(_responses, conversation_key="input")
 OLLAMA = Format(_ollama, usage_key=None, sampling_key="options", joins_streams=True)
-OLLAMA_PROMPT = replace(OLLAMA, conversation_key="prompt")
+OLLAMA_PROMPT = replace(OLLAMA, conversation_key="prompt", opening=str)
 GEMINI = Format(
     _gemini,
     conversation_key="contents",
+    opening=lambda text: [{"role": "user", "parts": [{"text": text}]}],
     usage_key="usage_metadata",
     sampling_key="config",
     sampling_names={name: name for name in ("temperature", "top_p", "top_k")},
@@ -43,6 +44,7 @@ GEMINI = Format(
 )
 CONVERSE = Format(
     _converse,
+    opening=lambda text: [{"role": "user", "content": [{"text": text}]}],
     sampling_key="inferenceConfig",
     sampling_names={"temperature": "temperature", "top_p": "topP"},
 )

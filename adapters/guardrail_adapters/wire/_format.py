@@ -1,6 +1,6 @@
 """What each wire format provides. A reader raises one of `MISSHAPEN` at a shape that it lacks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -57,6 +57,8 @@ class Bodies(Protocol):
 class Format:
     bodies: Bodies
     conversation_key: str = "messages"
+    opening: Callable[[str], Any] = lambda text: [{"role": "user", "content": text}]
+    """A conversation in which the user has said only this."""
     usage_key: str | None = "usage"
     """None where the counts stand among the response's other fields."""
     sampling_key: str | None = None

@@ -32,6 +32,10 @@ _GUIDANCE = Guidance(
     review="Check that every import is a module of Node's, a file that you show, or a package on "
     "npm under exactly that name and scope, and change nothing else.",
     registry="npm",
+    # function f(a), const f = (a) =>, const f = a =>, const f = function (a)
+    function_heading=r"^(?:export )?(?:default )?(?:(?:async )?function|const|let|var) "
+    r"(?P<name>[\w$]+) *(?:(?:= *(?:async )?function *)?(?:<[^()\n]*>)?\([^()]*\)(?:: [^={\n]+)?"
+    r"|= *(?:async )?(?:[\w$]+|\([^()]*\)(?:: [^={\n]+)?) *=>)",
     declared_packages=declared_packages,
 )
 _STUDY = StudyKit(

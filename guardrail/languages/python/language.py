@@ -78,6 +78,7 @@ _GUIDANCE = Guidance(
     ),
     review="Check that every module is imported before it is used, and change nothing else.",
     registry="PyPI",
+    function_heading=r"^(?:async )?def (?P<name>\w+)\((?:[^()]|\([^()]*\))*\)(?: *->[^:\n]+)?",
     declared_packages=_declared_packages,
     name_in_code=lambda package: package.lower().replace("-", "_"),
     imports_differ=True,

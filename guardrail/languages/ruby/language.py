@@ -22,6 +22,7 @@ _GUIDANCE = Guidance(
     review="Check that every `require` names a file of the standard library, of a gem on RubyGems "
     "or of your answer, and change nothing else.",
     registry="RubyGems",
+    function_heading=r"^def (?!self\.)(?P<name>\w+[?!]?)(?:\([^()]*\)| [\w, ]+$)?",
     declared_packages=declared_gems,
     imports_differ=True,
 )

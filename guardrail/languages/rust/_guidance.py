@@ -20,6 +20,7 @@ GUIDANCE = Guidance(
     review="Check that everything from the standard library is imported or written with its full "
     "`std::` path, and change nothing else.",
     registry="crates.io",
+    function_heading=r"^(?:pub\S* )?(?:const )?fn (?P<name>\w+)[^{]{1,500}",
     name_in_code=lambda package: package.replace("-", "_"),
     declared_packages=declared_packages,
 )

@@ -47,9 +47,8 @@ class Streaming:
         may_stop = not (settings.monitor or step.aside or is_kept or is_edited)
         early_stop = EarlyStop(self._engine, self._request) if may_stop else None
         prose = Prose(settings.languages)
-        reader = StreamReader(
-            asked.known_format, asked.prefill, prose, passing, early_stop, self._shown
-        )
+        prefill = "" if step.question else asked.prefill
+        reader = StreamReader(asked.known_format, prefill, prose, passing, early_stop, self._shown)
         completion = await reader.read(
             stream, self._runtime, opens=opens, has_turns=bool(step.turns)
         )
