@@ -91,7 +91,7 @@ def labels_of(event: Event) -> tuple[str, ...]:
 
 def contents_named_by(event: Event) -> list[str]:
     """The digests of the stored contents that an event needs."""
-    named = [event.get("context")]
+    named = [event.get("context"), (event.get("generated_tests") or {}).get("cases")]
     if event.get("content") == "full":
         named += event.get("messages", ())
         for subject in event.get("subjects", ()):

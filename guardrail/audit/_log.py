@@ -8,7 +8,7 @@ from typing import Any
 from guardrail._artifacts import Subject
 from guardrail._errors import AuditError
 from guardrail._reply import Request, Usage
-from guardrail._report import Attempt, Judgement, Report
+from guardrail._report import Attempt, GeneratedTests, Judgement, Report
 from guardrail._rules import RULES
 from guardrail._settings import Settings
 from guardrail._version import __version__
@@ -189,7 +189,9 @@ class _Describer:
         return event
 
     def decision(self, report: Report, released: bool, seconds: float) -> Event:
+        tests = report.generated_tests
         return {
+            **({"generated_tests": self._generated_tests(tests)} if tests else {}),
             "verdict": report.verdict,
             "released": released,
             "cause": report.cause if self._keeps_text else _without_quotation(report.cause),
@@ -222,6 +224,16 @@ class _Describer:
             "seconds": round(attempt.seconds, 4),
             "reprompt": self._store(attempt.reprompt),
             "fixed": self._store(attempt.fixed),
+        }
+
+    def _generated_tests(self, tests: GeneratedTests) -> Event:
+        return {
+            "cases": self._store(tests.cases) if self._keeps_text else None,
+            "trusted": tests.trusted,
+            "set_aside": tests.set_aside,
+            "model_calls": tests.model_calls,
+            "usage": _usage(tests.usage),
+            "seconds": tests.seconds,
         }
 
     def _subject(self, subject: Subject, whole: bool) -> Event:

@@ -43,7 +43,7 @@ class Case(NamedTuple):
 
     @property
     def can_be_kept(self) -> bool:
-        """JSON has no infinity, UTF-8 no half of a character, and a report no room for megabytes."""
+        """JSON has no infinity, UTF-8 no half character, and a report no room for megabytes."""
         try:
             written = json.dumps(self.as_row(), allow_nan=False, ensure_ascii=False).encode()
         except ValueError:

@@ -108,13 +108,8 @@ def _measures(given: Input) -> Iterator[tuple[_Path, float]]:
     # An index is below a length, two lists are as long, and a first line counts what follows.
     amounts = [_amount(each) for each in values[:8]]
     if not given.function:
-        first = values[0][:2] if values else []
-        amounts = [
-            *map(_amount, first),
-            len(values) - 1,
-            *amounts[1:2],
-            len(first and values[0]) - 1,
-        ]
+        first = values[0] if values else []
+        amounts = [len(values) - 1, len(first) - 1, *amounts[1:2], *map(_amount, first[:2])]
     for (one, a), (other, b) in combinations(enumerate(amounts), 2):
         yield (given.function, "compared", one, other), (a > b) - (a < b)
 

@@ -35,6 +35,9 @@ def ask(
     repair: Annotated[
         bool, typer.Option("--repair", help="Send the gates' errors back to the model too.")
     ] = False,
+    generated_tests: Annotated[
+        bool, typer.Option("--generated-tests", help="Try the code on tests that the model writes.")
+    ] = False,
     project: ProjectOption = None,
     languages: LanguagesOption = None,
     inventory: InventoryOption = None,
@@ -51,6 +54,7 @@ def ask(
         "gates": gates,
         "repair": repair or None,
         "on_blocked": "raise",
+        "generated_tests": generated_tests or None,
     }
     guard = Guard(on_progress=say_progress, **settings)
     options = {"api_base": api_base, "max_tokens": max_tokens}

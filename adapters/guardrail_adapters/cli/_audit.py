@@ -67,6 +67,23 @@ def show(
 
 
 @app.command()
+def cases(
+    run: Annotated[str, typer.Argument(help="A run's id, or the start of one.")] = "last",
+    log: AuditOption = None,
+) -> None:
+    """Print the tests that were generated in a run, as a cases file for the `tests` setting."""
+    found = _open(log).run(run)
+    tests = found.last.get("generated_tests")
+    if not (tests and tests["trusted"]):
+        raise GuardrailError(f"run {found.id} has no generated test that was trusted")
+    if not (kept := found.value(tests["cases"])):
+        cause = "they were edited or removed" if found.keeps_text else "it holds only hashes"
+        raise GuardrailError(f"the log lacks the tests of run {found.id}: {cause}")
+    rows = ",\n".join(f"  {json.dumps(each)}" for each in kept["cases"])
+    print(f'{{"version": {kept["version"]}, "cases": [\n{rows}\n]}}')
+
+
+@app.command()
 @with_filters
 def stats(
     matching: reading.Filter, style: StyleOption = Style.text, log: AuditOption = None

@@ -27,6 +27,11 @@ def as_text(
         printable(f"{gate.gate}: {gate.status}" + (f" ({gate.reason})" if gate.reason else ""))
         for gate in report.gates
     ]
+    if isinstance(report, Report) and (tests := report.generated_tests):
+        parts.append(
+            f"generated tests: {tests.trusted} trusted, {sum(tests.set_aside.values())} set aside, "
+            f"for {tests.usage.total_tokens:,} tokens (`guardrail audit cases` prints them)"
+        )
     if versions := report.compiled_with:
         parts.append(printable(f"compiled with: {', '.join(versions)}"))
     parts += [printable(f"not checked: {cause}") for cause in report.unchecked]

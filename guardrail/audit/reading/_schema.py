@@ -115,7 +115,17 @@ class _Attempt(_Event):
     answers: list[_Answer]
 
 
+class _GeneratedTests(_Stored):
+    cases: str | None
+    trusted: int
+    set_aside: dict[str, int]
+    model_calls: int
+    usage: _Usage
+    seconds: float
+
+
 class _Decision(_Event):
+    generated_tests: _GeneratedTests | None = None
     verdict: str
     released: bool
     cause: str
