@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from guardrail import Guard
+from guardrail import Guard, report_of
 from tests.support.needs import ROOT, program
 from tests.support.registry import Registry
 
@@ -66,10 +66,15 @@ def _registry(_published, tmp_path, monkeypatch):
     monkeypatch.delenv("GUARDRAIL_OFFLINE")
 
 
-def broken_before_and_after(rule, frame, guard):
+def before_and_after(rule, frame):
     for other_side in "+-":
         lines = (line[1:] for line in DIFFS[rule].splitlines(True) if line[0] != other_side)
-        yield [finding.rule for finding in guard.check(frame % "".join(lines)).findings]
+        yield frame % "".join(lines)
+
+
+def broken_before_and_after(rule, frame, guard):
+    for reply in before_and_after(rule, frame):
+        yield [finding.rule for finding in guard.check(reply).findings]
 
 
 @pytest.mark.parametrize("rule", NAMES)
@@ -84,3 +89,13 @@ def test_a_rule_of_a_gate(rule, tmp_path):
     tests = {"tests": tmp_path / "even.rs"} if "test" in rule else {}
     guard = Guard(**tests, gates=["cargo", "verus", *tests, *(["run"] if "run" in rule else [])])
     assert list(broken_before_and_after(rule, GATES[rule], guard)) == [[rule], []]
+
+
+@pytest.mark.filterwarnings("ignore::guardrail.UnverifiedWarning")
+def test_the_rule_of_generated_tests():
+    before, after = before_and_after(rule := "generated-test-failed", RUST)
+    replies = iter([before, "assert is_leap(1900) == false", after, after, after])
+    guard = Guard(gates=[], generated_tests=True, repair=True)
+    response = guard.wrap(lambda messages: next(replies))([{"role": "user", "content": "is_leap"}])
+    attempts = report_of(response).attempts
+    assert [[finding.rule for finding in each.findings] for each in attempts] == [[rule], []]

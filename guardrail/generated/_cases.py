@@ -32,7 +32,7 @@ _FORMS = (
 _VALUE_FIRST = re.compile(r"assert(?:_equal[ (]| )(?=.*(?:,|==) *$)")
 _ASSERTED = re.compile(r"assert(?:!|\.ok|True|(?P<false>False))?[ (]*(?P<not>not |!)?$")
 _END = r"(?:[,;)#`]|//|\.?\s*?(?:\n|\Z)|\()"
-_NO_CASE = re.compile(r"\b(?:def|fn|function|return)\b")
+_NO_CASE = re.compile(r"\b(?:def|fn|function) $|^\s*return\b")
 
 
 class Case(NamedTuple):

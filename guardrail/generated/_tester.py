@@ -28,6 +28,8 @@ class Tester:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._author: Author | None = None
+        self._suite: Suite | None = None
+        """As the latest reply names its function."""
         self._seconds = 0.0
         self._disputed: list[tuple[int, Round]] = []
 
@@ -87,7 +89,7 @@ class Tester:
         if not (author := self._author):
             return None
         return GeneratedTests(
-            cases=author.suite.as_file(),
+            cases=(self._suite or author.suite).as_file(),
             set_aside=dict(author.suite.set_aside),
             model_calls=author.model_calls,
             usage=author.usage,
@@ -107,6 +109,7 @@ class Tester:
 
     def _outcome(self, latest: Round) -> Steps[Outcome]:
         subject, interface, suite = yield from self._suite_for(latest)
+        self._suite = suite
         if not suite.cases:
             raise Undecided(suite.why_empty)
         runs: list[Ran] = yield Execute(subject, [each.given for each in suite.cases])

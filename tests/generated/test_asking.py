@@ -53,6 +53,18 @@ def test_the_question_goes_without_what_shapes_the_callers_answer(client, call, 
     assert (first.keys() - question.keys(), question["seed"]) == (shaping.keys(), 7)
 
 
+def test_a_function_keeps_the_arguments_that_it_needs(call):
+    given = []
+
+    def complete(*, messages, system, context=None, tools=None):
+        given.append((system, context, tools))
+        return NO_TESTS if given[1:] else WRONG
+
+    messages = [{"role": "user", "content": TASK}]
+    call.guard().wrap(complete)(messages=messages, system="Be brief.", context=7, tools=[TOOL])
+    assert given == [("Be brief.", 7, [TOOL]), ("Be brief.", 7, None)]
+
+
 def test_geminis_instructions_become_part_of_the_task(call, model):
     model.add(WRONG, NO_TESTS)
     client = call.guard().wrap(native.genai_client(model.url))

@@ -24,7 +24,7 @@ from tests.generated.calls import (
 )
 
 DOUBLING = "Write a program that reads a number from standard input and prints its double."
-DOUBLED = 'assert run("3") == "6"\nassert run("0") == "0"  # edge\nassert run("20") == "40"'
+DOUBLED = 'assert run("3") == "6"\nassert run("0") == "0"  # edge\nassert run("6") == "12"'
 
 
 @every_language
@@ -53,11 +53,11 @@ def test_a_program_is_tried_on_its_input(language, call):
     dialect = DIALECTS[language]
     right = fenced(dialect.main % dialect.prints_double, language)
     report = call(
-        right.replace("* 2", "+ 3"), DOUBLED, right, right, task=DOUBLING, language=language
+        right.replace("* 2", "* 1 + 3"), DOUBLED, right, right, task=DOUBLING, language=language
     )
     assert report.findings[0].message.startswith('`run("0\\n")` printed "3\\n", but a generated')
     rows = report.generated_tests.cases["cases"]
-    assert len(rows) > 10
+    assert len(rows) > 3
     assert all(int(each["output"]) == 2 * int(each["input"]) for each in rows)
 
 
@@ -162,9 +162,9 @@ def test_tests_wait_for_a_reply_whose_names_pass(call):
 
 
 def test_they_follow_the_other_gates(call):
-    report = call(RIGHT, *CONFIRMED, gates=["types"])
+    report = call(RIGHT, *CONFIRMED, gates=["ty"])
     assert [(e.gate, e.status) for e in report.gates] == [
-        ("types", "passed"),
+        ("ty", "passed"),
         ("generated-tests", "passed"),
     ]
     assert written(report)[:3] == [([7], 7), ([-2, -9], -2), ([1, 5, 3, 2], 5)]

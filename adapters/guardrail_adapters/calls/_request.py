@@ -15,12 +15,14 @@ _PREVIOUS = "previous_response_id"
 _MOST_ALIASES = 10_000
 # In any format, the fields that say what kind of answer the caller's own request is to get.
 _SHAPES_ANSWER = frozenset(
-    {"system", "instructions", "system_instruction", "suffix", "context", "prediction"}
-    | {"tools", "tool_choice", "parallel_tool_calls", "functions", "function_call"}
-    | {"toolConfig", "tool_config", "mcp_servers", "n", "candidate_count", "stop", "stop_sequences"}
-    | {"response_format", "text", "format", "output_format", "output_config", "resumption"}
-    | {"response_mime_type", "response_schema", "response_json_schema", "continue_final_message"}
+    {"system", "instructions", "system_instruction", "prediction", "continue_final_message"}
+    | {"tools", "tool_choice", "parallel_tool_calls", "functions", "function_call", "mcp_servers"}
+    | {"toolConfig", "tool_config", "n", "candidate_count", "stop", "stop_sequences", "resumption"}
+    | {"response_format", "response_mime_type", "response_schema", "response_json_schema"}
+    | {"output_format", "output_config"}
 )
+# These do too, but to a function of the user's own they may mean anything.
+_MAY_SHAPE_ANSWER = frozenset({"text", "format", "suffix", "context"})
 _response_aliases: WeakKeyDictionary[Engine, OrderedDict[str, str]] = WeakKeyDictionary()
 _log = logging.getLogger("guardrail")
 
@@ -79,12 +81,11 @@ class WireRequest:
         body, wire = self.body, self.format
         if body.get("conversation") or body.get(_PREVIOUS):
             raise GuardrailError("the provider keeps this conversation, so the task is not at hand")
+        shaping = _SHAPES_ANSWER if self.is_guess else _SHAPES_ANSWER | _MAY_SHAPE_ANSWER
         changes = {wire.conversation_key: wire.opening(question)}
-        if self.is_guess:
-            # A function of the user's own may need every one of its arguments.
-            return changes
-        within = {key: None for key in _SHAPES_ANSWER if field(body.get("config"), key)}
-        return changes | dict.fromkeys(_SHAPES_ANSWER & body.keys()) | self.sampled(within)
+        nested = body.get(wire.sampling_key) if wire.sampling_key else None
+        within = self.sampled({key: None for key in shaping if field(nested, key)})
+        return changes | dict.fromkeys(shaping & body.keys()) | within
 
     def _guided(self, guidance: str) -> Json:
         first, *rest = CHAT.bodies.conversation(self.body) or [None]

@@ -48,6 +48,7 @@ def guarded_function(
     Without `wire`, each response tells its format.
     """
     names = positions or [p.name for p in _parameters(target) or () if p.kind in _BY_POSITION]
+    required = {p.name for p in _parameters(target) or () if p.default is p.empty}
     bound = target.keywords if isinstance(target, partial) else {}
     # Asked of the class, since a mock or a proxy object says yes to any attribute.
     model = target.func if isinstance(target, partial) else target
@@ -61,7 +62,8 @@ def guarded_function(
             asked = replace(asked, takes_strategy=True)
 
         def send(changes: Json) -> Any:
-            given = amended(kwargs | kept, changes)
+            given = {name: kwargs[name] for name in required & kwargs.keys()}
+            given |= amended(kwargs | kept, changes)
             changed = [given.pop(name, arg) for name, arg in zip(places, args, strict=False)]
             return target(*changed, *args[len(changed) :], **given)
 

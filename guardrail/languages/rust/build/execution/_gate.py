@@ -206,6 +206,13 @@ def _run_program(
 def _call(target: BuildTarget, plan: Plan, seconds: float, calls: Sequence[Input]) -> Iterator[Ran]:
     program = _rust_tests.with_driver(plan.program, calls)
     _, compiled = _build(target, replace(plan, program=program), *_WITH_TESTS)
+    forms = [(each.function, len(each.arguments)) for each in calls]
+    if compiled.errors and len(set(forms)) > 1:
+        # One call that does not build must not cost the others their results.
+        alike = {f: [c for c, own in zip(calls, forms, strict=True) if own == f] for f in forms}
+        apart = {f: iter([*_call(target, plan, seconds, each)]) for f, each in alike.items()}
+        yield from (next(apart[form]) for form in forms)
+        return
     if compiled.errors:
         error = compiled.errors[0]
         # error[E0061]: this function takes 1 argument but 2 arguments were supplied
