@@ -25,6 +25,7 @@ from openai import OpenAI
 from guardrail import Guard, UnverifiedWarning, report_of
 
 FAULTS = 3
+ONLY_CODE = "Reply with only the code, without docstrings, comments or tests."
 SWAPS = {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Add, ast.And: ast.Or, ast.Or: ast.And}
 SWAPS |= {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
 SWAPS |= {ast.Eq: ast.NotEq, ast.NotEq: ast.Eq, ast.In: ast.NotIn, ast.NotIn: ast.In}
@@ -33,7 +34,7 @@ SWAPS |= {ast.Eq: ast.NotEq, ast.NotEq: ast.Eq, ast.In: ast.NotIn, ast.NotIn: as
 def kept_completion(client, model, folder, messages):
     asked = hashlib.sha256(json.dumps([model, messages]).encode()).hexdigest()
     if not (file := folder / f"{asked}.json").exists():
-        sampling = {"max_tokens": 256, "temperature": 0.4, "seed": int(asked[:7], 16)}
+        sampling = {"max_tokens": 192, "temperature": 0.4, "seed": int(asked[:7], 16)}
         response = client.chat.completions.create(model=model, messages=messages, **sampling)
         file.write_text(json.dumps({"messages": messages, "response": response.model_dump()}))
     return json.loads(file.read_text())["response"]
@@ -57,8 +58,9 @@ def seeded_faults(task):
         yield ast.unparse(tree)
 
 
-def programs_for(task, messages, complete):
+def programs_for(task, asked, complete):
     yield "reference", task["prompt"] + task["canonical_solution"]
+    messages = [{"role": "user", "content": f"{asked}\n\n{ONLY_CODE}"}]
     reply = complete(messages)["choices"][0]["message"]["content"]
     block = re.search(r"```\w*\n(.*?)(?:```|\Z)", reply, re.DOTALL)
     # The task's own lines bring its imports and helpers, as in HumanEval's evaluation.
@@ -72,7 +74,7 @@ def trials(examiner, guard, complete, task):
     messages = [{"role": "user", "content": asked}]
     exam = f"{task['test']}\ndef examine():\n    check({task['entry_point']})"
     results = []
-    for origin, code in programs_for(task, messages, complete):
+    for origin, code in programs_for(task, asked, complete):
         [examined] = examiner.check(f"```python\n{code}\n{exam}\n```").gates
 
         def answer(messages, code=code):

@@ -1,5 +1,6 @@
 """What a check found: the report that callers get, and its parts."""
 
+import json
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -182,6 +183,11 @@ class GeneratedTests(Frozen):
     @property
     def trusted(self) -> int:
         return len(self.cases["cases"])
+
+    def cases_file(self) -> str:
+        """Its text, with one case on each line."""
+        rows = ",".join(f"\n  {json.dumps(each)}" for each in self.cases["cases"])
+        return f'{{"version": {self.cases["version"]}, "cases": [{rows}\n]}}\n'
 
 
 class Report(Judgement):

@@ -228,7 +228,8 @@ class _Describer:
 
     def _generated_tests(self, tests: GeneratedTests) -> Event:
         return {
-            "cases": self._store(tests.cases) if self._keeps_text else None,
+            # As text, since canonical JSON would reorder the keys of an argument.
+            "cases": self._store(tests.cases_file()) if self._keeps_text else None,
             "trusted": tests.trusted,
             "set_aside": tests.set_aside,
             "model_calls": tests.model_calls,

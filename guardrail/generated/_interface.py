@@ -14,16 +14,22 @@ PROGRAM = "run"
 _OF_A_FUNCTION = re.compile(r"\b(?:function|method)s?\b", re.IGNORECASE)
 _OF_STDIN = re.compile(r"\b(?:stdin|standard input)\b", re.IGNORECASE)
 _OF_READING = re.compile(r"\b(?:program|script)\b[^.]{0,200}\b(?:reads?|input)\b", re.IGNORECASE)
-_TESTS = """Here is a task.
+# The task comes first, so that a provider can cache it. Without an example of the answer, a small
+# model writes the code again, whatever it is told.
+_TESTS = """{task}
 
-<task>
-{task}
-</task>
+That is already done. Now write only the tests for {what}, with no other code. \
+For {example} they would be:
 
-Do not solve it. Write 8 assert statements that test {what}: standard, edge, boundary and stress \
-cases, with literal values and valid input. Reply with only lines of this form:
+```python
+assert {calls[0]}  # standard
+assert {calls[1]}  # edge
+assert {calls[2]}  # boundary
+assert {calls[3]}  # stress
+```
 
-{form}"""
+Write 8 such lines for {what}, with literal values and valid input."""
+_SUMS = ((2, 3), (0, 0), (-1, 1), (9999, 1))
 _SOLUTION = (
     "{approach} in {language}. Reply with only the code, without docstrings, comments or tests."
 )
@@ -59,11 +65,13 @@ class Interface:
         return self.code.language
 
     def asking_for_tests(self) -> str:
-        what = " and ".join(f"`{name}`" for name in self.functions) or "the program"
-        calls = [f"{name}(...) == ..." for name in self.functions]
-        calls = calls or [f'{PROGRAM}("all of its input") == "all that it prints"']
-        form = "\n".join(f"assert {call}  # standard" for call in calls)
-        return _TESTS.format(task=self._task_in_full(), what=what, form=form)
+        if self.functions:
+            what, example = " and ".join(f"`{e}`" for e in self.functions), "a function `add`"
+            calls = [f"add({a}, {b}) == {a + b}" for a, b in _SUMS]
+        else:
+            what, example = "this program", "a program that reads two numbers and prints their sum"
+            calls = [f'{PROGRAM}("{a} {b}") == "{a + b}"' for a, b in _SUMS]
+        return _TESTS.format(task=self._task_in_full(), what=what, example=example, calls=calls)
 
     def asking_for_solution(self, number: int) -> str:
         request = _SOLUTION.format(

@@ -28,7 +28,7 @@ def test_the_model_sees_the_task_and_none_of_its_code(way, call, model):
     assert (seen.text, seen.usage) == (WRONG, (20, 10))
     [message] = model.requests[1].get("messages") or model.requests[1]["input"]
     assert f"{TASK}\n\nMake it shorter." in message["content"]
-    assert re.search("standard, edge, boundary and stress", message["content"])
+    assert re.findall(r"# (\w+)", message["content"]) == ["standard", "edge", "boundary", "stress"]
     assert "max(" not in json.dumps(model.requests[1])
 
 

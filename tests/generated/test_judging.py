@@ -1,7 +1,5 @@
 """What becomes of a reply that generated tests agree or disagree with."""
 
-import json
-
 import pytest
 
 from guardrail import Blocked, UnverifiedWarning
@@ -43,7 +41,7 @@ def test_a_wrong_function_is_mended_by_its_smallest_failing_input(language, call
     assert len(cases) == 44
     assert all(each["returns"] == max(*each["arguments"]) for each in cases)
 
-    (file := tmp_path / "cases.json").write_text(json.dumps(report.generated_tests.cases))
+    (file := tmp_path / "cases.json").write_text(report.generated_tests.cases_file())
     adopted = call.guard(language, gates=["tests"], tests=file)
     assert [adopted.check(each).verdict for each in (right, wrong)] == ["passed", "blocked"]
 

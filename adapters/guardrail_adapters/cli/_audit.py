@@ -79,8 +79,7 @@ def cases(
     if not (kept := found.value(tests["cases"])):
         cause = "they were edited or removed" if found.keeps_text else "it holds only hashes"
         raise GuardrailError(f"the log lacks the tests of run {found.id}: {cause}")
-    rows = ",\n".join(f"  {json.dumps(each)}" for each in kept["cases"])
-    print(f'{{"version": {kept["version"]}, "cases": [\n{rows}\n]}}')
+    print(kept, end="")
 
 
 @app.command()
