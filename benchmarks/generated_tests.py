@@ -1,19 +1,19 @@
 """A real model writes tests for HumanEval's tasks. Which programs do they catch, and which accuse?
 
-    python -m benchmarks.generated_tests HumanEval.jsonl.gz smollm2-1.7b replies/ --tasks 40
+    python -m benchmarks.generated_tests HumanEval.jsonl.gz MODEL replies/ --tasks 30
 
-The model is behind an OpenAI-style `--url`. The folder keeps each response, so a run can be
-resumed, or scored again with no model. HumanEval's own tests say which programs are right.
+MODEL runs in this process in 8 bits, or else behind an OpenAI-style `--url`. The folder keeps each
+response, so a run can be resumed or scored again. HumanEval's own tests say which code is right.
 """
 
 import argparse
-import ast
 import gzip
 import hashlib
 import json
 import random
 import re
 import tempfile
+import threading
 import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -22,40 +22,35 @@ from pathlib import Path
 
 from openai import OpenAI
 
+from benchmarks.execution import faults
 from guardrail import Guard, UnverifiedWarning, report_of
+from guardrail_adapters.local import LocalModel
 
-FAULTS = 3
 ONLY_CODE = "Reply with only the code, without docstrings, comments or tests."
-SWAPS = {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Add, ast.And: ast.Or, ast.Or: ast.And}
-SWAPS |= {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
-SWAPS |= {ast.Eq: ast.NotEq, ast.NotEq: ast.Eq, ast.In: ast.NotIn, ast.NotIn: ast.In}
 
 
-def kept_completion(client, model, folder, messages):
-    asked = hashlib.sha256(json.dumps([model, messages]).encode()).hexdigest()
-    if not (file := folder / f"{asked}.json").exists():
-        sampling = {"max_tokens": 192, "temperature": 0.4, "seed": int(asked[:7], 16)}
-        response = client.chat.completions.create(model=model, messages=messages, **sampling)
-        file.write_text(json.dumps({"messages": messages, "response": response.model_dump()}))
-    return json.loads(file.read_text())["response"]
+class KeptModel:
+    """It is loaded only for a response that the folder lacks."""
 
+    def __init__(self, name, url, folder):
+        self._name, self._url, self._folder = name, url, folder
+        self._loading, self._complete = threading.Lock(), None
 
-def seeded_faults(task):
-    """The reference, each time with one operator or constant changed."""
-    source = task["prompt"] + task["canonical_solution"]
-    places = list(range(len(list(ast.walk(ast.parse(source))))))
-    random.Random(task["task_id"]).shuffle(places)
-    for place in places:
-        node = list(ast.walk(tree := ast.parse(source)))[place]
-        if isinstance(node, ast.Compare) and type(node.ops[0]) in SWAPS:
-            node.ops[0] = SWAPS[type(node.ops[0])]()
-        elif type(getattr(node, "op", None)) in SWAPS:
-            node.op = SWAPS[type(node.op)]()
-        elif isinstance(node, ast.Constant) and type(node.value) in (bool, int, float):
-            node.value = (not node.value) if type(node.value) is bool else node.value + 1
-        else:
-            continue
-        yield ast.unparse(tree)
+    def __call__(self, messages):
+        asked = hashlib.sha256(json.dumps([Path(self._name).name, messages]).encode()).hexdigest()
+        if not (file := self._folder / f"{asked}.json").exists():
+            with self._loading:
+                self._complete = self._complete or self._load()
+            sampling = {"max_tokens": 192, "temperature": 0.4, "seed": int(asked[:7], 16)}
+            response = self._complete(messages=messages, **sampling)
+            file.write_text(json.dumps({"messages": messages, "response": response}))
+        return json.loads(file.read_text())["response"]
+
+    def _load(self):
+        if not self._url:
+            return LocalModel(self._name, precision="int8")
+        create = OpenAI(base_url=self._url, api_key="none", timeout=3600).chat.completions.create
+        return lambda **request: create(model=self._name, **request).model_dump()
 
 
 def programs_for(task, asked, complete):
@@ -65,8 +60,9 @@ def programs_for(task, asked, complete):
     block = re.search(r"```\w*\n(.*?)(?:```|\Z)", reply, re.DOTALL)
     # The task's own lines bring its imports and helpers, as in HumanEval's evaluation.
     yield "model's answer", f"{task['prompt']}\n{block[1] if block else reply}"
-    for _, fault in zip(range(FAULTS), seeded_faults(task), strict=False):
-        yield "seeded fault", fault
+    for kind, fault in faults(task, random.Random(task["task_id"])):
+        if kind == "slip":
+            yield "seeded fault", fault
 
 
 def trials(examiner, guard, complete, task):
@@ -112,15 +108,14 @@ def main():
     parser.add_argument("humaneval", type=Path)
     parser.add_argument("model")
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--tasks", type=int, default=40, help="how many, from the first on")
-    parser.add_argument("--url", default="http://127.0.0.1:11434/v1")
-    parser.add_argument("--threads", type=int, default=8)
+    parser.add_argument("--tasks", type=int, default=30, help="how many, from the first on")
+    parser.add_argument("--url")
+    parser.add_argument("--threads", type=int, default=32)
     arguments = parser.parse_args()
     arguments.folder.mkdir(exist_ok=True)
     warnings.simplefilter("ignore", UnverifiedWarning)
     tasks = list(map(json.loads, gzip.decompress(arguments.humaneval.read_bytes()).splitlines()))
-    client = OpenAI(base_url=arguments.url, api_key="none", timeout=3600, max_retries=0)
-    complete = partial(kept_completion, client, arguments.model, arguments.folder)
+    complete = KeptModel(arguments.model, arguments.url, arguments.folder)
 
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(arguments.threads) as pool:
         home = Path(name)
