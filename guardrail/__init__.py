@@ -4,8 +4,6 @@ Each name is imported when it is first used, since an agent's hook loads this pa
 tool call, and most calls need only the table of languages.
 """
 
-from importlib import import_module
-
 from guardrail._version import __version__
 
 TYPE_CHECKING = False  # `typing` is slow to import.
@@ -40,6 +38,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
         return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 

@@ -4,10 +4,7 @@ A folder's `__init__` holds only its `SIGNS`. Its `language` module, which holds
 is imported when a sign matches.
 """
 
-from __future__ import annotations
-
 from functools import cache
-from importlib import import_module
 
 from guardrail.languages import javascript, python, ruby, rust
 from guardrail.languages._signs import Signs
@@ -38,7 +35,9 @@ API_TOOL = "guardrail_api"
 
 
 @cache
-def language_named(name: str) -> Language:
+def language_named(name: str) -> "Language":
+    from importlib import import_module
+
     language: Language = import_module(f"{__name__}.{name}.language").LANGUAGE
     return language
 

@@ -32,8 +32,7 @@ def handles(args: list[str]) -> bool:
 
 def run(args: list[str]) -> int:
     """Answers the event on standard input, as the whole work of this process."""
-    # The agent is waiting, so no time goes on collecting garbage or on looking for plug-ins.
-    gc.disable()
+    # The agent is waiting, so no time goes on looking for plug-ins, or for garbage at the exit.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     data = sys.stdin.buffer.read() if sys.stdin else b""
     agent = args[0] if args else "claude"
