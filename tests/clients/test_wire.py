@@ -12,7 +12,7 @@ from guardrail.edge import Reply
 from guardrail.replies import artifacts_in
 from guardrail.replies.prose import Prose
 from guardrail_adapters.wire import CONVERSE, GEMINI, OLLAMA
-from guardrail_adapters.wire.streams import EventReader, encoded
+from guardrail_adapters.wire.streams import EventReader, data_in, encoded
 from tests.clients.replies import ASKED, CLEAN, using
 from tests.support.needs import shared_data
 
@@ -34,12 +34,18 @@ def events_in(chunks):
 def test_events_are_read_alike_however_they_are_cut(ending, places):
     text = '\ufeffdata: {"a":\ndata:"é"}\n\n: hello\n\nevent: ping\nid: 1\ndata: {}\n\ndata: [DONE]'
     events = events_in(cut(text.replace("\n", ending).encode(), places))
-    assert [event.data for event in events] == [{"a": "é"}, None, {"type": "ping"}, "[DONE]"]
+    assert list(map(data_in, events)) == [{"a": "é"}, None, {"type": "ping"}, "[DONE]"]
 
 
 @given(st.lists(st.sampled_from([b"\r", b"\n", b"data:", b"{}", b"\xff", b":", b""])), cuts)
 def test_any_bytes_are_passed_on_as_they_came(parts, places):
     assert b"".join(map(encoded, events_in(cut(b"".join(parts), places)))) == b"".join(parts)
+
+
+@pytest.mark.parametrize("start", [b"data: ", b"data:", b"id: 1\ndata: "])
+def test_an_event_is_read_as_utf8_whatever_its_framing(start):
+    [event] = events_in([start + b'{"a":"\xed\xa0\x80"}\n\n'])
+    assert data_in(event) == {"a": "\ufffd" * 3}
 
 
 def prose_of(pieces):

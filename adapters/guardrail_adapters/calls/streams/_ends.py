@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol
 from guardrail import Report
 from guardrail.edge import Abandoned, Pending, Runtime, attach
 from guardrail_adapters.wire import field
-from guardrail_adapters.wire.streams import Event, EventReader
+from guardrail_adapters.wire.streams import Event, EventReader, data_in
 
 
 class ProviderStream(Protocol):
@@ -69,7 +69,7 @@ class StreamError(Exception):
     """The provider reported an error inside a stream. `events` pass it on as it was."""
 
     def __init__(self, events: list[Event]) -> None:
-        data = events[-1].data
+        data = data_in(events[-1])
         super().__init__(field(data.get("error") or data, "message") or "the stream failed")
         self.events = events
 

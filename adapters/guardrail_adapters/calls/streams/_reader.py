@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
-from typing import Literal
+from typing import Any, Literal
 
 from guardrail import GuardrailError
 from guardrail.edge import LimitExceeded, Reply, Runtime, limits
@@ -14,7 +14,7 @@ from guardrail_adapters.calls._channel import WireCompletion, replies_in
 from guardrail_adapters.calls.streams._early_stop import EarlyStop
 from guardrail_adapters.calls.streams._ends import ProviderStream, StreamError, release
 from guardrail_adapters.wire import CHAT, MISSHAPEN, Format, format_of
-from guardrail_adapters.wire.streams import STREAMS, Assembler, Event, Kind, packed, unpacked
+from guardrail_adapters.wire.streams import STREAMS, Assembler, Event, Kind, data_in, unpacked
 
 Passing = Literal["nothing", "prose", "everything"]
 _OPENINGS = ("message_start", "response.created")
@@ -87,7 +87,7 @@ class StreamReader:
 
     def _add(self, event: Event) -> bool:
         """Whether the reply is now to be checked. Only a whole line can make a name certain."""
-        kind, said = self._assemble(event)
+        kind, said = self._assemble(data_in(event))
         if kind == "error":
             held = self._buffer.events
             opening = takewhile(lambda each: each.type in _OPENINGS, map(unpacked, held))
@@ -105,14 +105,14 @@ class StreamReader:
         self._line = [begun]
         return not self._is_malformed and self._early_stop.is_due(lines, self._size)
 
-    def _assemble(self, event: Event) -> tuple[Kind, str]:
-        if event.data is None:
+    def _assemble(self, data: Any) -> tuple[Kind, str]:
+        if data is None:
             return "frame", ""
         if self._assembler is None:
-            self._wire = self._wire or format_of(event.data) or CHAT
+            self._wire = self._wire or format_of(data) or CHAT
             self._assembler = STREAMS[self._wire].assembler()
         try:
-            return self._assembler.add(event.data)
+            return self._assembler.add(data)
         except MISSHAPEN:
             self._is_malformed = True
             return "call", ""
@@ -154,7 +154,7 @@ class _Buffer:
         """For each event worth showing: the events up to it, and the length of the text by then."""
 
     def add(self, event: Event, kind: Kind, said: str) -> None:
-        self.events.append(packed(event))
+        self.events.append(event)
         self.has_code |= kind == "call"
         if self.has_code:
             return

@@ -22,8 +22,8 @@ from guardrail_adapters.wire.streams._events import (
     EventReader,
     Kind,
     Streams,
+    data_in,
     encoded,
-    packed,
     unpacked,
 )
 
@@ -33,9 +33,9 @@ __all__ = [
     "Event",
     "EventReader",
     "Kind",
+    "data_in",
     "encoded",
     "error_event",
-    "packed",
     "unpacked",
 ]
 

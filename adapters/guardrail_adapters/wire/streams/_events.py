@@ -13,7 +13,10 @@ _BLANK = (b"\n", b"\r\n", b"\r")
 
 class Event(NamedTuple):
     data: Any
-    """The event's JSON, or its text where it is not JSON. None for a comment."""
+    """The event's JSON, or its text where it is not JSON. None for a comment, and until `unpacked`.
+
+    An event that came as bytes is held as bytes, since its JSON takes five times their room.
+    """
     source: Any = None
     """The provider's own bytes or object."""
     is_edited: bool = False
@@ -104,12 +107,16 @@ class EventReader:
 
     def _end_event(self, blank: bytes) -> Event:
         lines, self._lines, self._size = self._lines, [], 0
-        return Event(_data_in(lines), b"".join(lines) + blank)
+        return Event(None, b"".join(lines) + blank)
 
 
-def _data_in(lines: list[bytes]) -> Any:
+def data_in(event: Event) -> Any:
+    if event.data is not None or not isinstance(event.source, bytes):
+        return event.data
+    first, *rest = lines = event.source.splitlines(keepends=True)
     # data: {"choices": []}
-    if len(lines) == 1 and lines[0].startswith(b"data: {") and (parsed := json_in(lines[0][6:])):
+    is_plain = rest == [b"\n"] and first.startswith(b"data: {")
+    if is_plain and (parsed := json_in(first[6:].decode(errors="replace"))):
         return parsed
     data, name = [], b""
     for line in lines:
@@ -132,15 +139,8 @@ def _data_in(lines: list[bytes]) -> Any:
     return parsed
 
 
-def packed(event: Event) -> Event:
-    """The event without the JSON that its bytes also hold, which takes five times their room."""
-    return Event(None, event.source) if isinstance(event.source, bytes) else event
-
-
 def unpacked(event: Event) -> Event:
-    if event.data is None and isinstance(event.source, bytes):
-        return Event(_data_in(event.source.splitlines()), event.source)
-    return event
+    return event if event.data is not None else Event(data_in(event), event.source)
 
 
 def encoded(event: Event) -> bytes:
