@@ -5,27 +5,23 @@ The name check itself reads the text so far, so the constraint and the judge can
 
 import re
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from guardrail._engine import Engine
 from guardrail._errors import GuardrailError
 from guardrail._reply import Finish, Reply, Request
 from guardrail._report import Finding, Judgement
-from guardrail._rules import spellings_of
-from guardrail.defences._refused import faults_in, find
+from guardrail.defences._outcomes import Outcome, Retry, outcome_of
+from guardrail.defences._refused import faults_in, find, line_at, line_start
 from guardrail.languages import SIGNS
 
-_A_MODULE = spellings_of("module-as-crate")
 _MOST_STEPS_BACK = 32
 _MOST_LONG_STEPS = 3
 _LONG_STEP = 400
+"""In characters."""
 _SHORTEST_STEM = 4
 _BARE_FENCE = re.compile(r"(?:```|~~~)\s*\n")
 _FENCE = re.compile(r"^[ \t>]*(?:```|~~~)", re.MULTILINE)
-_WORD = re.compile(r"[a-z]{3,}")
-_EMPTY_WORDS = re.compile(r"python|node|ruby|rust|lib|core|api|cli(?:ent)?|utils?|tools?")
-
-Outcome = Literal["dropped", "related", "unrelated", "refused", "ended"]
 
 
 class StepBack(NamedTuple):
@@ -47,18 +43,6 @@ class Refusal:
     outcome: Outcome = "ended"
 
 
-class _Retry(NamedTuple):
-    """A line that the model is writing again."""
-
-    finding: Finding
-    start: int
-    at: int
-    draft: str
-    """The text before the step back."""
-    must_name: bool
-    """Only the name was taken back, so the model may have to write one against its will."""
-
-
 class Constraint:
     """Watches one reply as it is written."""
 
@@ -73,7 +57,7 @@ class Constraint:
         self._installs = re.compile("|".join(rf"\b(?:{each.installs})" for each in signs))
         self._refused: set[str] = set()
         self._retried_lines: set[int] = set()
-        self._retry: _Retry | None = None
+        self._retry: Retry | None = None
         self._first_draft = ""
         self._long_steps = 0
         self._ending: str | None = None
@@ -98,14 +82,15 @@ class Constraint:
         else:
             faults = [(at, each) for at, each in faults if self._is_settled(each, at, retry)]
         if retry:
-            self._note_outcome(retry, text, judgement, faults)
+            last = self.refusals[-1]
+            last.instead, last.outcome = outcome_of(retry, text, judgement, faults, self._request)
         self._refused.update(each.name for _, each in faults)
         if faults:
             return self._refuse(text, *faults[0])
         if retry and self.refusals[-1].outcome == "refused":
             return self._refuse(text, retry.at, retry.finding, retry.draft)
         if finish == "cut_off" and self._ending is None and self._ends_in_code(text):
-            return self._end(text[: _line_start(text, len(text))])
+            return self._end(text[: line_start(text, len(text))])
         if finish:
             _require_answers(judgement)
         return None
@@ -128,7 +113,7 @@ class Constraint:
         subject = engine.subject_of(reply, request.prompt, reads_files=not request.remote)
         return engine.judge(subject, gates=False)
 
-    def _is_settled(self, finding: Finding, at: int, retry: _Retry | None) -> bool:
+    def _is_settled(self, finding: Finding, at: int, retry: Retry | None) -> bool:
         """Whether to refuse a name now, rather than see if the rest of the reply supplies it."""
         # use shapes::Circle;    may be followed by    mod shapes { … }
         if finding.certain or finding.name in self._refused:
@@ -141,8 +126,8 @@ class Constraint:
 
     def _refuse(self, text: str, at: int, finding: Finding, draft: str = "") -> StepBack:
         """The model may first mend the name. After that, it has to begin the line another way."""
-        start = _line_start(text, at)
-        line = _line_at(text, at)
+        start = line_start(text, at)
+        line = line_at(text, at)
         self.refusals.append(Refusal(finding.name, finding.language, finding.rule, line))
         self._long_steps += len(text) - at > _LONG_STEP
         is_spent = len(self.refusals) > _MOST_STEPS_BACK or self._long_steps > _MOST_LONG_STEPS
@@ -154,9 +139,10 @@ class Constraint:
         # import {
         # } from "quickzap";
         if not is_first and line.lstrip().startswith("}") and "{" in text[:start]:
-            start = _line_start(text, text.rindex("{", 0, start))
+            start = line_start(text, text.rindex("{", 0, start))
             at = _opening(text, start)
-        self._retry = _Retry(finding, start, at, draft or text, is_first)
+        is_begun = is_first and _opening(text, start) < at
+        self._retry = Retry(finding, draft or text, line, start, at, is_first, is_begun)
         self._read = min(at, start)
         return StepBack(at)
 
@@ -178,36 +164,6 @@ class Constraint:
             or self._installs.search(last_line) is not None
         )
 
-    def _note_outcome(
-        self, retry: _Retry, text: str, judgement: Judgement, faults: list[tuple[int, Finding]]
-    ) -> None:
-        refusal, finding = self.refusals[-1], retry.finding
-        start = _line_start(text, len(text) - len(text[retry.start :].lstrip()))
-        line = refusal.instead = _line_at(text, start)
-        named = [
-            each
-            for each in judgement.crates
-            if find(each.name, line) is not None and find(each.name, refusal.line) is None
-        ]
-        # What the model meant to name anyway is no substitute.
-        meant = f"{self._request.prompt}\n{retry.draft}"
-        is_still_there = find(finding.name, line) is not None
-        is_begun = retry.must_name and _opening(text, start) < retry.at
-        if any(_line_start(text, at) == start for at, _ in faults):
-            refusal.outcome = "refused"
-        elif any(_is_related(each.name, finding) for each in named) or (
-            named and is_still_there and finding.rule in _A_MODULE
-        ):
-            refusal.outcome = "related"
-        elif is_begun and is_still_there:
-            refusal.outcome = "refused"
-        elif any(e.status == "registry" and find(e.name, meant) is None for e in named):
-            refusal.outcome = "refused" if retry.must_name else "unrelated"
-        elif is_begun and _is_stump(line, retry.at - start, judgement):
-            refusal.outcome = "refused"
-        else:
-            refusal.outcome = "dropped"
-
 
 def _require_answers(judgement: Judgement) -> None:
     """A name that nothing can rule on would be written freely."""
@@ -217,14 +173,6 @@ def _require_answers(judgement: Judgement) -> None:
             f"constrained decoding cannot be applied: {'; '.join(unanswered)}. "
             "Try again, or set a closed `inventory`, which answers for every name"
         )
-
-
-def _line_start(text: str, at: int) -> int:
-    return text.rfind("\n", 0, at) + 1
-
-
-def _line_at(text: str, at: int) -> str:
-    return text[_line_start(text, at) :].partition("\n")[0]
 
 
 def _sound_part(finding: Finding) -> int:
@@ -239,17 +187,3 @@ def _opening(text: str, start: int) -> int:
     before, line = text[:start].rstrip(), text[start:].lstrip()
     is_json_member = before.endswith('",') and line.startswith('"')
     return len(before) - 1 if is_json_member or before.endswith("\\") else len(text) - len(line)
-
-
-def _is_stump(line: str, at: int, judgement: Judgement) -> bool:
-    """Nothing follows where the name was, and no other is on the line: `import`, `require ''`."""
-    has_a_name = any(find(each.name, line) is not None for each in judgement.crates)
-    return not (has_a_name or any(map(str.isalnum, line[at:])))
-
-
-def _is_related(name: str, finding: Finding) -> bool:
-    """The inventory suggests it, or one name holds a word of the other."""
-    one, other = (_EMPTY_WORDS.sub("-", each.lower()) for each in (name, finding.name))
-    if any(find(name, each) is not None for each in finding.suggestions):
-        return True
-    return any(word in b for a, b in ((one, other), (other, one)) for word in _WORD.findall(a))

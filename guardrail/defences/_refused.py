@@ -42,3 +42,11 @@ def find(name: str, text: str, start: int = 0) -> int | None:
     spellings = "[-_/]".join(map(re.escape, re.split("[-_/]", name)))
     found = re.compile(rf"(?<![\w-]){spellings}(?![\w-])").search(text, start)
     return found.start() if found else None
+
+
+def line_start(text: str, at: int) -> int:
+    return text.rfind("\n", 0, at) + 1
+
+
+def line_at(text: str, at: int) -> str:
+    return text[line_start(text, at) :].partition("\n")[0]

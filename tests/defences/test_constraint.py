@@ -163,6 +163,21 @@ def test_a_path_in_front_mends_a_module_and_no_other_name(guard, label, first, t
     assert (then in draft.text, outcomes(draft)[-1]) == (stands, "related" if stands else "dropped")
 
 
+@pytest.mark.parametrize(
+    ("prompt", "then", "outcome"),
+    [
+        ("Serve it with Flask.", "import flask", "related"),
+        ("Use the `flask_easyget` package.", "import flask", "related"),
+        ("", "import os", "dropped"),
+        ("", "from flask import Flask", "unrelated"),
+    ],
+)
+def test_what_the_model_chooses_instead_is_recorded(guard, prompt, then, outcome):
+    draft = write(guard, python("import quickzap"), python(then), prompt=prompt)
+    last = draft.notes["steps_back"][-1]
+    assert (draft.text, last["instead"], last["outcome"]) == (python(then), then, outcome)
+
+
 def test_the_project_and_the_allow_list_supply_names(make, tmp_path):
     (tmp_path / "pyproject.toml").write_text('[project]\nname = "app"\ndependencies = ["billing"]')
     reply = python("import billing", "import ledger")
