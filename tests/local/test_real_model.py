@@ -67,6 +67,8 @@ def test_constrained_decoding_keeps_out_a_name_that_the_model_would_write(model)
     assert "import fastjson" not in text_of(response)
     assert response["choices"][0]["steps_back"]
     assert len(report_of(response).attempts) == 1
+    stream = guard.wrap(model)(INVENTING, temperature=0, max_tokens=12, stream=True)
+    assert streamed_text(stream) == text_of(response)
 
 
 def test_the_manuals_examples_give_what_is_shown(tmp_path, monkeypatch):
