@@ -112,6 +112,8 @@ def test_a_stream_that_was_left_unread_goes_on(model):
         ({"messages": ["hello"]}, "with a `role` and text"),
         ({"messages": asking([{"type": "image_url"}])}, "no images"),
         ({"messages": asking("a" * 3000)}, "the prompt has 3010 tokens, .* has room for 2048"),
+        ({"max_completion_tokens": 0}, "`max_tokens`"),
+        ({"strategy": "dola"}, "a guard chooses the strategy"),
         ({"strategy": Strategy("contrastive")}, "needs a smaller model"),
         ({"strategy": Strategy("nudging")}, "needs a larger model"),
         ({"strategy": Strategy("dola")}, "cannot be applied"),

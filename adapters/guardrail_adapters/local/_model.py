@@ -72,6 +72,8 @@ class LocalModel:
         """A chat completion as a dict, or with `stream=True` an iterator of its chunks."""
         from guardrail_adapters.local._decoding import Decoder
 
+        if not isinstance(strategy, Strategy | None):
+            raise GuardrailError("a guard chooses the strategy: Guard(decoding=…).wrap(model)")
         asked, network = read_parameters(parameters), self._network
         second, tokenizer = self._second_for(strategy), network.tokenizer
         prompt = tokens_of(tokenizer, messages)

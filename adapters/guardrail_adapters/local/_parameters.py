@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from guardrail import GuardrailError
 
@@ -20,9 +20,7 @@ class Parameters(BaseModel):
     min_p: _Share = 0.0
     seed: int | None = None
     stop: list[Annotated[str, Field(min_length=1)]] = []
-    max_tokens: int = Field(
-        1024, ge=1, validation_alias=AliasChoices("max_tokens", "max_completion_tokens")
-    )
+    max_tokens: int = Field(1024, ge=1)
     stream: bool = False
 
     @field_validator("stop", mode="before")
@@ -33,6 +31,8 @@ class Parameters(BaseModel):
 
 def read_parameters(given: Mapping[str, Any]) -> Parameters:
     used = {k: v for k, v in given.items() if v is not None and k not in _WITHOUT_EFFECT}
+    if "max_completion_tokens" in used:
+        used["max_tokens"] = used.pop("max_completion_tokens")
     try:
         return Parameters(**used)
     except ValidationError as error:
