@@ -20,11 +20,7 @@ _DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" el
 
 class Strict(BaseModel):
     model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        coerce_numbers_to_str=True,
-        defer_build=True,
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
     )
 
 
