@@ -47,4 +47,4 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports
 
 bench: .venv/dev-installed
-	$(BIN)/python -m benchmarks
+	@$(BIN)/python -m benchmarks
