@@ -57,7 +57,7 @@ def trials(engine: Engine, subject: Subject, chance: random.Random, rounds: int)
 
 
 def _roots(text: str) -> list[tuple[int, int]]:
-    leaves = list(_leaves(parse(text).root_node))
+    leaves = list(_leaves(parse(text).root))
     words = [b"", *(leaf.text or b"" for leaf in leaves), b"", b""]
     return [
         leaf.byte_range

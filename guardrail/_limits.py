@@ -1,5 +1,7 @@
 """Bounds on what is checked, each far above real use. Past one, the verdict is never `passed`."""
 
+from itertools import accumulate
+
 from guardrail._errors import LimitExceeded
 
 REPLY_CHARACTERS = 4_000_000
@@ -15,10 +17,19 @@ REQUEST_BYTES = 32_000_000
 UNWRAPPED_CHARACTERS = 1_000_000
 UNWRAPPED_PER_CHARACTER = 4
 
+_STEPS = bytes(1 if byte in b"([{" else 255 for byte in range(256))
+_NOT_BRACKETS = bytes(set(range(256)).difference(b"([{}])"))
+
 
 def excess(what: str, amount: int, limit: int) -> str:
     """What to say if the amount is past the limit, or else nothing."""
     return f"too many {what}: {amount:,}, and the limit is {limit:,}" if amount > limit else ""
+
+
+def excess_nesting(code: str) -> str:
+    steps = code.encode("ascii", "ignore").translate(_STEPS, _NOT_BRACKETS)
+    depth = max(accumulate(memoryview(steps).cast("b"))) if steps[NESTING:] else 0
+    return excess("nested brackets", depth, NESTING)
 
 
 def enforce(what: str, amount: int, limit: int) -> None:

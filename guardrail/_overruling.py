@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -72,18 +72,21 @@ class Overrules:
         A name has one finding. If another file uses it too, the finding moves on to that file.
         """
         standing, uses = [], []
+        spans = [(a.line, a.line + a.text.count("\n"), a) for a in subject.artifacts]
         for finding in findings:
             first = Place(finding.file, finding.line, finding.column, finding.source_line)
             for place in (first, *finding.other_files):
-                if not (use := self._overrule(finding, place, subject)):
+                artifact = _artifact_at(place, spans)
+                if not (use := self._overrule(finding, place, artifact, subject)):
                     standing.append(finding.model_copy(update=place._asdict()))
                     break
                 uses.append(use)
         return tuple(standing), tuple(uses)
 
-    def _overrule(self, finding: Finding, place: Place, subject: Subject) -> Overruled | None:
+    def _overrule(
+        self, finding: Finding, place: Place, artifact: Artifact | None, subject: Subject
+    ) -> Overruled | None:
         language, rule = subject.language, RULES[finding.rule]
-        artifact = _artifact_at(place, subject)
         path = _file_at(place, artifact, subject)
         key_of = language_named(language).registry.key_of
         use = Overruled(
@@ -168,13 +171,9 @@ def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     )
 
 
-def _artifact_at(place: Place, subject: Subject) -> Artifact | None:
-    holders = (
-        each
-        for each in subject.artifacts
-        if each.origin == place.file and 0 <= place.line - each.line <= each.text.count("\n")
-    )
-    return next(holders, None)
+def _artifact_at(place: Place, spans: Iterable[tuple[int, int, Artifact]]) -> Artifact | None:
+    file, line = place.file, place.line
+    return next((a for first, last, a in spans if a.origin == file and first <= line <= last), None)
 
 
 def _file_at(place: Place, artifact: Artifact | None, subject: Subject) -> str:
@@ -188,10 +187,15 @@ def _absolute(path: str | Path) -> str:
     return os.path.abspath(path)  # noqa: PTH100  (It leaves links as they are.)
 
 
+@lru_cache(maxsize=1)
+def _lines_of(text: str) -> list[str]:
+    return text.split("\n")
+
+
 def _comment_on(line: int, artifact: Artifact, is_named: Callable[[str], bool]) -> str | None:
     """The reason that a comment on this line gives, if it is the user's and names the finding."""
-    written = artifact.text.split("\n")[line - artifact.line]
-    comment = _COMMENT.search(written)
+    written = _lines_of(artifact.text)[line - artifact.line]
+    comment = _COMMENT.search(written) if "guardrail:" in written else None
     if not comment or not any(is_named(name.strip()) for name in comment["names"].split(",")):
         return None
     is_untouched = artifact.on_disk and not artifact.changed

@@ -5,6 +5,7 @@ from guardrail.files._cache import FileCache
 from guardrail.files._syntax_errors import toml_fault
 from guardrail.files._tables import table_rows
 from guardrail.files._text import (
+    blanked,
     decode,
     decoded_lines,
     only_utf8,
@@ -14,18 +15,25 @@ from guardrail.files._text import (
     read_utf8,
     unix_lines,
 )
+from guardrail.files._values import MISSHAPEN, Table, list_at, table_at, text_at
 
 __all__ = [
+    "MISSHAPEN",
     "FileCache",
+    "Table",
+    "blanked",
     "decode",
     "decoded_lines",
+    "list_at",
     "only_utf8",
     "printable",
     "read_text",
     "read_toml",
     "read_utf8",
     "replacing",
+    "table_at",
     "table_rows",
+    "text_at",
     "toml_fault",
     "unix_lines",
     "write_atomically",

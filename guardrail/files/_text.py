@@ -73,6 +73,11 @@ def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
+def blanked(text: str) -> str:
+    """Spaces in its place, so that what follows keeps its line and column."""
+    return "\n".join([" " * len(line) for line in text.split("\n")])
+
+
 def printable(text: str) -> str:
     """Spells out control characters, so that a model's text cannot steer a terminal."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import httpx
 
 from guardrail._version import __version__
+from guardrail.files import MISSHAPEN
 from guardrail.inventory._package import Package
 from guardrail.inventory._registry import NOT_AN_INDEX, TIMED_OUT, Lookup, Outage, without_secrets
 
@@ -73,7 +74,7 @@ def _look_up(client: httpx.Client, page: Page, deadline: float) -> Lookup | Outa
         return last._replace(at=time.time())
     try:
         return Lookup(page.read(bytes(body)), time.time(), response.headers.get("ETag"))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except MISSHAPEN:
         return NOT_AN_INDEX
 
 

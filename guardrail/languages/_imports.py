@@ -85,11 +85,12 @@ class Requirement(NamedTuple):
     at: int | None = None
     """An offset into the artifact's text. By default, where the package is first named."""
     other_source: str = ""
-    """Where it may come from if the registry lacks it, as in a sentence: "another index"."""
+    """Where it may come from if the registry lacks it, as in a sentence: `ANOTHER_INDEX`."""
 
 
 PATH = "a path"
 """The `source` of a package in a folder of the user's own."""
+ANOTHER_INDEX = "another index"
 
 
 class Names(NamedTuple):

@@ -5,9 +5,10 @@ on through the entry that provides it, and otherwise is `ambiguous` wherever it 
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from guardrail import _limits
@@ -27,9 +28,8 @@ from guardrail.languages._imports import (
     is_placeholder,
     is_presented_as_own,
 )
-from guardrail.languages._rulings import Foreign, Results, Ruling, ambiguous, by_answer
+from guardrail.languages._rulings import STD, Foreign, Results, Ruling, ambiguous, by_answer
 
-_STD = Ruling("std")
 _SEPARATORS = re.compile(r"[-_./@]+")
 
 
@@ -70,15 +70,14 @@ class _Inspector:
             for requirement in names.requirements
             if self._key_of(requirement.package) not in self._own
         ]
+        self._uses = self._imports_in([pair for pair in read if pair[0].kind == "source"])
+        self._past_limit = self._keep_within_limit()
         self._entries = [*self._listed, *map(_Entry, project.requirements)]
         self._entries.sort(key=lambda entry: entry.requirement.is_locked)
         self._vouched = {self._key_of(each.package): each for each in project.requirements}
         self._vouched |= {self._key_of(e.package): e for e in project.requirements if e.source}
-        self._uses = self._imports_in([pair for pair in read if pair[0].kind == "source"])
-        most = _limits.DISTINCT_NAMES
-        self._past_limit = _limits.excess("distinct names", len(self._uses), most)
-        self._uses = dict(list(self._uses.items())[:most])
         self._providers = {name: self._provider_of(uses[0]) for name, uses in self._uses.items()}
+        self._providing = {id(entry) for entry in self._providers.values()}
 
     def questions(self) -> Iterator[Question]:
         for entry in (*self._listed, *filter(None, self._providers.values())):
@@ -89,8 +88,7 @@ class _Inspector:
 
     def conclude(self, answers: Mapping[Question, Answer]) -> Inspection:
         record = _Record(self._registry.key_of)
-        providing = {id(entry) for entry in self._providers.values()}
-        spare = [entry for entry in self._listed if id(entry) not in providing]
+        spare = [entry for entry in self._listed if id(entry) not in self._providing]
         for name, uses in self._uses.items():
             if entry := self._providers[name]:
                 record.add(name, self._on_entry(entry, answers, name), entry, uses)
@@ -135,7 +133,7 @@ class _Inspector:
     def _imports_in(self, sources: Sequence[tuple[Artifact, Names]]) -> dict[str, list[_Use]]:
         uses: dict[str, list[_Use]] = {}
         for number, (artifact, names) in enumerate(sources):
-            for written in names.imports:
+            for written in takewhile(lambda _: len(uses) <= _limits.DISTINCT_NAMES, names.imports):
                 imported = self._scope.resolve(written, artifact)
                 if imported and self._key_of(imported.name) not in self._own:
                     uses.setdefault(imported.name, []).append(_Use(imported, artifact, number))
@@ -143,6 +141,15 @@ class _Inspector:
             # The use that asks most of a package speaks for all.
             each.sort(key=lambda use: (use.imported.is_optional, bool(use.imported.packages)))
         return uses
+
+    def _keep_within_limit(self) -> str:
+        """Says why, if it has dropped names. The user's own lock file may be of any length."""
+        asked = (each.requirement.package for each in self._listed if not _is_settled(each))
+        names, most = dict.fromkeys((*self._uses, *asked)), _limits.DISTINCT_NAMES
+        if dropped := set(islice(names, most, None)):
+            self._uses = {name: uses for name, uses in self._uses.items() if name not in dropped}
+            self._listed = [e for e in self._listed if e.requirement.package not in dropped]
+        return _limits.excess("distinct names", len(names), most)
 
     def _provider_of(self, use: _Use) -> _Entry | None:
         name = use.imported.name
@@ -186,7 +193,6 @@ class _Inspector:
             question = Question(wanted.package, vouched=True, language=self._signs.name)
             return [] if source == PATH else [question]
         is_users = artifact is None or (artifact.on_disk and artifact.before is None)
-        is_settled = artifact is None or (is_users and wanted.is_locked)
         # pip install our-sdk    in a project that has it already
         is_repeated = not is_users and known and not (wanted.version or wanted.features)
         return [
@@ -194,7 +200,7 @@ class _Inspector:
                 wanted.package,
                 requirement=wanted.version,
                 features=wanted.features,
-                vouched=bool(is_settled or is_repeated),
+                vouched=bool(_is_settled(entry) or is_repeated),
                 language=self._signs.name,
             )
         ]
@@ -260,7 +266,7 @@ class _Inspector:
         self, uses: Sequence[_Use], said: Sequence[Answer], spare: Sequence[_Entry]
     ) -> Ruling:
         if not said:
-            return uses[0].imported.ruling or _STD
+            return uses[0].imported.ruling or STD
         name = uses[0].imported.name
         answer = min(said, key=lambda each: ("exists", "unknown", "absent").index(each.existence))
         ruling = self._by_answer(name, answer)
@@ -290,22 +296,30 @@ class _Inspector:
         # from utils import clamp
         if is_commonplace(name) and (exists or not is_all_seen):
             return "may be a module of your own that is not shown"
-        words = f"{subject.prompt}\n{subject.reply}"
-        if is_presented_as_own(name, words, self._signs.suffixes):
+        if is_presented_as_own(name, self._words, self._signs.suffixes):
             return "is presented as a module of your own, which is not shown"
         if exists:
             return None
-        if name in subject.prompt and name in self._syntax.imported_in(subject.prompt):
+        if name in subject.prompt and name in self._in_the_prompt:
             return "is in the code that you gave, so it may be private"
         # try: import _speedups    in the user's own file
         if imported.is_optional and artifact.on_disk and artifact.before is None:
             return f"{answer.reason}, but the code runs without it"
         # (folder / "plugin.py").write_text(…)    and then    import plugin
-        quoted = re.search(rf"[\"']{re.escape(name)}[\"'.]", artifact.text[: imported.at])
-        if quoted and artifact.on_disk and artifact.before is None:
+        quoted = rf"{re.escape(name)}(?<=[\"']{re.escape(name)})[\"'.]"
+        is_users = artifact.on_disk and artifact.before is None
+        if is_users and re.search(quoted, artifact.text[: imported.at]):
             return "may be a file that the code writes"
         supplier = next((e for e in (*spare, *self._entries) if self._may_supply(e, name)), None)
         return f"may come from `{supplier.requirement.package}`" if supplier else None
+
+    @cached_property
+    def _words(self) -> str:
+        return f"{self._subject.prompt}\n{self._subject.reply}"
+
+    @cached_property
+    def _in_the_prompt(self) -> Collection[str]:
+        return self._syntax.imported_in(self._subject.prompt)
 
     def _may_supply(self, entry: _Entry, name: str) -> bool:
         """Whether a package whose names in code are not known could have this one."""
@@ -315,7 +329,7 @@ class _Inspector:
         # import billing    with    acme-billing
         if _is_word_of(name, wanted.package):
             return True
-        is_unused = all(entry is not each for each in self._providers.values())
+        is_unused = id(entry) not in self._providing
         is_new = artifact and not artifact.on_disk
         return bool(is_new and is_unused and not self._registry.is_starter(wanted.package))
 
@@ -392,6 +406,11 @@ class _Record:
         return self.results
 
 
+def _is_settled(entry: _Entry) -> bool:
+    wanted, artifact = entry
+    return artifact is None or (wanted.is_locked and artifact.on_disk and artifact.before is None)
+
+
 def _complete_part(artifact: Artifact) -> Artifact:
     """A line that was cut off may mean something else when it is whole."""
     if not artifact.cut_off or artifact.kind == "command":
@@ -402,7 +421,9 @@ def _complete_part(artifact: Artifact) -> Artifact:
 def _place_of(wanted: Requirement, artifact: Artifact) -> int:
     if wanted.at is not None:
         return wanted.at
-    found = re.search(rf"(?<![\w.-]){re.escape(wanted.package)}(?![\w-])", artifact.text)
+    # With the name first, the search is many times faster.
+    name = re.escape(wanted.package)
+    found = re.search(rf"{name}(?<![\w.-]{name})(?![\w-])", artifact.text)
     return found.start() if found else 0
 
 
@@ -418,8 +439,12 @@ def _first(entries: Mapping[str, _Entry], keys: Sequence[str]) -> _Entry | None:
 
 
 def _is_word_of(name: str, package: str) -> bool:
-    part, whole = (_SEPARATORS.sub("-", f"-{each}-".lower()) for each in (name, package))
-    return part in whole
+    return _hyphenated(name) in _hyphenated(package)
+
+
+@lru_cache(maxsize=8192)
+def _hyphenated(name: str) -> str:
+    return _SEPARATORS.sub("-", f"-{name}-".lower())
 
 
 def _squeezed(name: str) -> str:

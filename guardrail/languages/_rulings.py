@@ -54,6 +54,9 @@ class Ruling(NamedTuple):
         return self.rule in ("unsafe-crate", "suspect-crate")
 
 
+STD = Ruling("std")
+
+
 class Foreign(NamedTuple):
     """A name from another language, with what this one uses for the job."""
 

@@ -3,7 +3,7 @@
 Nothing here knows a language. It searches for each one's `Signs`, and then asks its `Reader`.
 """
 
-from guardrail.replies._blocks import Block
+from guardrail.replies._blocks import Block, typed_after
 from guardrail.replies._diffs import replacements_in
 from guardrail.replies._extract import (
     CHECK_TOOL,
@@ -24,4 +24,5 @@ __all__ = [
     "language_of",
     "other_languages",
     "replacements_in",
+    "typed_after",
 ]

@@ -5,7 +5,7 @@ open after a sentence, close after code, sit at any depth in a list, or never cl
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -59,6 +59,21 @@ class Block(NamedTuple):
             return self
         outer = self.indents[row : row + text.count("\n") + 1]
         return self._replace(text=text, line=self.line + row, indents=added(indents, outer))
+
+    def parts(self, pieces: Iterable[tuple[int, str]]) -> Iterator["Block"]:
+        """Each is given by its offset and its text, in order."""
+        row = column = counted = 0
+        for start, text in pieces:
+            between, counted = self.text[counted:start], start
+            row += between.count("\n")
+            column = len(between.rpartition("\n")[2]) + (0 if "\n" in between else column)
+            yield self.part(row, text, (column,) if column else ())
+
+
+def typed_after(prompt: re.Pattern[str], session: str) -> str:
+    """Of an interactive session, only what was typed. Every column stays in its place."""
+    lines = ((line, prompt.match(line)) for line in session.split("\n"))
+    return "\n".join(" " * at.end() + line[at.end() :] if at else "" for line, at in lines)
 
 
 def added(first: Sequence[int], second: Sequence[int]) -> tuple[int, ...]:

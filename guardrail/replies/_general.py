@@ -46,9 +46,10 @@ def read_by_content(block: Block, place: Place) -> Iterator[Artifact]:
 def read_strings_of(source: Block, language: Patterns, place: Place) -> None:
     """They are its own data, unless it runs them or writes another language's files."""
     text, others = source.text, (each for each in place.ranked if each is not language)
-    if any(each.file.search(text) for each in others):
+    lines = place.languages.lines_naming_files(text) if place.ranked[1:] else ""
+    if lines and any(each.file.search(lines) for each in others):
         Unwrapping(place.within(source), place.draft).hand_on()
-    elif holds_any(text, (*place.languages.installers, "*** Begin Patch")):
+    elif holds_any(text, (*place.languages.installer_hints, "*** Begin Patch")):
         Unwrapping(place.within(source), place.draft).hand_on_commands()
 
 

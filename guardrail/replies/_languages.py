@@ -171,8 +171,9 @@ class Languages:
         lines = "\n".join([line for text in texts for line in lines_with(self._any_sign, text)])
         return tuple(each.name for each in self.all if each.is_held_by(lines)) if lines else ()
 
-    def may_name_a_file(self, text: str) -> bool:
-        return self._any_file.search(text) is not None
+    def lines_naming_files(self, text: str) -> str:
+        """And a few that only may."""
+        return "".join(lines_with(self._any_file, text))
 
     def command_after(self, text: str, position: int) -> re.Match[str] | None:
         """The first words of the next command that installs or creates a package."""

@@ -154,7 +154,8 @@ def _is_here_document(block: Block) -> bool:
 
 
 def _in_source(block: Block, language: Patterns, place: Place) -> Iterator[Artifact]:
-    is_diff, may_install = block.label == "diff", holds_any(block.text, place.languages.installers)
+    is_diff = block.label == "diff"
+    may_install = holds_any(block.text, place.languages.installer_hints)
     rest, others = place.set_apart(block, [language], _remarks(block, place) if may_install else ())
     yield from (replace(each, fragment=each.fragment or is_diff) for each in others)
     if not others or holds_any(rest.text, language.signs.source_hints):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from guardrail._lazy_regex import lazy_regex
+from guardrail.files import blanked
 from guardrail.replies._carriers import Carried, carried_in
 from guardrail.replies._edits import Draft, Passage
 from guardrail.replies._shell import read_script
@@ -19,7 +20,6 @@ _ONLY_SAYS = lazy_regex(
 )
 _RUNS = lazy_regex(r"argv|system|run|call|check_\w+|[Pp]open|exec\w*|spawn\w*|sh")
 _COMMANDS = ("cmd", "command")
-_NOT_A_LINE_END = lazy_regex(r".")
 _ARGV_GAP = lazy_regex(r"[ \t\n]*+,[\s\[]*+|\)\s*+\.args?\([&\[]*+")
 _BETWEEN_OBJECTS = lazy_regex(r"[{}]|\)[;\n]|\n\n")
 _REACH = 200
@@ -46,7 +46,7 @@ class Unwrapping:
         for each in self.carried:
             if self.draft.languages.may_be_in(each.text):
                 pieces += (text[kept : each.start], filler if each.form == "string" else "")
-                pieces.append(_NOT_A_LINE_END.sub(" ", text[each.start : each.end]))
+                pieces.append(blanked(text[each.start : each.end]))
                 kept = each.end
         return "".join((*pieces, text[kept:]))
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from guardrail.files import MISSHAPEN
 from guardrail_adapters.wire import _chat, _converse, _gemini, _messages, _ollama, _responses
 from guardrail_adapters.wire._content import after_prefill, extended, field, json_in, summed
-from guardrail_adapters.wire._format import MISSHAPEN, Format, Json, WireTurn
+from guardrail_adapters.wire._format import Format, Json, WireTurn
 
 __all__ = [
     "CHAT",

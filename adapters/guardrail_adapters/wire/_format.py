@@ -7,7 +7,6 @@ from typing import Any, Protocol
 from guardrail.edge import Reply, Usage
 
 Json = dict[str, Any]
-MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 SAMPLING = ("temperature", "top_p", "top_k", "min_p")
 
 

@@ -8,10 +8,13 @@ from functools import cache, lru_cache
 from pathlib import Path, PurePath
 from typing import Any
 
+from tree_sitter_typescript import language_tsx
+
 from guardrail._artifacts import Artifact, Subject
-from guardrail.files import table_rows
+from guardrail.files import table_at, table_rows
 from guardrail.languages._imports import Import, Names, Requirement, Syntax
-from guardrail.languages._rulings import Ruling, ambiguous
+from guardrail.languages._rulings import STD, Ruling, ambiguous
+from guardrail.languages._trees import too_deep
 from guardrail.languages.javascript import SIGNS
 from guardrail.languages.javascript.project._aliases import (
     aliases_in_manifest,
@@ -20,7 +23,7 @@ from guardrail.languages.javascript.project._aliases import (
 )
 from guardrail.languages.javascript.project._commands import read_command
 from guardrail.languages.javascript.project._locks import LOCK_FILES, read_lock
-from guardrail.languages.javascript.project._manifests import read_json, read_manifest, table_at
+from guardrail.languages.javascript.project._manifests import read_json, read_manifest
 from guardrail.languages.javascript.project._project import Folder
 from guardrail.languages.javascript.project._specs import (
     is_valid,
@@ -30,10 +33,10 @@ from guardrail.languages.javascript.project._specs import (
     types_of,
 )
 from guardrail.languages.javascript.reading._imports import requests_in
+from guardrail.languages.javascript.reading._syntax import code_of
 from guardrail.languages.javascript.registry import REGISTRY
 
 _DATA = Path(__file__).parent / "data"
-_STD = Ruling("std")
 _REMOTE = ("http://", "https://", "jsr:")
 _AMBIENT = re.compile(r"""^[ \t]*+declare module ["']([^"'\n]++)["']""", re.MULTILINE)
 
@@ -80,7 +83,7 @@ def _in_source(text: str, path: str | None = None) -> Names:
             requirements += [requirement_of(name, version)] if is_valid(name) else []
         packages = _for_types(name) if is_type_only else ()
         imports.append(Import(name, at, is_optional, packages, specifier))
-    return Names(imports, requirements)
+    return Names(imports, requirements, unreadable=too_deep(language_tsx, code_of(text, path)))
 
 
 def _for_types(name: str) -> tuple[str, ...]:
@@ -179,7 +182,7 @@ class Scope:
 
 def _built_in(imported: Import, pinned: int | None) -> Import:
     module = imported.path if imported.path in _built_ins() else imported.path[len("node:") :]
-    since, ruling = _built_ins()[module], _STD
+    since, ruling = _built_ins()[module], STD
     if pinned and pinned < since and not imported.is_optional:
         message = f"`{module}` came with Node {since}, and the project is pinned to Node {pinned}"
         return imported._replace(name=module, ruling=Ruling("std", "ambiguous-name", message))

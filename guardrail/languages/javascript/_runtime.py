@@ -13,7 +13,8 @@ from guardrail.gates import Undecided
 from guardrail.gates._runs import Dialect, Stage
 from guardrail.languages._checker import Job, Source
 from guardrail.languages._runner import Launch, Outline, Runtime, stand_ins
-from guardrail.languages.javascript.reading._syntax import parse, text_of, walk
+from guardrail.languages._trees import text_of, walk
+from guardrail.languages.javascript.reading._syntax import parse
 from guardrail.languages.javascript.tsc._diagnostics import errors_in
 from guardrail.languages.javascript.tsc._gate import source_of
 from guardrail.languages.javascript.tsc._packages import Environment, compiler_for

@@ -16,8 +16,9 @@ from tree_sitter import Node
 
 from guardrail.languages._checker import Diagnostic, File, Job
 from guardrail.languages._imports import Reading
+from guardrail.languages._trees import text_of
 from guardrail.languages.python._names import Scope, standard_in
-from guardrail.languages.python._source import is_guarded, is_notebook, parse, text_of
+from guardrail.languages.python._source import is_guarded, is_notebook, parse
 
 _MODULE = re.compile(r"Cannot resolve imported module `([\w.]+)`")
 _MEMBER = re.compile(r"Module `([\w.]+)` has no member `(\w+)`")
@@ -31,7 +32,7 @@ _NOT_CODE = re.compile(
 _MAKES_NAMES = re.compile(
     rb"globals\(\)|locals\(\)|vars\(\)|sys\.modules|setattr\(|exec\(|import \*"
 )
-_CATCHES = re.compile(rb"except\b[^:]*?\b(?:Attribute|Import|ModuleNotFound|Name)Error\b")
+_CATCHES = re.compile(r"except\b[^:]*?\b(?:Attribute|Import|ModuleNotFound|Name)Error\b")
 _PLAIN_TYPE = re.compile(r"(?!None$|object$|type\b)\w+(?:\[.*\])?")
 _ALIASES = {"np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot", "sns": "seaborn"}
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
@@ -64,9 +65,7 @@ class Triage:
     def __init__(self, job: Job, scope: Scope, site_packages: Sequence[Path]) -> None:
         self._job, self._scope, self._site_packages = job, scope, site_packages
         self._files = {file.path: file for file in job.files}
-        self._tree = cache(
-            lambda path: parse(self._files[path].source.text.encode(errors="replace"))
-        )
+        self._tree = cache(lambda path: parse(self._files[path].source.text))
 
     def sort(self, complaints: Iterable[Complaint]) -> list[Diagnostic]:
         said = [each for each in complaints if each.path in self._files]
@@ -107,7 +106,8 @@ class Triage:
             if found := pattern.match(said.message):
                 node = self._node_at(said, file)
                 # try: from os import fork    except ImportError: …
-                return None if is_guarded(node, _CATCHES) else rule(said, node, found)
+                is_caught = is_guarded(self._tree(said.path), node, _CATCHES)
+                return None if is_caught else rule(said, node, found)
         return None
 
     def _on_syntax(self, said: Complaint, file: File) -> Diagnostic | None:
@@ -209,7 +209,7 @@ class Triage:
     def _node_at(self, said: Complaint, file: File) -> Node:
         line = "".join(file.source.text.split("\n")[said.line - 1 : said.line])
         point = (said.line - 1, len(line[: said.column - 1].encode(errors="replace")))
-        root: Node = self._tree(said.path)
+        root = self._tree(said.path).root
         return root.descendant_for_point_range(point, (point[0], point[1] + 1)) or root
 
     def _is_own(self, root: str) -> bool:
@@ -285,7 +285,7 @@ def _defined_in(files: Iterable[Path]) -> set[str]:
 
 def _access_of(node: Node | None, name: str) -> Node | None:
     """ty points at the start of `a.b.name`."""
-    while node and text_of(node.child_by_field_name("attribute")) != name.encode():
+    while node and text_of(node.child_by_field_name("attribute")) != name:
         node = node.parent
     return node
 
@@ -300,7 +300,7 @@ def _is_made_here(value: Node, file: File) -> bool:
     """A literal, a call's result, or a variable that is given one such value and no other."""
     if value.type != "identifier":
         return value.type in ("call", "string", "list", "dictionary")
-    name, text = text_of(value).decode(), file.source.text
+    name, text = text_of(value), file.source.text
     given = re.findall(rf"(?m)^[ \t]*{name} = (.*)|^[ \t]*with (.*) as {name}:", text)
     is_annotated = re.search(rf"[(,\n]\s*{name} *: *\w", text)
     is_plain = all(re.match(r"(?:await )?[\w.]+\(|f?[\"'\[{]", "".join(each)) for each in given)

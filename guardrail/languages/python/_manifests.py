@@ -9,10 +9,9 @@ from typing import Any
 
 import tomli
 
-from guardrail.files import read_text
-from guardrail.languages._imports import PATH, Names, Requirement
+from guardrail.files import MISSHAPEN, read_text
+from guardrail.languages._imports import ANOTHER_INDEX, PATH, Names, Requirement
 from guardrail.languages.python._requirements import (
-    ANOTHER_INDEX,
     from_indexes,
     poetry_version,
     requirement,
@@ -47,7 +46,7 @@ def names_in_manifest(text: str, path: str | None, *, on_disk: bool = False) -> 
         if name.endswith((".txt", ".in")) or not _IS_TOML.search(text):
             return _requirements_file(text, Path(path) if path and on_disk else None)
         return names_in_toml(tomli.loads(text))
-    except (ValueError, TypeError, AttributeError, KeyError, configparser.Error) as error:
+    except (*MISSHAPEN, configparser.Error) as error:
         cause = str(error).partition("\n")[0]
         # What can be told of a broken manifest still could be fetched once it is mended.
         listed = re.findall(r"dependencies *= *\[((?:\"[^\"\n]*+\"|[^\]\"])*+)", text)

@@ -12,7 +12,7 @@ from guardrail._artifacts import Artifact, Subject
 from guardrail.files import table_rows
 from guardrail.inventory import ImportTable
 from guardrail.languages._imports import Import, Names, Syntax
-from guardrail.languages._rulings import Ruling, ambiguous
+from guardrail.languages._rulings import STD, Ruling, ambiguous
 from guardrail.languages.python._manifests import names_in_manifest
 from guardrail.languages.python._project import (
     MODULE_SUFFIXES,
@@ -36,7 +36,6 @@ _IN_A_DJANGO_APP = re.compile(
     r"\b"
 )
 _OF_THE_INTERPRETER = frozenset({"__main__", "__pypy__", "_typeshed", "ty_extensions"})
-_STD = Ruling("std")
 
 
 @cache
@@ -74,6 +73,7 @@ class Scope:
         self.versions: Sequence[str] = self.on_disk.versions if self.on_disk else VERSIONS
         self._standard = standard_in(*self.versions)
         self._listing = cache(_modules_in)
+        self._has_django = cache(lambda text: "django" in text.lower())
 
     @cached_property
     def project(self) -> Names:
@@ -102,7 +102,7 @@ class Scope:
             return None
         # import urllib2    which the gate refuses
         if name in standard_in():
-            return imported._replace(ruling=_STD)
+            return imported._replace(ruling=STD)
         if host := _hosts().get(name):
             reason = f"comes with {host}, and not from a package"
             return imported._replace(name=name, ruling=ambiguous(name, reason))
@@ -116,8 +116,8 @@ class Scope:
             return "may be a module that protoc generates"
         # from polls.models import Question
         if _IN_A_DJANGO_APP.match(path) and not self._subject.project:
-            words = f"{self._subject.prompt} {self._subject.reply} {artifact.text}"
-            return "may be a Django app of your own" if "django" in words.lower() else None
+            texts = (self._subject.prompt, self._subject.reply, artifact.text)
+            return "may be a Django app of your own" if any(map(self._has_django, texts)) else None
         return None
 
     def _installed(self, path: str) -> Distribution | None:
@@ -131,7 +131,7 @@ class Scope:
 
     def _is_on_the_path(self, name: str, artifact: Artifact) -> bool:
         """Whether Python would find a local module before any package of that name."""
-        for path in self._written:
+        for path in self._written.get(name, ()):
             is_beside = path.parent == PurePosixPath(artifact.path or "").parent
             is_module = path.stem == name and (is_beside or len(path.parts) == 1)
             is_package = path.parts[-2:] == (name, "__init__.py") and len(path.parts) <= 3
@@ -150,13 +150,16 @@ class Scope:
 
     def _is_somewhere(self, name: str) -> bool:
         """Tests and scripts change `sys.path`, so any file or folder may be what is meant."""
-        if any(name == path.stem or name in path.parts[:-1] for path in self._written):
+        if name in self._written:
             return True
         if self.on_disk:
             return name in self.on_disk.modules
+        return any(name in self._listing(up) or any((up / name).glob("*.py")) for up in self._near)
+
+    @cached_property
+    def _near(self) -> set[Path]:
         files = (self._file_of(each) for each in self._subject.artifacts)
-        folders = {up for file in files if file for up in file.parents[:2]}
-        return any(name in self._listing(up) or any((up / name).glob("*.py")) for up in folders)
+        return {up for file in files if file for up in file.parents[:2]}
 
     def _file_of(self, artifact: Artifact) -> Path | None:
         if artifact.path and artifact.on_disk:
@@ -167,10 +170,14 @@ class Scope:
         return file if is_inside else None
 
     @cached_property
-    def _written(self) -> list[PurePosixPath]:
-        """The files of a reply, or of an agent's step."""
-        files = (each for each in self._subject.artifacts if each.kind == "source")
-        return [PurePosixPath(each.path) for each in files if each.path and not each.on_disk]
+    def _written(self) -> dict[str, list[PurePosixPath]]:
+        """The files of a reply or of an agent's step, by their own names and their folders'."""
+        sources = (e for e in self._subject.artifacts if e.kind == "source" and not e.on_disk)
+        written: dict[str, list[PurePosixPath]] = {}
+        for path in dict.fromkeys(PurePosixPath(each.path) for each in sources if each.path):
+            for name in (*path.parts[:-1], path.stem):
+                written.setdefault(name, []).append(path)
+        return written
 
 
 def _modules_in(folder: Path) -> set[str]:

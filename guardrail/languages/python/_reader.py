@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from guardrail.languages._language import Reader
 from guardrail.languages.python import SIGNS
 from guardrail.languages.python._source import parse, without_magics
-from guardrail.replies import Block, Kind
+from guardrail.replies import Block, Kind, typed_after
 
 # Lines that no other language has.
 _OWN_LINE = re.compile(
@@ -86,7 +86,7 @@ def _is_likely(text: str) -> bool:
 
 
 def _parses(text: str) -> bool:
-    return not parse(without_magics(_as_compiled(text)).encode(errors="replace")).has_error
+    return not parse(without_magics(_as_compiled(text))).root.has_error
 
 
 def _source_in_prose(text: str) -> str | None:
@@ -97,10 +97,9 @@ def _source_in_prose(text: str) -> str | None:
 
 
 def _manifests_among(block: Block) -> Iterator[Block]:
-    for section in _SECTION.finditer(block.text):
-        yield block.part(block.text.count("\n", 0, section.start()), section[0].rstrip())
-    for section in _CONDAS_PIP.finditer(block.text):
-        yield block.part(block.text.count("\n", 0, section.start(2)), section[2].rstrip())
+    for pattern, group in ((_SECTION, 0), (_CONDAS_PIP, 2)):
+        sections = pattern.finditer(block.text)
+        yield from block.parts((each.start(group), each[group].rstrip()) for each in sections)
 
 
 def _is_source_file(text: str) -> bool:
@@ -113,10 +112,7 @@ def _as_compiled(code: str) -> str:
     """Of an interactive session, only what was typed."""
     if not code.lstrip().startswith(">>>"):
         return code
-    lines = ((line, _PROMPT.match(line)) for line in code.split("\n"))
-    return "\n".join(
-        " " * typed.end() + line[typed.end() :] if typed else "" for line, typed in lines
-    )
+    return typed_after(_PROMPT, code)
 
 
 READER = Reader(

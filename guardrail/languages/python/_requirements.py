@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from guardrail.languages._imports import PATH, Names, Requirement
+from guardrail.languages._imports import ANOTHER_INDEX, PATH, Names, Requirement
 from guardrail.languages.python import SIGNS
-
-ANOTHER_INDEX = "another index"
 
 _CLAUSE = r"(?:[<>]=?|[=!~]=|===)\s*+v?\d[\w.*+!-]*+"
 _REQUIREMENT = re.compile(

@@ -12,6 +12,7 @@ from guardrail.gates import Undecided
 from guardrail.gates._runs import Argv, Dialect
 from guardrail.languages._checker import Job
 from guardrail.languages._runner import Launch, Outline, Runtime
+from guardrail.languages._trees import text_of
 from guardrail.languages.python._project import installed_in
 from guardrail.languages.python._source import parse
 from guardrail.languages.python._ty import packages_for, source_of
@@ -60,7 +61,7 @@ _DIALECT = Dialect(
 
 
 def _outline(text: str) -> Outline:
-    statements = parse(text.encode(errors="replace")).named_children
+    statements = parse(text).root.named_children
     return Outline(
         defined=frozenset(name for each in statements for name in _defined(each)),
         bound=frozenset(name for each in statements for name in _bound(each)),
@@ -74,20 +75,20 @@ def _outline(text: str) -> Outline:
 def _defined(node: Node) -> Iterator[str]:
     node = node.child_by_field_name("definition") or node
     if node.type in _DEFINITIONS:
-        yield _text(node.child_by_field_name("name"))
+        yield text_of(node.child_by_field_name("name"))
     if node.type == "class_definition" and (body := node.child_by_field_name("body")):
         yield from (name for e in body.named_children for name in _defined(e) if name[:2] != "__")
-    if found := re.match(r"(\w+) = lambda\b", _text(node)):
+    if found := re.match(r"(\w+) = lambda\b", text_of(node)):
         yield found[1]
 
 
 def _bound(node: Node) -> list[str]:
     node = node.child_by_field_name("definition") or node
     if node.type in _DEFINITIONS:
-        return [_text(node.child_by_field_name("name"))]
+        return [text_of(node.child_by_field_name("name"))]
     if "import" in node.type:
-        return re.findall(r"\w+", _text(node).partition("import")[2])
-    assigned = re.match(r"([\w, ]+)(?::[^=\n]+)?=(?!=)", _text(node))
+        return re.findall(r"\w+", text_of(node).partition("import")[2])
+    assigned = re.match(r"([\w, ]+)(?::[^=\n]+)?=(?!=)", text_of(node))
     return re.findall(r"\w+", assigned[1]) if assigned else []
 
 
@@ -95,10 +96,6 @@ def _acts(node: Node) -> bool:
     is_idle = node.type == "expression_statement" and node.children[0].type == "string"
     is_constant = node.type == "expression_statement" and node.children[0].type == "assignment"
     return not (is_idle or is_constant or _RUNS_NOTHING.fullmatch(node.type))
-
-
-def _text(node: Node | None) -> str:
-    return node.text.decode(errors="replace") if node and node.text else ""
 
 
 def _launch(job: Job, _code: str | None, tests: Sequence[str]) -> Launch:

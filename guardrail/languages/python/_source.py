@@ -3,23 +3,26 @@
 import json
 import re
 import shlex
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 import tree_sitter_python
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from guardrail._artifacts import Artifact
+from guardrail.files import MISSHAPEN
 from guardrail.languages._imports import Import, Names, Requirement
+from guardrail.languages._trees import Tree, text_of, too_deep
 from guardrail.languages.python._manifests import names_in_manifest
 from guardrail.languages.python._requirements import names_in_command, requirement
 
-_GRAMMAR = Language(tree_sitter_python.language())
 _STATEMENTS = ("import_statement", "import_from_statement")
 _DYNAMIC = re.compile(
-    rb"""(?:import_module|import__|importorskip)\(\s*+(?:name\s*=\s*)?["']([A-Za-z_][\w.]*+)["']"""
-    rb"\s*+[,)]"
+    r"""(?:import_module|import__|importorskip)\(\s*+(?:name\s*=\s*)?["']([A-Za-z_][\w.]*+)["']"""
+    r"\s*+[,)]"
 )
 _WRITTEN = re.compile(
     r"^[ \t>]*+(?:from ([A-Za-z_][\w.]*+) import\b"
@@ -27,12 +30,14 @@ _WRITTEN = re.compile(
     re.MULTILINE,
 )
 _MAGIC = re.compile(r"^([ \t]*+)(?:\w++ = )?(?:!(?!=)|%%?(?=[a-z]\w*+(?: |$)))(.*+)", re.MULTILINE)
-_METADATA = re.compile(r"^# /// script\n((?:#(?: .*+)?\n)*?)# ///$", re.MULTILINE)
+_METADATA = re.compile(r"^# /// script\n((?:#(?! /// script\n)(?: .*+)?\n)*?)# ///$", re.MULTILINE)
 _CATCHES = re.compile(
-    rb"except\s*+:|except\b[^:]*?\b(?:ImportError|ModuleNotFoundError|(?:Base)?Exception)\b"
+    r"except\s*+:|except\b[^:]*?\b(?:ImportError|ModuleNotFoundError|(?:Base)?Exception)\b"
 )
-_GIVES_UP = re.compile(rb"raise\b|(?:sys\.)?(?:exit|quit)\(")
-_SOMETIMES = re.compile(rb"TYPE_CHECKING|\bMYPY\b|\bFalse\b|platform|os\.name|implementation")
+_GIVES_UP = re.compile(r"raise\b|(?:sys\.)?(?:exit|quit)\(")
+_SOMETIMES = re.compile(r"TYPE_CHECKING|\bMYPY\b|\bFalse\b|platform|os\.name|implementation")
+_CONDITIONALS = ("if_statement", "elif_clause", "while_statement")
+_EXPECTS_ERRORS = re.compile(r"suppress\(|raises\(|assertRaises")
 _PIP_CALL = re.compile(r"""["']pip3?["'],\s*["']install["']((?:,\s*["'][^"'\n]+["'])+)""")
 _PYTHON_CELLS = ("%%time", "%%capture", "%%prun", "%%python")
 
@@ -43,8 +48,8 @@ class Code(NamedTuple):
     """For a notebook, where each line stands in its JSON."""
 
 
-def parse(text: bytes) -> Node:
-    return Parser(_GRAMMAR).parse(text).root_node
+def parse(code: str) -> Tree:
+    return Tree(tree_sitter_python.language, code)
 
 
 def is_notebook(artifact: Artifact) -> bool:
@@ -62,7 +67,7 @@ def without_magics(code: str) -> str:
     """IPython's `%time f()` and `!ls` become `[]`, which does nothing. Every offset stays."""
     if "%" not in code and "!" not in code:
         return code
-    if not _MAGIC.search(code) or not parse(code.encode(errors="replace")).has_error:
+    if not _MAGIC.search(code) or not parse(code).root.has_error:
         return code
 
     def blanked(magic: re.Match[str]) -> str:
@@ -75,12 +80,13 @@ def without_magics(code: str) -> str:
 def names_in_source(artifact: Artifact) -> Names:
     try:
         code, starts = code_of(artifact)
-    except (ValueError, TypeError, AttributeError, KeyError) as error:
+    except MISSHAPEN as error:
         return Names(unreadable=[f"{artifact.origin} cannot be read as a notebook: {error}"])
     imports = [*_imports_in(without_magics(code))] if "import" in code else []
     if starts:
-        imports = [each._replace(at=_in_json(each.at, code, starts)) for each in imports]
-    parts = [*_installs_in(code)] if "pip" in code or "uv " in code else []
+        imports = [*_placed_in_json(imports, code, starts)]
+    parts = [Names(unreadable=too_deep(tree_sitter_python.language, code))]
+    parts += _installs_in(code) if "pip" in code or "uv " in code else ()
     if "# /// script" in code and (metadata := _METADATA.search(code)):
         parts.append(names_in_manifest(re.sub(r"(?m)^# ?", "", metadata[1]), "script.toml"))
     if "setup(" in code and ("setuptools" in code or "distutils" in code):
@@ -99,24 +105,23 @@ def imported_in(text: str) -> set[str]:
     return paths | {path.partition(".")[0] for path in paths}
 
 
-def is_guarded(node: Node, catches: re.Pattern[bytes] = _CATCHES) -> bool:
+def is_guarded(tree: Tree, node: Node, catches: re.Pattern[str] = _CATCHES) -> bool:
     """Whether the code goes on if this fails, or runs it only on some platforms."""
-    while parent := node.parent:
-        if parent.type == "try_statement" and node.type == "block":
-            handlers = (each for each in parent.children if each.type == "except_clause")
-            if any(catches.match(text_of(each)) and not _gives_up(each) for each in handlers):
-                return True
-        elif parent.type == "with_statement" and node.type == "block":
-            if re.search(rb"suppress\(|raises\(|assertRaises", text_of(parent.named_children[0])):
-                return True
-        elif _SOMETIMES.search(text_of(parent.child_by_field_name("condition"))):
-            return True
-        node = parent
-    return False
+    return tree.nearest(node, _guards, catches) is not None
 
 
-def text_of(node: Node | None) -> bytes:
-    return (node and node.text) or b""
+def _guards(tree: Tree, parent: Node, child: Node, catches: re.Pattern[str]) -> bool | None:
+    if parent.type == "try_statement" and child.type == "block":
+        handlers = (each for each in parent.children if each.type == "except_clause")
+        return any(catches.match(text_of(e)) and not _gives_up(e) for e in handlers) or None
+    if parent.type == "with_statement" and child.type == "block":
+        return bool(_EXPECTS_ERRORS.search(text_of(parent.named_children[0]))) or None
+    return tree.once(_is_sometimes, parent) or None
+
+
+def _is_sometimes(node: Node) -> bool:
+    condition = node.child_by_field_name("condition") if node.type in _CONDITIONALS else None
+    return _SOMETIMES.search(text_of(condition)) is not None
 
 
 def _gives_up(handler: Node) -> bool:
@@ -125,51 +130,46 @@ def _gives_up(handler: Node) -> bool:
 
 def _imports_in(code: str) -> Iterator[Import]:
     """Visits only the places where `import` is written, since walking a tree is slow."""
-    data = code.encode(errors="replace")
-    root, seen = _enough_of(data), set()
-    for word in re.finditer(b"import", data):
-        node = root.descendant_for_byte_range(word.start(), word.end())
-        if node is None or (parent := node.parent) is None:
+    tree, seen = _enough_of(code), set()
+    for word in re.finditer("import", code):
+        node = tree.node_at(word.start())
+        if (parent := tree.parent(node)) is None:
             continue
-        found: list[tuple[bytes, int]] = []
+        found: list[tuple[str, int]] = []
         if node.type == "import" and parent.type in _STATEMENTS:
-            found = [*_paths_in(parent)]
-        elif node.type == "identifier" and (call := _DYNAMIC.match(data, word.start())):
+            found = [(path, tree.offset(byte)) for path, byte in _paths_in(parent)]
+        elif node.type == "identifier" and (call := _DYNAMIC.match(code, word.start())):
             found = [(call[1], call.start(1))]
         for path, at in found:
-            at = at if len(data) == len(code) else len(data[:at].decode(errors="replace"))
-            is_optional = text_of(node) == b"importorskip" or is_guarded(parent)
             seen.add(at)
-            yield _import(path.decode(), at, is_optional)
+            yield _import(path, at, text_of(node) == "importorskip" or is_guarded(tree, parent))
     # Broken code may hide an import from the parser.
-    for line in _WRITTEN.finditer(code) if root.has_error else ():
+    for line in _WRITTEN.finditer(code) if tree.root.has_error else ():
         at = line.start(line.lastindex or 0)
-        byte = len(code[:at].encode(errors="replace"))
-        node = root.descendant_for_byte_range(byte, byte + 1)
-        if at not in seen and not (node and node.type == "string_content"):
+        if at not in seen and tree.node_at(at).type != "string_content":
             yield _import(line[1] or line[2], at, False)
 
 
-def _enough_of(data: bytes) -> Node:
+def _enough_of(code: str) -> Tree:
     """The tree up to the last import, if that stands at the top level, and else all of it."""
-    last = data.rfind(b"import")
-    if data.startswith((b"import ", b"from "), data.rfind(b"\n", 0, last) + 1):
-        head = parse(data[: data.find(b"\n", last) + 1 or None])
-        if not head.has_error:
+    last = code.rfind("import")
+    if code.startswith(("import ", "from "), code.rfind("\n", 0, last) + 1):
+        head = parse(code[: code.find("\n", last) + 1 or None])
+        if not head.root.has_error:
             return head
-    return parse(data)
+    return parse(code)
 
 
-def _paths_in(statement: Node) -> Iterator[tuple[bytes, int]]:
+def _paths_in(statement: Node) -> Iterator[tuple[str, int]]:
     """`from a import b` gives `a.b`, since in a namespace the member picks the package."""
     names = statement.children_by_field_name("name")
     names = [each.child_by_field_name("name") or each for each in names]
-    if statement.has_error and not _WRITTEN.match(text_of(statement).decode(errors="replace")):
+    if statement.has_error and not _WRITTEN.match(text_of(statement)):
         return  # import React from "react"
     if (module := statement.child_by_field_name("module_name")) is None:
         yield from ((text_of(each), each.start_byte) for each in names)
     elif module.type == "dotted_name":
-        members = [b"." + text_of(each) for each in names] or [b""]
+        members = [f".{text_of(each)}" for each in names] or [""]
         yield from ((text_of(module) + member, module.start_byte) for member in members)
 
 
@@ -189,21 +189,18 @@ def _installs_in(code: str) -> Iterator[Names]:
 
 
 def _setup_call(code: str) -> Names:
-    data = _closed(code).encode(errors="replace")
-    root, entries, own = parse(data), list[Requirement](), []
-    keywords = rb"\b(name|(?:install|setup)_requires|(?:extras|tests)_require)\s*="
-    for keyword in re.finditer(keywords, data):
-        node = root.descendant_for_byte_range(*keyword.span(1))
-        argument = node.parent if node else None
-        call = argument.parent.parent if argument and argument.parent else None
-        function = text_of(call.child_by_field_name("function")) if call else b""
-        if not argument or not function.endswith(b"setup"):
+    tree, entries, own = parse(_closed(code)), list[Requirement](), []
+    keywords = r"\b(name|(?:install|setup)_requires|(?:extras|tests)_require)\s*="
+    for keyword in re.finditer(keywords, code):
+        around = [*islice(tree.ancestors(tree.node_at(keyword.start())), 3)]
+        function = around[2].child_by_field_name("function") if around[2:] else None
+        if not text_of(function).endswith("setup"):
             continue
-        strings = [*_strings_in(argument.named_children[-1])]
-        if keyword[1] == b"name":
+        strings = [*_strings_in(around[0].named_children[-1])]
+        if keyword[1] == "name":
             own += strings
         else:
-            is_optional = keyword[1] == b"extras_require"
+            is_optional = keyword[1] == "extras_require"
             found = filter(None, map(requirement, strings))
             entries += [each._replace(is_optional=is_optional) for each in found]
     return Names((), entries, own, bool(entries))
@@ -222,11 +219,12 @@ def _closed(code: str) -> str:
 
 def _strings_in(node: Node) -> Iterator[str]:
     """Those that are written out. A dictionary's keys and a call's arguments are no packages."""
-    if node.type == "string" and node.named_child_count == 3:
-        yield text_of(node.named_children[1]).decode(errors="replace")
-    elif node.type in ("list", "tuple", "dictionary", "pair"):
-        for each in node.named_children[node.type == "pair" :]:
-            yield from _strings_in(each)
+    waiting = [node]
+    while waiting:
+        if (node := waiting.pop()).type == "string" and node.named_child_count == 3:
+            yield text_of(node.named_children[1])
+        elif node.type in ("list", "tuple", "dictionary", "pair"):
+            waiting += reversed(node.named_children[node.type == "pair" :])
 
 
 def _notebook(text: str) -> Code:
@@ -247,5 +245,8 @@ def _notebook(text: str) -> Code:
     return Code("".join(f"{line}\n" for line in lines), starts)
 
 
-def _in_json(at: int, code: str, starts: Sequence[int]) -> int:
-    return starts[code.count("\n", 0, at)] + at - code.rfind("\n", 0, at) - 1
+def _placed_in_json(imports: list[Import], code: str, starts: Sequence[int]) -> Iterator[Import]:
+    lines = [0, *accumulate(len(line) + 1 for line in code.split("\n"))]
+    for each in imports:
+        row = bisect_right(lines, each.at) - 1
+        yield each._replace(at=starts[row] + each.at - lines[row])

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 
-from guardrail.languages._imports import PATH, Names, Requirement
+from guardrail.languages._imports import ANOTHER_INDEX, PATH, Names, Requirement
 from guardrail.languages.ruby import GEM_ACTIONS
-from guardrail.languages.ruby._manifests import ANOTHER_INDEX
 
 _SHORT = {"-v": "--version", "-s": "--source", "-r": "--require"}
 _SHARED = {"-v", "--version", "-s", "--source"}

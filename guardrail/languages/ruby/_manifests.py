@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
-from guardrail.languages._imports import PATH, Names, Requirement
-from guardrail.languages.ruby._requires import is_rescued
-from guardrail.languages.ruby._syntax import Call, Program, enclosing, literals, strings, text_of
+from tree_sitter import Node
 
-ANOTHER_INDEX = "another index"
+from guardrail.languages._imports import ANOTHER_INDEX, PATH, Names, Requirement
+from guardrail.languages._trees import text_of
+from guardrail.languages.ruby._requires import is_rescued
+from guardrail.languages.ruby._syntax import Call, Program
+
 LOCK_SECTION = re.compile(r"^(GEM|GIT|PATH) *+\n((?:  .*+\n?)++)", re.MULTILINE)
 _LOCKED = re.compile(r"^    ([\w.-]++) \((\d[\w.]*+)[^)\n]*+\)", re.MULTILINE)
 _REMOTE = re.compile(r"^  remote: (\S++)", re.MULTILINE)
-_ENTRIES = re.compile(rb"gem|add_(?:runtime_|development_)?dependency")
-_GEM = re.compile(rb"gem")
-_SOURCE = re.compile(rb"source")
+_ENTRIES = re.compile(r"gem|add_(?:runtime_|development_)?dependency")
+_GEM = re.compile(r"gem")
+_SOURCE = re.compile(r"source")
 _OWN_NAME = re.compile(r"""(?:Specification\.new[ (]++|\.name\s*+=\s*+)(?:["']|%q.)([\w.-]++)""")
 _INLINE = re.compile(r"^[ \t]*+gemfile\b.*(?:\bdo\b|\{)", re.MULTILINE)
 # An option of `gem`, or the method whose block holds it.
@@ -42,25 +45,29 @@ def read_program(
         address
         for call in program.calls(_SOURCE)
         if not (call.receiver or call.node.child_by_field_name("block"))
-        for address in _addresses(call)
+        for address in _addresses(program, call)
     )
+
+    @cache
+    def is_public(address: str) -> bool:
+        return all(is_registry(each, not address) for each in ([address] if address else sources))
+
     requirements: list[Requirement] = []
     unreadable = []
     for call in program.calls(_ENTRIES if may_be_gemspec else _GEM):
         if not call.arguments or bool(call.receiver) == (call.method == "gem"):
             continue
-        if not (names := literals(call.arguments[0])):
+        if not (names := [*program.literals(call.arguments[0])]):
             unreadable.append(text_of(call.node).partition("\n")[0][:80])
-        source, address = _origin(call)
-        places = [(address, False)] if address else [(each, True) for each in sources]
-        if names and not source and not all(is_registry(*each) for each in places):
+        source, address = _origin(program, call)
+        if names and not source and not is_public(address):
             source = ANOTHER_INDEX
-        versions = ", ".join(each for node in call.arguments[1:] for each in strings(node))
-        required = tuple(strings(call.options.get("require")))
-        is_optional = is_rescued(call.node, text)
+        versions = ", ".join(each for node in call.arguments[1:] for each in program.strings(node))
+        required = tuple(program.strings(call.options.get("require")))
+        is_optional = is_rescued(program, call.node)
         requirements += (
             Requirement(
-                name, versions or None, (), source, required, is_optional, at=program.offset(node)
+                name, versions or None, (), source, required, is_optional, at=program.start_of(node)
             )
             for name, node in names
         )
@@ -81,20 +88,24 @@ def read_lock(text: str, is_registry: Callable[[str, bool], bool]) -> Manifest:
     return Manifest(Names(requirements=requirements))
 
 
-def _addresses(call: Call) -> Iterator[str]:
-    return (each for node in call.arguments[:1] for each in strings(node) if "://" in each)
+def _addresses(program: Program, call: Call) -> Iterator[str]:
+    return (each for node in call.arguments[:1] for each in program.strings(node) if "://" in each)
 
 
-def _origin(entry: Call) -> tuple[str, str]:
+def _origin(program: Program, entry: Call) -> tuple[str, str]:
     """`git` or `PATH`, or else the address of an index that is named for this entry."""
     if kind := next((_SOURCES[key] for key in entry.options if key in _SOURCES), ""):
         return kind, ""
     if option := entry.options.get("source"):
-        return "", "".join(strings(option)) or text_of(option)
+        return "", "".join(program.strings(option)) or text_of(option)
+    return program.nearest(entry.node, _origin_of_block) or ("", "")
+
+
+def _origin_of_block(program: Program, parent: Node, _: Node) -> tuple[str, str] | None:
     # source "https://gems.example" do
-    for call in (Call.of(each) for each in enclosing(entry.node) if each.type == "call"):
-        if call.method in _SOURCES and not call.receiver:
-            return _SOURCES[call.method], ""
-        if call.method == "source" and call.arguments:
-            return "", next(_addresses(call), text_of(call.arguments[0]))
-    return "", ""
+    call = program.once(Call.of, parent) if parent.type == "call" else None
+    if call and call.method in _SOURCES and not call.receiver:
+        return _SOURCES[call.method], ""
+    if call and call.method == "source" and call.arguments:
+        return "", next(_addresses(program, call), text_of(call.arguments[0]))
+    return None

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
+import tree_sitter_ruby
+
 from guardrail._artifacts import Artifact, Subject
 from guardrail.files import table_rows
 from guardrail.inventory import ImportTable
 from guardrail.languages._imports import Import, Names, Requirement, Syntax
-from guardrail.languages._rulings import Ruling, ambiguous
+from guardrail.languages._rulings import STD, Ruling, ambiguous
+from guardrail.languages._trees import too_deep
 from guardrail.languages.ruby._commands import read_command
 from guardrail.languages.ruby._manifests import LOCK_SECTION, read_lock, read_program
 from guardrail.languages.ruby._project import Project, is_on, ruby_version_in
@@ -25,6 +28,7 @@ _HAS_ENTRIES = re.compile(r"gem[ (\t]|_dependency")
 _SHARED_FOLDERS = ("net", "io", "google", "dry", "aws", "azure", "tty", "win32", "unicode", "rails")
 _USUAL_LOAD_PATH = ("lib", "test", "spec")
 _MOST_PARTS = 4
+_DEFINITION = re.compile(r"^(?:class|module) (\w++)", re.MULTILINE | re.IGNORECASE)
 # What Rails, RSpec and Minitest have every project write.
 _SCAFFOLDING = re.compile(r"\w++(?<=_helper)|application_system_test_case|boot|environment|support")
 
@@ -68,6 +72,12 @@ def gems_named_like(path: str) -> tuple[str, ...]:
 
 
 def read(artifact: Artifact) -> Names:
+    names = _names_in(artifact)
+    reasons = too_deep(tree_sitter_ruby.language, artifact.text)
+    return names._replace(unreadable=[*names.unreadable, *reasons]) if reasons else names
+
+
+def _names_in(artifact: Artifact) -> Names:
     text, before = artifact.text, artifact.before or ""
     is_users = artifact.on_disk and artifact.before is None
 
@@ -174,19 +184,26 @@ class RubyScope:
         if bundled_since and gem in self._listed:
             return imported._replace(packages=(gem,))
         if not (bundled_since and self._is_at_least(bundled_since) and self._is_bundled):
-            return imported._replace(ruling=Ruling("std"))
+            return imported._replace(ruling=STD)
         message = f"`{imported.name}` is a bundled gem, which Bundler hides unless it is listed"
         ruling = Ruling("registry", "undeclared-crate", message, [f"bundle add {gem}"], gem)
-        return imported._replace(ruling=Ruling("std") if imported.is_optional else ruling)
+        return imported._replace(ruling=STD if imported.is_optional else ruling)
 
     def _is_at_least(self, version: str) -> bool:
         return order(self.ruby_version or _ASSUMED_VERSION) >= order(version)
 
     def _is_defined_elsewhere(self, name: str, artifact: Artifact) -> bool:
         """`class ShoppingCart` in one block, and `require "shopping_cart"` in the next."""
-        others = [e for e in self._subject.artifacts if e is not artifact and not e.path]
-        definition = rf"(?im)^(?:class|module) {re.escape(name.replace('_', ''))}\b"
-        return any(re.search(definition, each.text) for each in others)
+        definers = self._definers.get(name.replace("_", "").lower(), ())
+        return any(each is not artifact for each in definers)
+
+    @cached_property
+    def _definers(self) -> dict[str, list[Artifact]]:
+        definers: dict[str, list[Artifact]] = {}
+        for artifact in (each for each in self._subject.artifacts if not each.path):
+            for name in {each.lower() for each in _DEFINITION.findall(artifact.text)}:
+                definers.setdefault(name, []).append(artifact)
+        return definers
 
     @cached_property
     def _manifests(self) -> list[Names]:
@@ -195,7 +212,7 @@ class RubyScope:
             for each in self._subject.artifacts
             if each.kind in ("manifest", "command") or _HAS_ENTRIES.search(each.text)
         )
-        return [*map(read, listing), self.project]
+        return [*map(_names_in, listing), self.project]
 
     @cached_property
     def _is_bundled(self) -> bool:

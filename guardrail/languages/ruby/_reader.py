@@ -8,7 +8,7 @@ from guardrail.languages.ruby import SIGNS
 from guardrail.languages.ruby._manifests import LOCK_SECTION
 from guardrail.languages.ruby._requires import REQUIRE_LINE
 from guardrail.languages.ruby._syntax import Program
-from guardrail.replies import Block, Kind
+from guardrail.replies import Block, Kind, typed_after
 
 _ENTRY = r"""(?:gem|\w++\.add_(?:runtime_|development_)?dependency)[ \t(]++(?:["']|%q)"""
 _ENTRY_LINE = re.compile(rf"^[ \t]*+{_ENTRY}.*+", re.MULTILINE)
@@ -68,11 +68,8 @@ def _manifests_among(block: Block) -> Iterator[Block]:
     text = block.text
     if block.label is not None and _classify(block, False):
         return
-    for entry in _ENTRY_LINE.finditer(text):
-        yield block.part(text.count("\n", 0, entry.start()), entry[0])
-    for entry in _QUOTED_ENTRY.finditer(text):
-        column = entry.start(1) - text.rfind("\n", 0, entry.start()) - 1
-        yield block.part(text.count("\n", 0, entry.start()), entry[1], (column,))
+    for pattern, group in ((_ENTRY_LINE, 0), (_QUOTED_ENTRY, 1)):
+        yield from block.parts((each.start(group), each[group]) for each in pattern.finditer(text))
 
 
 def _is_source_file(text: str) -> bool:
@@ -85,8 +82,7 @@ def _as_compiled(code: str) -> str:
     """Of a session in irb, what was typed."""
     if not _PROMPT.match(code.lstrip()):
         return _RESULT.sub("", code) if "\n=> " in code else code
-    typed = ((line, _PROMPT.match(line)) for line in code.split("\n"))
-    return "\n".join(" " * at.end() + line[at.end() :] if at else "" for line, at in typed)
+    return typed_after(_PROMPT, code)
 
 
 READER = Reader(

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from guardrail.languages.ruby._syntax import Program, enclosing, literals, text_of
+from guardrail.languages._trees import Tree, text_of
+from guardrail.languages.ruby._syntax import Program
 
 REQUIRE_LINE = re.compile(
     r"""^[ \t]*+require(_relative)?[ \t(]++(["'])([\w./-]++)\2\)?;?[ \t]*+(?:#.*+)?$""", re.M
 )
-_METHODS = re.compile(rb"require(?:_relative)?|autoload")
+_METHODS = re.compile(r"require(?:_relative)?|autoload")
 _ENDING = re.compile(r"\.(?:rb|so|bundle|dll|jar)$")
 # A bare `rescue` takes only a StandardError, which a LoadError is not.
 _CATCHES = re.compile(r"\b(?:LoadError|ScriptError|Exception)\b")
@@ -46,17 +47,24 @@ def requires_in(program: Program) -> list[Require]:
     return found
 
 
-def is_rescued(node: Node, text: str) -> bool:
+def is_rescued(program: Program, call: Node) -> bool:
     """Whether the code goes on when this call fails to load something."""
-    if "rescue" not in text:
-        return False
-    for block in enclosing(node):
-        clauses = block.named_children if block.type in ("begin", "body_statement") else []
-        for clause in clauses:
-            is_later = clause.type == "rescue" and clause.start_byte >= node.end_byte
-            if is_later and _CATCHES.search(text_of(clause.child_by_field_name("exceptions"))):
-                return not _GIVES_UP.search(text_of(clause.child_by_field_name("body")))
-    return False
+    return bool(program.nearest(call, _goes_on))
+
+
+def _goes_on(tree: Tree, block: Node, inner: Node) -> bool | None:
+    clauses = tree.once(_load_rescues, block) if block.type in ("begin", "body_statement") else ()
+    return next((goes_on for start, goes_on in clauses if start >= inner.end_byte), None)
+
+
+def _load_rescues(block: Node) -> list[tuple[int, bool]]:
+    """Where each starts, and whether the code goes on after it."""
+    return [
+        (each.start_byte, not _GIVES_UP.search(text_of(each.child_by_field_name("body"))))
+        for each in block.named_children
+        if each.type == "rescue"
+        and _CATCHES.search(text_of(each.child_by_field_name("exceptions")))
+    ]
 
 
 def _calls(program: Program) -> Iterator[Require]:
@@ -65,10 +73,10 @@ def _calls(program: Program) -> Iterator[Require]:
         is_kernels = call.receiver in ("", "Kernel", "::Kernel") or call.method == "autoload"
         if not is_kernels or len(call.arguments) != 1 + (call.method == "autoload"):
             continue
-        argument, is_optional = call.arguments[-1], is_rescued(call.node, program.text)
-        for path, node in literals(argument) or _folder_in(argument):
+        argument, is_optional = call.arguments[-1], is_rescued(program, call.node)
+        for path, node in [*program.literals(argument)] or _folder_in(argument):
             if "symbol" not in node.type:
-                at, is_relative = program.offset(node), call.method == "require_relative"
+                at, is_relative = program.start_of(node), call.method == "require_relative"
                 yield Require(_ENDING.sub("", path), at, is_relative, is_optional)
 
 

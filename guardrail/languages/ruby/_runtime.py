@@ -10,9 +10,10 @@ from guardrail.gates import Undecided
 from guardrail.gates._runs import Argv, Dialect
 from guardrail.languages._checker import Job, Source
 from guardrail.languages._runner import Launch, Outline, Runtime, stand_ins
+from guardrail.languages._trees import text_of
 from guardrail.languages.ruby._gate import gems_for
 from guardrail.languages.ruby._registry import DATA
-from guardrail.languages.ruby._syntax import Program, text_of
+from guardrail.languages.ruby._syntax import Program
 from guardrail.languages.ruby._toolchain import MISSING, find_ruby
 
 _DRIVER = DATA / "driver.rb"

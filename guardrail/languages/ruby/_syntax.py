@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import tree_sitter_ruby
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
-_GRAMMAR = Language(tree_sitter_ruby.language())
+from guardrail.languages._trees import Tree, text_of
+
 _STRINGS = ("string", "bare_string", "delimited_symbol", "bare_symbol")
 _LISTS = ("array", "string_array", "symbol_array")
 
@@ -34,67 +35,54 @@ class Call(NamedTuple):
         return Call(node, text_of(receiver), text_of(method), arguments, options)
 
 
-class Program:
+class Program(Tree):
     def __init__(self, text: str) -> None:
-        self.text = text
-        self._data = text.encode(errors="replace")
-        self.root = Parser(_GRAMMAR).parse(self._data).root_node
+        super().__init__(tree_sitter_ruby.language, text)
 
-    def calls(self, methods: re.Pattern[bytes]) -> Iterator[Call]:
+    def calls(self, methods: re.Pattern[str]) -> Iterator[Call]:
         """A search for the method's name is far quicker than a walk over the tree."""
-        for word in methods.finditer(self._data):
-            name = self.root.descendant_for_byte_range(*word.span())
-            if name and name.type == "identifier" and name.byte_range == word.span():
-                call = name.parent
+        for word in methods.finditer(self.text):
+            name = self.node_at(word.start())
+            if name.type == "identifier" and text_of(name) == word[0]:
+                call = self.parent(name)
                 if call and call.type == "call" and call.child_by_field_name("method") == name:
                     yield Call.of(call)
 
-    def offset(self, node: Node) -> int:
+    def start_of(self, node: Node) -> int:
         """Of a string's first character within its quotes."""
-        byte = (node.named_children[0] if node.named_child_count else node).start_byte
-        return byte if len(self.text) == len(self._data) else len(self._data[:byte].decode())
+        return self.offset((node.named_children[0] if node.named_child_count else node).start_byte)
 
     def is_comment_or_data(self, offset: int) -> bool:
-        byte = len(self.text[:offset].encode(errors="replace"))
-        node = self.root.descendant_for_byte_range(byte, byte + 1)
-        return node is not None and node.type in ("comment", "uninterpreted", "heredoc_content")
+        return self.node_at(offset).type in ("comment", "uninterpreted", "heredoc_content")
+
+    def literals(self, value: Node | None) -> Iterator[tuple[str, Node]]:
+        """Each string that a value holds, with its place. There are none if it is computed."""
+        waiting = [value]
+        while waiting:
+            if (node := waiting.pop()) is None:
+                continue
+            parts = node.named_children
+            if node.type in _STRINGS and [each.type for each in parts] == ["string_content"]:
+                yield text_of(parts[0]), node
+            elif node.type == "simple_symbol":
+                yield text_of(node)[1:], node
+            elif node.type in _LISTS:
+                waiting += reversed(parts)
+            # "rack".freeze
+            elif node.type == "call" and text_of(node.child_by_field_name("method")) == "freeze":
+                waiting.append(node.child_by_field_name("receiver"))
+            elif node.type == "identifier":
+                waiting += self.nearest(node, _looped_over, text_of(node)) or ()
+
+    def strings(self, value: Node | None) -> list[str]:
+        return [text for text, _ in self.literals(value)]
 
 
-def text_of(node: Node | None) -> str:
-    return node.text.decode() if node and node.text else ""
-
-
-def enclosing(node: Node) -> Iterator[Node]:
-    while parent := node.parent:
-        yield (node := parent)
-
-
-def literals(node: Node | None) -> list[tuple[str, Node]]:
-    """Each string that a value holds, with its place. There are none if it is computed."""
-    if node is None:
-        return []
-    if node.type in _STRINGS:
-        parts = node.named_children
-        return [(text_of(parts[0]), node)] if [e.type for e in parts] == ["string_content"] else []
-    if node.type == "simple_symbol":
-        return [(text_of(node)[1:], node)]
-    if node.type in _LISTS:
-        return [each for item in node.named_children for each in literals(item)]
-    # "rack".freeze
-    if node.type == "call" and text_of(node.child_by_field_name("method")) == "freeze":
-        return literals(node.child_by_field_name("receiver"))
-    return _looped_over(node) if node.type == "identifier" else []
-
-
-def strings(node: Node | None) -> list[str]:
-    return [text for text, _ in literals(node)]
-
-
-def _looped_over(variable: Node) -> list[tuple[str, Node]]:
+def _looped_over(tree: Tree, block: Node, _: Node, variable: str) -> list[Node | None] | None:
     """`%w[json yaml].each { |name| require name }`"""
-    for block in enclosing(variable):
-        parameters = text_of(block.child_by_field_name("parameters"))
-        if parameters.strip("| ") == text_of(variable) and (loop := block.parent):
-            is_each = text_of(loop.child_by_field_name("method")) == "each"
-            return literals(loop.child_by_field_name("receiver")) if is_each else []
-    return []
+    is_block = block.type in ("block", "do_block", "method", "singleton_method", "lambda")
+    parameters = text_of(block.child_by_field_name("parameters")) if is_block else ""
+    if parameters.strip("| ") != variable or not (loop := tree.parent(block)):
+        return None
+    is_each = text_of(loop.child_by_field_name("method")) == "each"
+    return [loop.child_by_field_name("receiver")] if is_each else []

@@ -52,7 +52,7 @@ def _starts_path(earlier: str, before: str) -> bool:
 
 
 def _tokens(text: str) -> Iterator[str]:
-    pending = [parse(text).root_node]
+    pending = [parse(text).root]
     while pending:
         node = pending.pop()
         if node.type.endswith(_NOT_CODE):

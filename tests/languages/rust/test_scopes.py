@@ -109,7 +109,7 @@ def tokens(code):
         is_whole = is_whole or node.type in ("lifetime", "label")
         return [node] if is_whole else [leaf for child in node.children for leaf in leaves(child)]
 
-    return leaves(parse(code).root_node)
+    return leaves(parse(code).root)
 
 
 GAPS = st.sampled_from([" ", "\n", "\t\n\n", " /* zeta::f() */ ", " // use zeta::X; \"'\n"])

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from glob import escape
 from pathlib import Path
 
+from guardrail.files import table_at
 from guardrail.languages.javascript import SIGNS
 from guardrail.languages.javascript.project._manifests import (
     Manifest,
+    contents_of,
     names_in,
     read_manifest,
-    table_at,
-    text_at,
 )
 
 _COMPILER_CONFIG = re.compile(r"[tj]sconfig[\w.-]*\.json")
@@ -27,10 +27,10 @@ _ROOTS = re.compile(r"\b(?:modules|root|moduleDirectories|modulePaths)[\"']?\s*+
 
 def aliases_of_file(folder: Path, name: str) -> Iterable[str]:
     if name == SIGNS.manifest:
-        return aliases_in_manifest(read_manifest(text_at(folder / name)))
+        return aliases_in_manifest(read_manifest(contents_of(folder / name)))
     if _COMPILER_CONFIG.fullmatch(name):
         return _compiler_aliases(folder / name)
-    return _tool_aliases(text_at(folder / name), folder) if _TOOL_CONFIG.fullmatch(name) else ()
+    return _tool_aliases(contents_of(folder / name), folder) if _TOOL_CONFIG.fullmatch(name) else ()
 
 
 def aliases_in_manifest(manifest: Manifest) -> Iterator[str]:
@@ -43,10 +43,11 @@ def aliases_in_manifest(manifest: Manifest) -> Iterator[str]:
 
 def aliases_in_source(code: str) -> Iterator[str]:
     """The keys of a bundler's `alias: {…}`."""
-    for start in _ALIASES.finditer(code) if "lias" in code or "Mapper" in code else ():
-        depth = 1
-        for token in _ALIAS_TOKEN.finditer(code, start.end(), start.end() + 10_000):
-            depth += (token[0] in "[{") - (token[0] in "]}")
+    end = 0 if "lias" in code or "Mapper" in code else len(code)
+    while start := _ALIASES.search(code, end):
+        depth, end = 1, start.end()
+        for token in _ALIAS_TOKEN.finditer(code, end, end + 10_000):
+            depth, end = depth + (token[0] in "[{") - (token[0] in "]}"), token.end()
             if not depth:
                 break
             if key := token["found"] or (depth == 1 and token["key"]):
@@ -61,7 +62,7 @@ def _with_subpaths(keys: Iterable[str]) -> Iterator[str]:
 
 
 def _compiler_aliases(file: Path, depth: int = 0) -> Iterator[str]:
-    config = read_manifest(text_at(file))
+    config = read_manifest(contents_of(file))
     yield from aliases_in_manifest(config)
     options = table_at(config.fields, "compilerOptions")
     base = file.parent / str(options.get("baseUrl", ""))

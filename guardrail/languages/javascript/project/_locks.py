@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
+from guardrail.files import table_at
 from guardrail.languages._imports import Requirement
-from guardrail.languages.javascript.project._manifests import read_json, table_at
+from guardrail.languages.javascript.project._manifests import read_json
 from guardrail.languages.javascript.project._specs import is_valid, requirement_of, split_version
 
 _Locked = Iterator[tuple[str, str]]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from guardrail._errors import GuardrailError
-from guardrail.files import read_text
+from guardrail.files import read_text, table_at
 from guardrail.languages._imports import Requirement
 from guardrail.languages.javascript import SIGNS
 from guardrail.languages.javascript.project._commands import read_command
@@ -22,6 +22,7 @@ _TABLES = ("dependencies", "devDependencies", "optionalDependencies", "peerDepen
 _TABLE = re.compile(rf'"({"|".join(_TABLES)})"\s*+:\s*+\{{([^{{}}]*+)')
 _RANGE = re.compile(r"[\^~]\d|\d+\.\d+\.\d+$|latest$")
 _NO_PACKAGES = ("version", "node", "npm", "vscode")
+_KEY = re.compile(r'"([^"\s]++)"\s*+:')
 _PAIR = re.compile(r'"([^"\n]++)"\s*+:\s*+"([^"\n]*+)"')
 
 
@@ -47,12 +48,6 @@ def read_json(text: str) -> dict[str, Any] | None:
         except (ValueError, RecursionError):
             return None
     return found if isinstance(found, dict) else None
-
-
-def table_at(fields: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        fields = fields.get(key) if isinstance(fields, dict) else None
-    return fields if isinstance(fields, dict) else {}
 
 
 @lru_cache(maxsize=256)
@@ -84,15 +79,17 @@ def manifest_fault(file: Path, text: str) -> str | None:
 
 def _listed(fields: Mapping[str, Any], text: str) -> Iterator[Requirement]:
     for table in _TABLES:
-        start = max(text.find(f'"{table}"'), 0)
-        for name, wanted in table_at(fields, table).items():
+        listed = table_at(fields, table)
+        keys = _KEY.finditer(text, max(text.find(f'"{table}"'), 0)) if listed else ()
+        places = {key[1]: key.start(1) for key in reversed([*keys])}
+        for name, wanted in listed.items():
             # `"//": "a comment"`
             if isinstance(wanted, str) and is_valid(name):
                 is_optional = table == "optionalDependencies" or (
                     table == "peerDependencies"
                     and bool(table_at(fields, "peerDependenciesMeta", name).get("optional"))
                 )
-                at = text.find(f'"{name}"', start) + 1
+                at = places.get(name, 0)
                 yield requirement_of(name, wanted)._replace(is_optional=is_optional, at=at)
 
 
@@ -111,7 +108,7 @@ def _brought(fields: Mapping[str, Any]) -> Iterator[Requirement]:
             )
 
 
-def text_at(file: Path) -> str:
+def contents_of(file: Path) -> str:
     """Empty for a file that is not there or is no text, which then declares nothing."""
     try:
         return read_text(file) if file.is_file() else ""

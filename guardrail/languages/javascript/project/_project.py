@@ -8,6 +8,7 @@ from functools import cached_property
 from glob import escape, glob
 from pathlib import Path
 
+from guardrail.files import table_at
 from guardrail.languages import own_files
 from guardrail.languages._imports import Requirement
 from guardrail.languages.javascript import SIGNS
@@ -15,11 +16,10 @@ from guardrail.languages.javascript.project._aliases import aliases_of_file
 from guardrail.languages.javascript.project._locks import LOCK_FILES, read_lock
 from guardrail.languages.javascript.project._manifests import (
     Manifest,
+    contents_of,
     names_in,
     read_json,
     read_manifest,
-    table_at,
-    text_at,
 )
 
 _STORE = "node_modules"
@@ -57,7 +57,7 @@ class Folder:
     @cached_property
     def manifest(self) -> Manifest | None:
         is_package = SIGNS.manifest in self._names
-        return read_manifest(text_at(self.path / SIGNS.manifest)) if is_package else None
+        return read_manifest(contents_of(self.path / SIGNS.manifest)) if is_package else None
 
     @cached_property
     def members(self) -> list["Folder"]:
@@ -121,7 +121,7 @@ class Folder:
                     yield from names_in(store / name) if name == ".bin" else (name,)
 
     def _text(self, name: str) -> str:
-        return text_at(self.path / name) if name in self._names else ""
+        return contents_of(self.path / name) if name in self._names else ""
 
 
 def workspace_roots(projects: Sequence[Path]) -> dict[Path, Path]:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from guardrail.languages.javascript.reading._syntax import ancestors, code_of, parse, text_of
+from guardrail.languages._trees import Tree, text_of
+from guardrail.languages.javascript.reading._syntax import code_of, parse
 
 _GAP = r"(?:\s|/\*(?:[^*]|\*(?!/)){0,400}+\*/|//[^\n]*+\n)*+"
 _REQUEST = re.compile(
@@ -54,7 +55,7 @@ def requests_in(text: str, path: str | None) -> Iterator[Request]:
         elif node.type in _KEYWORDS and text_of(node) in _KEYWORDS:
             specifier = _known_part(found["specifier"], code[found.end() : found.end() + 9])
             if specifier:
-                yield Request(specifier, found.start("specifier"), *_manner(node, found[0]))
+                yield Request(specifier, found.start("specifier"), *_manner(script, node, found[0]))
 
 
 def _known_part(specifier: str, after: str) -> str:
@@ -65,21 +66,25 @@ def _known_part(specifier: str, after: str) -> str:
     return known if known.count("/") > known.startswith("@") else ""
 
 
-def _manner(keyword: Node, request: str) -> tuple[bool, bool]:
+def _manner(tree: Tree, keyword: Node, request: str) -> tuple[bool, bool]:
     """Whether only types are taken, and whether a failure is caught."""
     if "(" not in request or keyword.type == "require":
-        statement = next((n for n in ancestors(keyword) if n.type.endswith("_statement")), None)
-        return bool(_TYPES_ONLY.match(text_of(statement))), False
-    inner = keyword
-    for node in ancestors(keyword):
-        if node.type in _IN_A_TYPE:
-            return True, False
-        if node.type in _FUNCTIONS:
-            break
-        if _catches(node, inner):
-            return False, True
-        inner = node
-    return False, False
+        return bool(tree.nearest(keyword, _takes_only_types)), False
+    return tree.nearest(keyword, _manner_of_call) or (False, False)
+
+
+def _takes_only_types(tree: Tree, parent: Node, _: Node) -> bool | None:
+    return tree.once(_is_of_types, parent) if parent.type.endswith("_statement") else None
+
+
+def _is_of_types(statement: Node) -> bool:
+    return _TYPES_ONLY.match(text_of(statement)) is not None
+
+
+def _manner_of_call(_: Tree, parent: Node, child: Node) -> tuple[bool, bool] | None:
+    if parent.type in _IN_A_TYPE or parent.type in _FUNCTIONS:
+        return parent.type in _IN_A_TYPE, False
+    return (False, True) if _catches(parent, child) else None
 
 
 def _catches(node: Node, inner: Node) -> bool:

@@ -2,10 +2,11 @@
 
 import re
 
+from guardrail.files import blanked
 from guardrail.languages._language import Reader
 from guardrail.languages.javascript import SIGNS
 from guardrail.languages.javascript.reading._imports import requests_in
-from guardrail.languages.javascript.reading._syntax import blanked, is_component, parse
+from guardrail.languages.javascript.reading._syntax import is_component, parse
 from guardrail.replies import Block, Kind
 
 # No other language has these lines. Go's `import "fmt"` and Ruby's `require("x")` are not here.
@@ -85,9 +86,7 @@ def _manifests_among(block: Block) -> list[Block]:
     text = block.text
     if block.label == SIGNS.name and not parse(text).root.has_error:
         return []
-    return [
-        block.part(text.count("\n", 0, each.start()), each[0]) for each in _TABLE.finditer(text)
-    ]
+    return [*block.parts((each.start(), each[0]) for each in _TABLE.finditer(text))]
 
 
 def _is_source_file(text: str) -> bool:

@@ -1,17 +1,15 @@
 """Parses JavaScript and TypeScript, with or without JSX, and the scripts of a component."""
 
 import re
-import threading
-from collections.abc import Iterator
-from functools import cache
-from typing import NamedTuple
 
-import tree_sitter_typescript
-from tree_sitter import Language, Node, Parser
+from tree_sitter_typescript import language_tsx, language_typescript
+
+from guardrail.files import blanked
+from guardrail.languages._trees import Tree
 
 _COMPONENTS = (".vue", ".svelte")
 _SCRIPT = re.compile(
-    r"""<!--.*?(?:-->|\Z)|<script\b((?:"[^"]*+"|'[^']*+'|[^>"'])*+)>(.*?)(?:</script\s*>|\Z)""",
+    r"""<!--.*?(?:-->|\Z)|<script\b((?:"[^"]*+"|'[^']*+'|[^<>"'])*+)>(.*?)(?:</script\s*>|\Z)""",
     re.DOTALL | re.IGNORECASE,
 )
 # `<script type="application/ld+json">`
@@ -19,35 +17,20 @@ _NO_CODE = re.compile(r"""\btype=["']?(?!module|text/(?:javascript|babel|typescr
 _MARKUP = re.compile(
     r"(?:\s|//[^\n]*+|<!--.*?-->)*+<(?:template|script|style|svelte:|!doctype|html)", re.I | re.S
 )
-_threads = threading.local()
 
 
-class Script(NamedTuple):
-    code: str
-    """Every character stands where it does in the file."""
-    data: bytes
-    root: Node
-    has_jsx_grammar: bool
-
-    def offset(self, byte: int) -> int:
-        return byte if len(self.code) == len(self.data) else len(self.data[:byte].decode())
-
-    def node_at(self, offset: int) -> Node:
-        is_ascii = len(self.code) == len(self.data)
-        byte = offset if is_ascii else len(self.code[:offset].encode(errors="replace"))
-        return self.root.descendant_for_byte_range(byte, byte + 1) or self.root
-
-
-def parse(code: str, path: str | None = None) -> Script:
+def parse(code: str, path: str | None = None) -> Tree:
     """TSX takes nearly all. Only a cast such as `<T>value` needs the grammar without JSX."""
-    data = code.encode(errors="replace")
-    has_jsx = not (path or "").endswith((".ts", ".mts", ".cts"))
-    root = _parser(has_jsx).parse(data).root_node
-    if root.has_error and "<" in code:
-        other = _parser(not has_jsx).parse(data).root_node
-        if not other.has_error:
-            return Script(code, data, other, not has_jsx)
-    return Script(code, data, root, has_jsx)
+    is_plain = (path or "").endswith((".ts", ".mts", ".cts"))
+    tree = Tree(language_typescript if is_plain else language_tsx, code)
+    if tree.root.has_error and "<" in code:
+        other = Tree(language_tsx if is_plain else language_typescript, code)
+        return tree if other.root.has_error else other
+    return tree
+
+
+def has_jsx_grammar(tree: Tree) -> bool:
+    return tree.grammar is language_tsx
 
 
 def code_of(text: str, path: str | None) -> str:
@@ -69,37 +52,3 @@ def _scripts_of(markup: str) -> str:
             parts += [blanked(markup[done : script.start(2)]), script[2]]
             done = script.end(2)
     return "".join([*parts, blanked(markup[done:])])
-
-
-def blanked(text: str) -> str:
-    return "\n".join(" " * len(line) for line in text.split("\n"))
-
-
-def text_of(node: Node | None) -> str:
-    return node.text.decode() if node and node.text else ""
-
-
-def ancestors(node: Node) -> Iterator[Node]:
-    while parent := node.parent:
-        yield (node := parent)
-
-
-def _parser(has_jsx: bool) -> Parser:
-    parsers: dict[bool, Parser] = vars(_threads).setdefault("parsers", {})
-    if has_jsx not in parsers:
-        parsers[has_jsx] = Parser(_grammar(has_jsx))
-    return parsers[has_jsx]
-
-
-@cache
-def _grammar(has_jsx: bool) -> Language:
-    grammars = tree_sitter_typescript
-    return Language(grammars.language_tsx() if has_jsx else grammars.language_typescript())
-
-
-def walk(root: Node) -> Iterator[Node]:
-    """Every node, in the order of the text."""
-    waiting = [root]
-    while waiting:
-        yield (node := waiting.pop())
-        waiting += reversed(node.children)

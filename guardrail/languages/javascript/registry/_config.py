@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from guardrail._errors import GuardrailError
-from guardrail.files import read_text, read_toml
-from guardrail.languages.javascript.project._manifests import table_at
+from guardrail.files import read_text, read_toml, table_at
 
 _SETTING = re.compile(r"""^[ \t]*+"?([^\s#;="]++)"?[ \t]*+[= ][ \t]*+["']?([^\s"']*+)""", re.M)
 _VARIABLE = re.compile(r"\$\{(\w++)(?:\?|:?-([^}]*+))?\}")

@@ -14,16 +14,16 @@ from typing import NamedTuple
 
 from guardrail.languages import own_files
 from guardrail.languages._checker import Diagnostic, File, Job, newest_release_help
+from guardrail.languages._trees import Tree, text_of
 from guardrail.languages.javascript import SIGNS
 from guardrail.languages.javascript._names import is_built_in
-from guardrail.languages.javascript.project._manifests import text_at
+from guardrail.languages.javascript.project._manifests import contents_of
 from guardrail.languages.javascript.project._specs import package_of, types_of
-from guardrail.languages.javascript.reading._syntax import Script, parse, text_of
+from guardrail.languages.javascript.reading._syntax import parse
 from guardrail.languages.javascript.tsc._origins import (
     Origin,
     Origins,
     calls_away,
-    origin_of_pattern,
 )
 from guardrail.languages.javascript.tsc._packages import Compiler, Environment, facts_of
 
@@ -130,15 +130,15 @@ class Judge:
         if (
             not inner
             or any(folder.glob(f"{escape(inner)}*"))
-            or f'"./{inner}"' in text_at(folder / SIGNS.manifest)
+            or f'"./{inner}"' in contents_of(folder / SIGNS.manifest)
             or error.code == _NO_MODULE[1]
         ):
             return self._doubt(error, f"tsc cannot resolve `{specifier}`, so it was not checked")
         message = f"{self._named(name)} has no module `{inner}`"
         return self._fabricated(error, name, specifier, message)
 
-    def _on_member(self, error: Error, script: Script) -> Diagnostic | None:
-        node = script.node_at(error.offset_in(script.code))
+    def _on_member(self, error: Error, script: Tree) -> Diagnostic | None:
+        node = script.node_at(error.offset_in(script.text))
         name, member, origins = text_of(node), node.parent, self._origins(error.path)
         on_type = found[1] if (found := _ON_TYPE.search(error.message)) else ""
         if member is None or name in ("default", "__esModule"):
@@ -146,10 +146,10 @@ class Judge:
         steps: int | None = 0
         if member.type in ("member_expression", "nested_identifier", "nested_type_identifier"):
             origin = origins.of(member.named_children[0])
-            steps = 0 if member.type == "nested_type_identifier" else calls_away(member)
+            steps = 0 if member.type == "nested_type_identifier" else calls_away(script, member)
             origin = origin or (Origin("") if _GLOBAL.fullmatch(on_type) else None)
         else:
-            origin = origin_of_pattern(origins, node)
+            origin = origins.of_pattern(node)
             steps = None if origin and origin.is_result else 0
         if origin is None or (origin.is_result and (steps != 0 or not self._is_theirs(on_type))):
             return None
@@ -193,7 +193,7 @@ class Judge:
     @cached_property
     def _own_code(self) -> str:
         files = (Path(*each) for each in own_files(str(self._job.root), [SIGNS]))
-        return "\n".join(text_at(file) for file in files if SIGNS.is_source(file.name))
+        return "\n".join(contents_of(file) for file in files if SIGNS.is_source(file.name))
 
     def _named(self, package: str) -> str:
         return f"`{package}` {facts_of(self._environment.folders[package])[1]}"
@@ -202,7 +202,7 @@ class Judge:
         return Diagnostic(error.path, error.line, error.column, reason, is_doubt=True)
 
     def _fabricated(self, error: Error, package: str, name: str, message: str) -> Diagnostic:
-        found = error.as_diagnostic(self._script(error.path).code, message)
+        found = error.as_diagnostic(self._script(error.path).text, message)
         if self._environment.is_newest(package):
             advice = newest_release_help(dict([facts_of(self._environment.folders[package])]))
             found = found._replace(detail=f"{advice}\n{found.detail}")

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from guardrail._artifacts import Artifact
 from guardrail.gates import Undecided
 from guardrail.languages._checker import Checked, Checker, Diagnostic, File, Job, Source
+from guardrail.languages._trees import walk
 from guardrail.languages.javascript import SIGNS
 from guardrail.languages.javascript.project._specs import package_of
-from guardrail.languages.javascript.reading._syntax import code_of, parse, walk
+from guardrail.languages.javascript.reading._syntax import code_of, has_jsx_grammar, parse
 from guardrail.languages.javascript.tsc import _packages
 from guardrail.languages.javascript.tsc._diagnostics import Error, Judge, errors_in, syntax_error
 from guardrail.languages.javascript.tsc._packages import Compiler, Environment
@@ -52,13 +53,13 @@ def source_of(artifact: Artifact, _: Sequence[File]) -> Source:
     path = artifact.path or ""
     script = parse(code_of(artifact.text, path), path)
     is_users = artifact.on_disk and artifact.before is None
-    code = script.code if is_users else _SUPPRESSION.sub("    ", script.code)
+    code = script.text if is_users else _SUPPRESSION.sub("    ", script.text)
     suffix = Path(path).suffix
     if suffix in (".ts", ".mts", ".cts", ".tsx") or any(
         _TYPESCRIPT.fullmatch(node.type) for node in walk(script.root)
     ):
         plain = suffix if suffix in (".mts", ".cts") else ".ts"
-        return Source(code, ".tsx" if script.has_jsx_grammar else plain)
+        return Source(code, ".tsx" if has_jsx_grammar(script) else plain)
     return Source(code, suffix if suffix in (".js", ".mjs", ".cjs") else ".jsx")
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from guardrail.languages.javascript.reading._syntax import Script, ancestors, text_of, walk
+from guardrail.languages._trees import Tree, text_of, walk
 
 _BINDS = ("variable_declarator", "import_statement", "required_parameter", "assignment_expression")
 _NAMES = ("identifier", "shorthand_property_identifier_pattern")
@@ -22,7 +22,8 @@ class Origin(NamedTuple):
 class Origins:
     """Knows no scopes: a name that is bound in two ways has no origin."""
 
-    def __init__(self, script: Script) -> None:
+    def __init__(self, script: Tree) -> None:
+        self._script = script
         self._names: dict[str, Origin | None] = {}
         for node in walk(script.root):
             if node.type in _BINDS:
@@ -42,6 +43,17 @@ class Origins:
         origin = self._names.get(text_of(node))
         return origin._replace(is_result=True) if origin and is_result else origin
 
+    def of_pattern(self, name: Node) -> Origin | None:
+        """For `a` in `import { a } from "m"` or `const { a } = m`."""
+        for node in self._script.ancestors(name):
+            if node.type in ("import_statement", "export_statement"):
+                return Origin(specifier_in(node))
+            if node.type == "variable_declarator":
+                return self.of(node.child_by_field_name("value"))
+            if node.type.endswith(("_expression", "_statement", "_parameter", "_annotation")):
+                break
+        return None
+
     def _bind(self, node: Node) -> None:
         target = next((each for each in node.named_children if each.type != "comment"), node)
         if node.type == "import_statement":
@@ -60,22 +72,10 @@ def specifier_in(node: Node) -> str:
     return next((text_of(each) for each in walk(source) if each.type == "string_fragment"), "")
 
 
-def origin_of_pattern(origins: Origins, name: Node) -> Origin | None:
-    """For `a` in `import { a } from "m"` or `const { a } = m`."""
-    for node in ancestors(name):
-        if node.type in ("import_statement", "export_statement"):
-            return Origin(specifier_in(node))
-        if node.type == "variable_declarator":
-            return origins.of(node.child_by_field_name("value"))
-        if node.type.endswith(("_expression", "_statement", "_parameter", "_annotation")):
-            break
-    return None
-
-
-def calls_away(member: Node) -> int | None:
+def calls_away(script: Tree, member: Node) -> int | None:
     """0 for `a.b` in `a.b()`, 1 in `a.b.c()`, and None if nothing on it is called or built."""
     steps, inner = 0, member
-    for node in ancestors(member):
+    for node in script.ancestors(member):
         if node.named_children[0] != inner:
             break
         if node.type in (*_CALLS, "extends_clause") or node.type.endswith("_element"):

@@ -19,7 +19,7 @@ from guardrail.languages._language import Tool
 from guardrail.languages.javascript import SIGNS
 from guardrail.languages.javascript._names import Scope, read
 from guardrail.languages.javascript.project._locks import read_lock
-from guardrail.languages.javascript.project._manifests import read_manifest, text_at
+from guardrail.languages.javascript.project._manifests import contents_of, read_manifest
 from guardrail.languages.javascript.project._specs import is_valid, types_of
 from guardrail.languages.javascript.registry._config import read_config
 from guardrail.languages.javascript.registry._versions import VERSIONS
@@ -78,7 +78,7 @@ class Environment:
 
     def locked(self) -> dict[str, str]:
         """The version of each package that was installed for this check."""
-        texts = (text_at(store.with_name(_LOCK)) for store in self._installed)
+        texts = (contents_of(store.with_name(_LOCK)) for store in self._installed)
         locked = (each for text in texts for each in read_lock(_LOCK, text))
         return {each.package: each.version or "" for each in locked}
 
@@ -118,7 +118,7 @@ class Environment:
 
     def _types_for(self, name: str) -> Dependency | None:
         package, version = facts_of(self.folders[name])
-        fields = read_manifest(text_at(self.folders[name] / SIGNS.manifest)).fields
+        fields = read_manifest(contents_of(self.folders[name] / SIGNS.manifest)).fields
         if "types" in fields or "typings" in fields or self._job.inventory.is_private(package):
             return None
         # DefinitelyTyped numbers a release after the version that it describes, if it keeps up.
@@ -175,7 +175,7 @@ def install(job: Job, packages: Sequence[Dependency]) -> Path:
 
 def facts_of(package: Path) -> tuple[str, str]:
     """An installed package's own name and version."""
-    manifest = read_manifest(text_at(package / SIGNS.manifest))
+    manifest = read_manifest(contents_of(package / SIGNS.manifest))
     return manifest.name or package.name, str(manifest.fields.get("version", ""))
 
 

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from guardrail._answers import Question
 from guardrail._artifacts import Dependency, Inspection
-from guardrail.files import table_rows
+from guardrail.files import Table, table_rows
 from guardrail.gates import Undecided
 from guardrail.inventory import Inventory
 from guardrail.languages.rust.build.assembly import Program
 from guardrail.languages.rust.project._model import CargoModel
-from guardrail.languages.rust.project._toml import Table
 
 Needs = tuple[Dependency, ...]
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import tomli_w
 
 from guardrail._errors import GuardrailError
-from guardrail.files import read_toml, write_atomically
+from guardrail.files import Table, read_toml, table_at, write_atomically
 from guardrail.gates import Interrupted, digest, remove
 from guardrail.languages import DEFAULT
 from guardrail.languages.rust.build._job import Job, Layout
@@ -31,7 +31,6 @@ from guardrail.languages.rust.project._launch import complaint_in, launch_cargo,
 from guardrail.languages.rust.project._lockfile import LockedPackage, Lockfile
 from guardrail.languages.rust.project._manifest import PUBLIC_REGISTRY, Manifest
 from guardrail.languages.rust.project._project import Package
-from guardrail.languages.rust.project._toml import Table, table_at
 
 
 class FetchFailed(Interrupted):

@@ -15,10 +15,10 @@ from typing import Any
 
 import tomli_w
 
+from guardrail.files import Table
 from guardrail.languages.rust.project._config import cargo_home
 from guardrail.languages.rust.project._lockfile import LockedPackage
 from guardrail.languages.rust.project._project import MANIFEST
-from guardrail.languages.rust.project._toml import Table
 
 CHECKSUMS = ".cargo-checksum.json"
 STAND_IN = ".guardrail-stand-in"

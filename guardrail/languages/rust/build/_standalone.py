@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import tomli_w
 
+from guardrail.files import Table
 from guardrail.gates import Outcome, digest, write_source
 from guardrail.languages.rust.build._alternatives import Plan
 from guardrail.languages.rust.build._cargo import Build, Compiled
@@ -28,7 +29,6 @@ from guardrail.languages.rust.build.diagnostics._findings import acceptance, att
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 from guardrail.languages.rust.project._manifest import Manifest
 from guardrail.languages.rust.project._project import MANIFEST
-from guardrail.languages.rust.project._toml import Table
 
 _FEATURE = re.compile(r"\w[\w+.-]*", re.ASCII)
 _MACRO_MARKS = ("proc_macro", "proc_macro_derive", "proc_macro_attribute")

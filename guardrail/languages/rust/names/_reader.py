@@ -9,18 +9,20 @@ starts a path. Most replies leave nothing open, and are never parsed.
 import re
 from dataclasses import dataclass
 from functools import reduce
-from itertools import accumulate
 from typing import TYPE_CHECKING, Literal
 
 from guardrail import _limits
 from guardrail._errors import LimitExceeded
 from guardrail._lazy_regex import lazy_regex
+from guardrail.files import blanked
 from guardrail.languages.rust.names import _knowledge
 from guardrail.languages.rust.names._outline import Binding, MacroCall, Mention, Outline, Scope
 from guardrail.languages.rust.names._use_trees import read_extern, read_use
 
 if TYPE_CHECKING:
     from tree_sitter import Node
+
+    from guardrail.languages._trees import Tree
 
 _NAME = r"(?:r\#)?(?P<%s>[^\W\d]\w*+)"
 _SEGMENTS = r"(?:\s*+::\s*+(?:r\#)?[^\W\d]\w*+)*+"
@@ -71,13 +73,11 @@ _HEAD_OF_A_BLOCK = lazy_regex(
     r"\bfn\s++\w|(?:\belse|\bloop|=>)\s*+\Z|(?<=[;{}])\s*+(?:if|for|while)\s(?!.*\bmatch\b)"
 )
 _LOOK_BACK = 200
-_STEPS = bytes(1 if byte in b"([{" else 255 for byte in range(256))
-_NOT_BRACKETS = bytes(set(range(256)).difference(b"([{}])"))
 
 
 def outline_of(text: str) -> Outline:
     outline = Outline(text)
-    if past_limit := _excess_nesting(outline.code):
+    if past_limit := _limits.excess_nesting(outline.code):
         outline = Outline(_shallow(outline))
     try:
         _Walker(outline).walk()
@@ -125,7 +125,7 @@ class _Walker:
         self._code = outline.code
         self._outer: list[_Bracket] = []
         self._inner = _Bracket(_Region(-1, outline.top))
-        self._tree: Node | None = None
+        self._tree: Tree | None = None
 
     def walk(self) -> None:
         done = 0
@@ -355,9 +355,8 @@ class _Walker:
             from guardrail.languages.rust._parser import parse
 
             # One byte for each character makes the tree's positions those of the text.
-            self._tree = parse(self._code.encode("ascii", "replace").decode()).root_node
-        token = self._tree.descendant_for_byte_range(at, at + 1)
-        node = token.parent if token else None
+            self._tree = parse(self._code.encode("ascii", "replace").decode())
+        node = self._tree.parent(self._tree.node_at(at))
         return node if node and not (node.has_error or node.type.startswith("token_")) else None
 
     def _close(self, end: int) -> None:
@@ -421,11 +420,5 @@ def _shallow(outline: Outline) -> str:
         if depth == _limits.NESTING + (not bracket[1]):
             at = bracket.end() if bracket[1] else bracket.start()
             text, kept = outline.text[kept:at], at
-            pieces.append(re.sub(r"[^\n]", " ", text) if bracket[1] else text)
+            pieces.append(blanked(text) if bracket[1] else text)
     return "".join(pieces) + (outline.text[kept:] if depth <= _limits.NESTING else "")
-
-
-def _excess_nesting(code: str) -> str:
-    steps = code.encode("ascii", "ignore").translate(_STEPS, _NOT_BRACKETS)
-    depth = max(accumulate(memoryview(steps).cast("b"))) if steps[_limits.NESTING :] else 0
-    return _limits.excess("nested brackets", depth, _limits.NESTING)

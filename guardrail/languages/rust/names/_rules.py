@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from guardrail._answers import Answer
 from guardrail._report import CrateStatus
-from guardrail.languages._rulings import Ruling, ambiguous, by_answer
+from guardrail.languages._rulings import STD, Ruling, ambiguous, by_answer
 from guardrail.languages.rust.names import _knowledge
 from guardrail.languages.rust.names._declarations import Listing, Provider
 from guardrail.languages.rust.names._roots import Context, Root
@@ -17,7 +17,7 @@ from guardrail.languages.rust.names._roots import Context, Root
 NO_CRATE = Ruling("project")
 """The name is no crate after all, and is left out of the report."""
 
-_STD, _PROJECT = Ruling("std"), Ruling("project")
+_PROJECT = Ruling("project")
 _MOST_SUGGESTIONS = 3
 _SOURCES = {
     "path": "a path",
@@ -96,7 +96,7 @@ def on_dependency(
 def _standard_crate(root: Root) -> Ruling | None:
     # use std::fmt;    (The user's own manifest may give `test` or `core` another meaning.)
     is_redefined = root.provider and not root.is_listed_by_the_model
-    return _STD if root.name in _knowledge.STANDARD and not is_redefined else None
+    return STD if root.name in _knowledge.STANDARD and not is_redefined else None
 
 
 def _std_module_listed_as_a_crate(root: Root) -> Ruling | None:
@@ -115,8 +115,8 @@ def _own_library(root: Root) -> Ruling | None:
 def _toolchain_crate(root: Root) -> Ruling | None:
     # extern crate rustc_middle;    use vstd::prelude::*;    use builtin::*; verus! {}
     if root.name in _knowledge.OLD_VERUS:
-        return _STD if any("verus" in each.outline.text for each in root.context.sources) else None
-    return _STD if _knowledge.is_built_in(root.name) or root.name in _knowledge.VERUS else None
+        return STD if any("verus" in each.outline.text for each in root.context.sources) else None
+    return STD if _knowledge.is_built_in(root.name) or root.name in _knowledge.VERUS else None
 
 
 def _library_of_a_private_dependency(root: Root) -> Ruling | Provider | None:

@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from guardrail._errors import GuardrailError
-from guardrail.files import read_toml
+from guardrail.files import Table, list_at, read_toml, table_at, text_at
 from guardrail.languages.rust.project._manifest import PUBLIC_REGISTRY
-from guardrail.languages.rust.project._toml import Table, list_at, table_at, text_at
 
 _FOLDER_KEYS = ("directory", "local-registry")
 _SOURCE_KEYS = ("replace-with", "registry", "git", "branch", "tag", "rev", *_FOLDER_KEYS)

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from guardrail._artifacts import REPLY, Artifact, Inspection
 from guardrail._report import Insertion
+from guardrail.files import table_at
 from guardrail.languages.rust.project._manifest import read_manifest
 from guardrail.languages.rust.project._model import CargoModel
-from guardrail.languages.rust.project._toml import table_at
 
 _FENCE = re.compile(r"^[ >]*(?:```|~~~)", re.MULTILINE)
 

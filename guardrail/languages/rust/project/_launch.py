@@ -10,11 +10,10 @@ from tempfile import TemporaryDirectory
 
 import tomli_w
 
-from guardrail.files import printable
+from guardrail.files import Table, printable
 from guardrail.gates import Budget, Finished, Undecided, run
 from guardrail.inventory import without_secrets
 from guardrail.languages.rust.project._config import cargo_home, config_in
-from guardrail.languages.rust.project._toml import Table
 from guardrail.languages.rust.project._toolchain import INSTALL_RUST, Toolchain
 
 

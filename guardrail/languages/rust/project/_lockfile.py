@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from guardrail.languages.rust.project._toml import list_at, parse, text_at
+from guardrail.files import list_at, text_at
+from guardrail.languages.rust.project._toml import parse
 
 
 class LockedPackage(NamedTuple):

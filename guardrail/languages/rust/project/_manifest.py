@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from guardrail.languages.rust.project._toml import Table, list_at, parse, table_at, text_at
+from guardrail.files import Table, list_at, table_at, text_at
+from guardrail.languages.rust.project._toml import parse
 
 EDITIONS = ("2015", "2018", "2021", "2024")
 PUBLIC_REGISTRY = "crates-io"

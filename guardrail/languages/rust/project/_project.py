@@ -10,10 +10,9 @@ from pathlib import Path
 
 from guardrail import _limits
 from guardrail._errors import GuardrailError
-from guardrail.files import read_text
+from guardrail.files import list_at, read_text, text_at
 from guardrail.languages.rust.project._lockfile import Locked, Lockfile, read_lockfile
 from guardrail.languages.rust.project._manifest import Entry, Manifest, completed, read_manifest
-from guardrail.languages.rust.project._toml import list_at, text_at
 
 MANIFEST = "Cargo.toml"
 LOCKFILE = "Cargo.lock"

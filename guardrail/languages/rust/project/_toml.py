@@ -10,8 +10,7 @@ from typing import Any
 import tomli
 
 from guardrail._lazy_regex import lazy_regex
-
-Table = dict[str, Any]
+from guardrail.files import Table
 
 _PIECE = lazy_regex(
     r'''"""(?:[^"\\]++|\\.|"(?!""))*+"""|\'\'\'(?:[^']++|'(?!''))*+\'\'\''''
@@ -34,28 +33,6 @@ def parse(text: str) -> tuple[Table, str, bool]:
     except (ValueError, RecursionError) as error:
         tables, is_whole = salvage(text)
         return tables, str(error), is_whole
-
-
-def table_at(table: object, *keys: str) -> Table:
-    """Empty where the value is missing or is not a table."""
-    value = _value_at(table, keys)
-    return value if isinstance(value, dict) else {}
-
-
-def list_at(table: object, *keys: str) -> list[Any]:
-    value = _value_at(table, keys)
-    return value if isinstance(value, list) else []
-
-
-def text_at(table: object, *keys: str) -> str | None:
-    value = _value_at(table, keys)
-    return value if isinstance(value, str) else None
-
-
-def _value_at(value: object, keys: tuple[str, ...]) -> object:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def salvage(text: str) -> tuple[Table, bool]:

@@ -1,7 +1,8 @@
 """Decides which of a reply's blocks are Rust or Cargo's, and reads rustdoc's conventions."""
 
 import re
-from itertools import accumulate
+from bisect import bisect_right
+from functools import lru_cache
 
 from guardrail.languages._language import Reader
 from guardrail.languages.rust import SIGNS
@@ -64,13 +65,18 @@ def _starts_file(comment: re.Match[str]) -> bool:
 
 def _is_inside_verus(code: str, at: int) -> bool:
     """In `verus! { // File: a.rs`, the comment says where the items once were."""
-    if (start := code.rfind("verus!", 0, at)) < 0:
-        return False
-    inside = masked(code[code.rfind("\n", 0, start) + 1 : at])
-    depths = list(
-        accumulate((brace == "{") - (brace == "}") for brace in re.findall("[{}]", inside))
-    )
-    return "verus!" in inside and bool(depths) and min(depths) > 0
+    return bisect_right(_edges_of_verus(code), at) % 2 == 1
+
+
+@lru_cache(maxsize=1)
+def _edges_of_verus(code: str) -> list[int]:
+    edges, depth = [], 0
+    for mark in re.finditer(r"verus!\s*+\{|[{}]", masked(code)) if "verus!" in code else ():
+        if depth or mark[0] not in "{}":
+            opens = mark[0] != "}"
+            depth += 1 if opens else -1
+            edges += [mark.end()] if depth == opens else []
+    return edges
 
 
 READER = Reader(

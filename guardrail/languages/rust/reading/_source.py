@@ -94,7 +94,7 @@ def parses_as_rust(text: str) -> bool:
         return False
     from guardrail.languages.rust._parser import parse
 
-    return not _OTHER.search(text) and not parse(text).root_node.has_error
+    return not _OTHER.search(text) and not parse(text).root.has_error
 
 
 def is_other_language(text: str) -> bool:

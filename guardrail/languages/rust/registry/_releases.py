@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from guardrail._errors import GuardrailError
-from guardrail.files import read_text
+from guardrail.files import read_text, text_at
 from guardrail.inventory import Package, Release
 from guardrail.languages.rust.project._manifest import read_manifest
-from guardrail.languages.rust.project._toml import text_at
 from guardrail.languages.rust.registry._names import is_valid
 from guardrail.languages.rust.registry._semver import parse_version
 

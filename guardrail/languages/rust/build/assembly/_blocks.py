@@ -112,7 +112,7 @@ class Block:
 
     @cached_property
     def root(self) -> Node:
-        return parse(self.source.text).root_node
+        return parse(self.source.text).root
 
     @cached_property
     def items(self) -> list[Item]:

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterable
 from pathlib import Path
 
+from guardrail.files import Table, table_at
 from guardrail.gates import Undecided
 from guardrail.languages.rust.build._dependencies import Needs, entry_for
 from guardrail.languages.rust.build.in_project._tree import SourceTree, file_text
@@ -15,7 +16,6 @@ from guardrail.languages.rust.project._manifest import (
 )
 from guardrail.languages.rust.project._model import CargoModel
 from guardrail.languages.rust.project._project import MANIFEST
-from guardrail.languages.rust.project._toml import Table, table_at
 
 
 def requests_in(cargo: CargoModel) -> list[Entry]:

@@ -25,7 +25,7 @@ def hidden_changes(before: str, after: str, builds: Sequence[Set[str]]) -> list[
     """The changed lines that are off in each build of the file. A build is what its `cfg` holds."""
     if before.rstrip() == after.rstrip() or not ("cfg" in after or "test" in after):
         return []
-    root = parse(after).root_node
+    root = parse(after).root
     spans = [list(_switched_off(root, facts)) for facts in builds]
     if not all(spans):
         return []
@@ -50,7 +50,7 @@ def _is_code(line: str) -> bool:
 
 
 def _outline(text: str) -> list[bytes]:
-    data, root = text.encode(errors="replace"), parse(text).root_node
+    data, root = text.encode(errors="replace"), parse(text).root
     pieces, position, pending = [], 0, [root]
     while pending and not root.has_error:
         node = pending.pop()

@@ -9,6 +9,7 @@ from pathlib import Path
 import tomli_w
 
 from guardrail._artifacts import Artifact
+from guardrail.files import Table, table_at
 from guardrail.gates import Outcome, Undecided, digest, relative_to
 from guardrail.languages.rust.build._alternatives import Plan
 from guardrail.languages.rust.build._cargo import ALL_TARGETS, Build, Compiled, check, prepare
@@ -41,7 +42,6 @@ from guardrail.languages.rust.build.in_project._placement import (
 )
 from guardrail.languages.rust.build.in_project._tree import SourceTree, file_text, mirror
 from guardrail.languages.rust.project._project import MANIFEST
-from guardrail.languages.rust.project._toml import Table, table_at
 
 _USUAL_TARGETS = ("--keep-going",)
 """Those of the user's own `cargo check`: the libraries and programs."""

@@ -1,0 +1,30 @@
+"""Picks values out of JSON, TOML or YAML of any shape. One of another kind counts as missing."""
+
+from typing import Any
+
+Table = dict[str, Any]
+MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+"""What a reader raises if it takes a shape for granted, and meets another."""
+MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+"""What a reader raises if it takes a shape for granted, and meets another."""
+
+
+def table_at(table: object, *keys: str) -> Table:
+    value = _value_at(table, keys)
+    return value if isinstance(value, dict) else {}
+
+
+def list_at(table: object, *keys: str) -> list[Any]:
+    value = _value_at(table, keys)
+    return value if isinstance(value, list) else []
+
+
+def text_at(table: object, *keys: str) -> str | None:
+    value = _value_at(table, keys)
+    return value if isinstance(value, str) else None
+
+
+def _value_at(value: object, keys: tuple[str, ...]) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
