@@ -143,7 +143,7 @@ def _list(text):
 
 def _events(text):
     """No byte is lost, and where the stream is cut into chunks changes nothing."""
-    from guardrail_adapters.wire.streams import EventReader
+    from guardrail_adapters.wire.streams import EventReader, unpacked
 
     data, readings = text.encode(), []
     for size in (len(data) + 1, 1 + len(data) % 7):
@@ -151,7 +151,7 @@ def _events(text):
         chunks = (data[start : start + size] for start in range(0, len(data), size))
         events = [*(event for chunk in chunks for event in reader.feed(chunk)), *reader.finish()]
         assert b"".join(event.source for event in events) == data
-        readings.append(repr(events))
+        readings.append(repr([*map(unpacked, events)]))
     assert readings[0] == readings[1]
 
 
