@@ -304,14 +304,16 @@ class Runner:
         whole = self._whole(piece)
         imported = (e.text for e in self._pieces if PurePosixPath(e.path).stem in _words(whole))
         ran = run_once(ran, "\n".join([whole, *imported]), self.runtime.dialect)
-        if ran.subclass == "identity" and not piece.is_named and not self._is_whole(piece, ran):
+        if ran.has_failed and ran.subclass == "identity" and not self._is_whole(piece, ran):
             ran = ran.set_aside(f"may be an excerpt: it {ran.problem}")
         yield replace(ran, name=piece.path if piece.is_named else "the program")
 
     def _is_whole(self, piece: _Piece, ran: Ran) -> bool:
         """A name that is nowhere defined may be the reader's to supply: `df` in `df.head()`."""
         is_undefined = re.search(r"not defined|undefined local|uninitialized|for main", ran.problem)
-        return not is_undefined or (piece.outline.is_main and not piece.file.artifact.fragment)
+        artifact = piece.file.artifact
+        is_program = artifact.on_disk or (piece.outline.is_main and not artifact.fragment)
+        return is_program or not is_undefined
 
     def _run_examples(self, piece: _Piece) -> Iterator[Ran]:
         if piece.outline.has_examples:

@@ -1,8 +1,10 @@
 """The `tests` gate, with one file of cases for every language, and with each one's usual tests."""
 
+import json
+
 import pytest
 
-from guardrail import GuardrailError
+from guardrail import Guard, GuardrailError, report_of
 from tests.execution.dialects import CALLS, every_language, interpreted
 from tests.gates.checking import check, fenced, gate, write
 
@@ -170,3 +172,18 @@ def test_a_function_with_the_name_of_a_built_in_is_the_one_that_is_tested(trial,
 )
 def test_tests_for_another_runner_are_set_aside(trial, text):
     assert "another runner" in trial.with_tests(trial.function(), text).reason
+
+
+@pytest.mark.parametrize("language", ["python"])
+def test_a_failed_case_goes_back_to_the_model(trial):
+    cases = write(trial.folder, {"cases.json": json.dumps(CALLS)}) / "cases.json"
+    guard = Guard(languages=["python"], gates=["tests"], tests=cases, repair=True, audit=False)
+    replies, asked = [trial.function("n * n"), trial.function()], []
+
+    @guard.wrap
+    def ask(messages):
+        asked.append(messages[-1]["content"])
+        return replies.pop(0)
+
+    assert report_of(ask(messages=[{"role": "user", "content": "Double it"}])).verdict == "passed"
+    assert all(each in asked[1] for each in ("double(3)", "expected: 6", "returned: 9")), asked

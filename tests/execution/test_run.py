@@ -127,8 +127,10 @@ def test_an_example_of_use_goes_on_from_the_block_before_it(trial):
 
 
 @interpreted
-def test_an_excerpt_is_not_failed_for_a_name_that_the_reader_supplies(trial):
-    assert trial.judge(trial.main("table.show(5)"), "run").status == "inconclusive"
+@pytest.mark.parametrize("has_name", [False, True])
+def test_an_excerpt_is_not_failed_for_a_name_that_the_reader_supplies(trial, has_name):
+    name = f"`show.{trial.dialect.test_file.rpartition('.')[2]}`:\n\n" * has_name
+    assert "excerpt" in trial.judge(name + trial.main("table.show(5)"), "run").reason
 
 
 @every_language
