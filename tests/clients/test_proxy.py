@@ -1,5 +1,6 @@
 """What the proxy does besides guarding, which test_behaviours.py covers."""
 
+import asyncio
 import gzip
 import json
 import re
@@ -177,6 +178,22 @@ def test_an_upstream_that_breaks_off_or_garbles_is_a_502(response, guard):
     with upstream_that_sends(response) as (upstream, _), proxy_in_thread(guard(), upstream) as url:
         error = http().post(url + ROUTE, json=CHAT).json()["error"]
     assert error["code"] == "guardrail_upstream_unreachable"
+
+
+def test_what_came_before_an_upstream_broke_off_is_read_however_late():
+    async def read_late(upstream):
+        response, came = await upstream.send("GET", upstream.url, [], b""), b""
+        await asyncio.sleep(0.1)
+        try:
+            async for chunk in response.aiter_bytes():
+                came += chunk
+        except httpx.NetworkError:
+            return came
+        finally:
+            await upstream.close()
+
+    with upstream_that_sends(b"transfer-encoding: chunked\r\n\r\n4\r\ndata\r\n") as (url, _):
+        assert asyncio.run(read_late(Upstream(url))) == b"data"
 
 
 def test_a_silent_upstream_is_a_504(url, model, monkeypatch):

@@ -70,9 +70,16 @@ class _Body(httpx.AsyncByteStream):
         self._response = response
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
+        content = self._response.content
         with _as_httpx_errors():
-            while chunk := await self._response.content.readany():
-                yield chunk
+            try:
+                while chunk := await content.readany():
+                    yield chunk
+            except aiohttp.ClientError:
+                # aiohttp raises ahead of the bytes that it holds, which may be the reply's end.
+                content.set_exception(None)  # type: ignore[arg-type]
+                yield content.read_nowait()
+                raise
 
     async def aclose(self) -> None:
         """Hangs up, unless the body has ended and so given its connection back."""
