@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -16,7 +16,7 @@ from urllib.parse import quote
 from platformdirs import site_config_dir, user_config_path
 
 from guardrail._errors import GuardrailError
-from guardrail.files import read_text, read_toml
+from guardrail.files import MISSHAPEN, read_text, read_toml
 
 
 class Indexes(NamedTuple):
@@ -67,26 +67,44 @@ def _of_uv(project: Path | None) -> Iterator[Indexes]:
     files += [user_config_path("uv", appauthor=False, roaming=True) / "uv.toml"]
     files += [Path.home() / ".config/uv/uv.toml", Path("/etc/uv/uv.toml")]
     for file in filter(Path.is_file, files):
-        tables = read_toml(file)
-        tool = tables.get("tool", {}) if file.name == "pyproject.toml" else {"uv": tables}
-        yield from (
-            _in_table(each) for each in (tool.get("uv", {}), tool.get("uv", {}).get("pip", {}))
-        )
-        for source in tool.get("poetry", {}).get("source", ()):
-            if "url" in source and source.get("priority") != "explicit":
-                is_main = source.get("priority", "primary") in ("primary", "default")
-                yield Indexes(source["url"]) if is_main else Indexes("", (source["url"],))
-        for source in tool.get("pdm", {}).get("source", ()):
-            address = os.path.expandvars(source.get("url", ""))
-            if address and source.get("type", "index") == "index":
-                yield Indexes(address) if source.get("name") == "pypi" else Indexes("", (address,))
+        yield from _in_file(file, _in_pyproject if file.name == "pyproject.toml" else _in_uv)
 
 
 def _of_pipenv(project: Path | None) -> Iterator[Indexes]:
-    """It asks only the first source, unless an entry names another."""
     if project and (file := project / "Pipfile").is_file():
-        for source in read_toml(file).get("source", [])[:1]:
-            yield Indexes(os.path.expandvars(source.get("url", "")))
+        yield from _in_file(file, _in_pipfile)
+
+
+def _in_file(file: Path, read: Callable[[Mapping[str, Any]], Iterator[Indexes]]) -> list[Indexes]:
+    """An index that is passed over might be private, and its names would then go to PyPI."""
+    try:
+        found = read(read_toml(file))
+        return [Indexes(main.strip(), tuple(map(str.strip, extra))) for main, extra in found]
+    except MISSHAPEN:
+        raise GuardrailError(f"{file} gives an index in a form that is not known") from None
+
+
+def _in_uv(table: Mapping[str, Any]) -> Iterator[Indexes]:
+    return map(_in_table, (table, table.get("pip", {})))
+
+
+def _in_pyproject(tables: Mapping[str, Any]) -> Iterator[Indexes]:
+    tool = tables.get("tool", {})
+    yield from _in_uv(tool.get("uv", {}))
+    for source in tool.get("poetry", {}).get("source", ()):
+        if "url" in source and source.get("priority") != "explicit":
+            is_main = source.get("priority", "primary") in ("primary", "default")
+            yield Indexes(source["url"]) if is_main else Indexes("", (source["url"],))
+    for source in tool.get("pdm", {}).get("source", ()):
+        address = os.path.expandvars(source.get("url", ""))
+        if address and source.get("type", "index") == "index":
+            yield Indexes(address) if source.get("name") == "pypi" else Indexes("", (address,))
+
+
+def _in_pipfile(tables: Mapping[str, Any]) -> Iterator[Indexes]:
+    """Pipenv asks only the first source, unless an entry names another."""
+    for source in tables.get("source", [])[:1]:
+        yield Indexes(os.path.expandvars(source.get("url", "")))
 
 
 def _in_table(table: Mapping[str, Any]) -> Indexes:

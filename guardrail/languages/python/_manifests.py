@@ -160,8 +160,9 @@ def _keyed(name: str, value: Any) -> Requirement:
     value = value[0] if isinstance(value, list) and value else value
     table: Mapping[str, Any] = {"version": value} if isinstance(value, str) else value
     source = _source_in({key: each for key, each in table.items() if str(each).lower() != "pypi"})
-    version, extras = poetry_version(table.get("version", "")), tuple(table.get("extras", ()))
-    return Requirement(name, version, extras, source, is_optional=table.get("optional") is True)
+    version, extras = poetry_version(table.get("version", "")), table.get("extras", ())
+    is_optional = table.get("optional") is True
+    return Requirement(name, version, tuple(map(str, extras)), source, is_optional=is_optional)
 
 
 def _locked(table: Mapping[str, Any]) -> Requirement:
@@ -170,7 +171,7 @@ def _locked(table: Mapping[str, Any]) -> Requirement:
     keys = [origin["type"]] if "type" in origin else [*origin, *table.keys() - {"index", "source"}]
     source = ANOTHER_INDEX if keys == ["legacy"] else _source_in(keys)
     version = f"=={table['version']}" if "version" in table else None
-    return Requirement(table["name"], version, source=source, is_locked=True)
+    return Requirement(table["name"].strip(), version, source=source, is_locked=True)
 
 
 def _source_in(keys: Any) -> str:
