@@ -6,6 +6,7 @@ from functools import cache
 from guardrail._lazy_regex import lazy_regex
 from guardrail.replies._blocks import Block
 from guardrail.replies._languages import Kind, Patterns
+from guardrail.replies._search import holds_any
 
 _HEADING = lazy_regex(r"^(?:#++ .*+|\*\*[^*\n]++\*\*:?|`[^`\s]++`:?)[ \t]*+$", re.MULTILINE)
 _COMMENT = (
@@ -28,6 +29,7 @@ _SENTENCE = lazy_regex(
     r"(?:,? because [^.;:—]*+)?[*_]*+:[*_]*+$",
     re.IGNORECASE,
 )
+_SIGNS_OF_FAILURE = ("compil", "broken", "wrong", "incorrect", "invalid", "❌")
 _REMEDY = lazy_regex(r"\b(?:fix\w*+|instead|so|try|use|correct\w*+|here)\b", re.IGNORECASE)
 _LONGEST = 300
 
@@ -35,6 +37,8 @@ _LONGEST = 300
 def expects_error(block: Block) -> bool:
     """Whether the words above present it as code that does not compile: "**Before (broken):**"."""
     line = block.lead_in.replace("\u2019", "'")[-_LONGEST:]
+    if not holds_any(line.lower(), _SIGNS_OF_FAILURE):
+        return False
     found = _LABEL.fullmatch(line) or _SENTENCE.search(line)
     return found is not None and not _REMEDY.search(found[0])
 

@@ -69,6 +69,8 @@ def installs_in(text: str, languages: Languages, *, is_code: bool = False) -> It
     position = 0
     if holds_any(text, (".exe ", ".cmd ", "$", ": >")):
         text = _SPELLING.sub(partial(_respelled, languages), text)
+    if not holds_any(text, languages.installer_hints):
+        return
     while opening := languages.command_after(text, position):
         start = opening.start()
         before = text[max(start - _REACH, 0) : start].rpartition("\n")[2]

@@ -96,6 +96,10 @@ def _source_in_prose(text: str) -> str | None:
     return code if _is_source(code) or _IMPORT.match(code.lstrip()) else None
 
 
+def _resembles(text: str) -> bool:
+    return "import " in text and bool(_ANYWHERE.search(text) or _IMPORTED_AND_USED.search(text))
+
+
 def _manifests_among(block: Block) -> Iterator[Block]:
     for pattern, group in ((_SECTION, 0), (_CONDAS_PIP, 2)):
         sections = pattern.finditer(block.text)
@@ -121,5 +125,5 @@ READER = Reader(
     manifests_among=_manifests_among,
     is_source_file=_is_source_file,
     as_compiled=_as_compiled,
-    resembles=lambda text: bool(_ANYWHERE.search(text) or _IMPORTED_AND_USED.search(text)),
+    resembles=_resembles,
 )

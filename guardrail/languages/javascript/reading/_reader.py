@@ -51,15 +51,25 @@ def _classify(block: Block, is_topic: bool) -> Kind | None:
         return None
     if label in _PAGES:
         # With an import map, the page itself says where each name comes from.
-        is_module = is_component(text) and "importmap" not in text and _IMPORT_LINE.search(text)
+        is_module = is_component(text) and "importmap" not in text and _has_import_line(text)
         return "source" if is_module else None
     if label in ("", "diff", "sh") and block.may_print:
         return "source" if _IMPORT_LINE.match(text.lstrip()) else None
-    if _IMPORT_LINE.search(text):
+    if _has_import_line(text):
         is_plain = label in ("", "diff") and any(requests_in(text, None))
         return "source" if is_plain or not parse(text).root.has_error else None
     is_likely = label == "" and is_topic and _OWN_WORDS.search(text)
     return "source" if is_likely and not parse(text).root.has_error else None
+
+
+def _has_import_line(text: str) -> bool:
+    is_hinted = "from" in text or "require(" in text or "import(" in text
+    return is_hinted and _IMPORT_LINE.search(text) is not None
+
+
+def _resembles(text: str) -> bool:
+    is_hinted = "import " in text or "require(" in text or "ependencies" in text
+    return is_hinted and _QUOTED_IMPORT.search(text) is not None
 
 
 def _is_manifest(block: Block) -> bool:
@@ -73,7 +83,7 @@ def _is_manifest(block: Block) -> bool:
 
 
 def _source_in_prose(text: str) -> str | None:
-    if not _IMPORT_LINE.search(text):
+    if not _has_import_line(text):
         return None
     if not parse(text).root.has_error:
         return text
@@ -99,7 +109,7 @@ READER = Reader(
     classify=_classify,
     source_in_prose=_source_in_prose,
     manifests_among=_manifests_among,
-    resembles=lambda text: _QUOTED_IMPORT.search(text) is not None,
+    resembles=_resembles,
     is_source_file=_is_source_file,
     as_compiled=lambda code: _PROMPT.sub(" ", code) if code.startswith("> ") else code,
 )

@@ -33,6 +33,8 @@ def inspect(subject: Subject, ask: Ask) -> Inspection:
 
 def _with_fixes(inspection: Inspection) -> Inspection:
     """A real crate that the manifest lacks can be added."""
+    if not inspection.findings:
+        return inspection
     packages = {each.name: each.package for each in inspection.dependencies if not each.declared}
     findings = tuple(
         each.model_copy(update={"fix": installing(inspection, packages[each.name])})

@@ -18,6 +18,7 @@ from guardrail.languages.rust.project._project import Package, absolute
 
 Fit = Literal["has the item", "lacks the item", "unknown"]
 _RELATIVE = (("crate",), ("self",), ("super",))
+_NO_TEXT = Outline("")
 
 
 class LocalModule(NamedTuple):
@@ -180,7 +181,7 @@ def _join(blocks: Sequence[SourceFile]) -> None:
 
 
 def _pool(outlines: Iterable[Outline], outer: Scope | None = None) -> Scope:
-    pool = Scope(Outline(""), 0, 0, None)
+    pool = Scope(_NO_TEXT, 0, 0, None)
     pool.parent = outer
     for outline in outlines:
         pool.names |= outline.top.names

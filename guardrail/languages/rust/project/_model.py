@@ -49,12 +49,12 @@ class CargoModel:
 
     def users_file(self, artifact: Artifact) -> Path | None:
         """The path of an artifact that is one of the user's files, or an edit of one."""
-        if artifact.path is None:
+        if artifact.path is None or not (artifact.on_disk or self._folder):
             return None
         path = Path(artifact.path)
         if artifact.on_disk:
             return path
-        is_inside = self._folder and path.is_absolute() and self._holds(absolute(path))
+        is_inside = path.is_absolute() and self._holds(absolute(path))
         return absolute(path) if is_inside else None
 
     def package_of(self, path: Path | None) -> Package | None:

@@ -1,7 +1,7 @@
 """Turns the Rust in a reply into programs that remember where each line came from."""
 
 from guardrail.languages.rust._lexer import closers_of, code_in, tokens_in
-from guardrail.languages.rust.build.assembly._blocks import Block, text_of, types_in
+from guardrail.languages.rust.build.assembly._blocks import Block, types_in
 from guardrail.languages.rust.build.assembly._conditions import (
     hidden_lines,
     holds,
@@ -43,7 +43,6 @@ __all__ = [
     "joined",
     "may_hide",
     "programs_of",
-    "text_of",
     "tokens_in",
     "types_in",
     "with_context",

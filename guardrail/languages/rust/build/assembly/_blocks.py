@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from tree_sitter import Node
 
 from guardrail._artifacts import Artifact
+from guardrail.languages._trees import text_of
 from guardrail.languages.rust._lexer import Token, tokens_in
 from guardrail.languages.rust._parser import parse
 from guardrail.languages.rust.build.assembly._source import MappedSource
@@ -154,10 +155,6 @@ def types_in(text: str) -> list[str]:
         text,
         re.M,
     )
-
-
-def text_of(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
 
 
 def _field(node: Node, name: str) -> str:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence, Set
 
+from guardrail.languages._trees import text_of
 from guardrail.languages.rust._lexer import closers_of, code_in
-from guardrail.languages.rust.build.assembly._blocks import Block, text_of
+from guardrail.languages.rust.build.assembly._blocks import Block
 
 _UNEXPANDED = ("macro_rules", "cfg_attr", "cfg_if", "cfg_select")
 """Each holds code that the compiler may leave as tokens."""

@@ -13,7 +13,8 @@ from difflib import SequenceMatcher
 
 from tree_sitter import Node
 
-from guardrail.languages.rust.build.assembly import Block, Program, code_in, text_of
+from guardrail.languages._trees import text_of
+from guardrail.languages.rust.build.assembly import Block, Program, code_in
 from guardrail.languages.rust.build.diagnostics._rustc import Diagnostic
 
 _ALIKE = 0.6

@@ -5,9 +5,9 @@ from difflib import SequenceMatcher
 
 from tree_sitter import Node
 
+from guardrail.languages._trees import text_of
 from guardrail.languages.rust._lexer import code_in
 from guardrail.languages.rust._parser import parse
-from guardrail.languages.rust.build.assembly._blocks import text_of
 from guardrail.languages.rust.build.assembly._conditions import holds
 
 _BETWEEN = ("attribute_item", "line_comment", "block_comment")
