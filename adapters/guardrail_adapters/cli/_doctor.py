@@ -22,6 +22,7 @@ _EXTRAS = {
     "otel": ("opentelemetry-api", "OpenTelemetry spans"),
     "study": ("scipy", "a study's statistics"),
     "dask": ("distributed", "a study on a cluster"),
+    "local": ("transformers", "LocalModel"),
 }
 
 
