@@ -234,7 +234,8 @@ TARGETS = {
         _each(_source, SOURCES), ("languages/*/test_names.py", "languages/rust/test_*.py")
     ),
     "manifests": Target(
-        _each(_manifest, MANIFESTS), ("languages/*/test_*.py", "languages/rust/project/test_*.py")
+        _each(_manifest, MANIFESTS),
+        ("languages/test_misshapen.py", "languages/*/test_*.py", "languages/rust/project/*.py"),
     ),
     "registries": Target(
         {

@@ -87,9 +87,8 @@ def fuzz(name, folder, seconds):
 
     target, corpus = TARGETS[name], folder / "corpus"
     corpus.mkdir(exist_ok=True)
-    if not any(corpus.iterdir()):
-        for number, seed in enumerate(dict.fromkeys(seeds(target))):
-            (corpus / str(number)).write_bytes(seed.encode(errors="replace"))
+    for number, seed in enumerate(dict.fromkeys(seeds(target))):
+        (corpus / str(number)).write_bytes(seed.encode(errors="replace"))
     runs, start = Counter(), time.process_time()
 
     def stop(*_):
@@ -127,12 +126,14 @@ def fuzz(name, folder, seconds):
     resource.setrlimit(resource.RLIMIT_CPU, (int(seconds) + 120,) * 2)
     options = (f"-max_len={LONGEST_INPUT}", f"-artifact_prefix={folder}/", "-report_slow_units=600")
     arguments = [name, str(corpus), *options, "-handle_int=0", "-handle_term=0"]
-    atheris.Setup(arguments, try_one, custom_mutator=partial(_mutated, target, atheris.Mutate))
+    atheris.Setup(arguments, try_one, custom_mutator=partial(_mutated, target))
     atheris.Fuzz()
 
 
-def _mutated(target, change_bytes, data, longest, seed):
+def _mutated(target, data, longest, seed):
     """Changed bytes seldom leave a document whole, so a value may change its type instead."""
+    import atheris
+
     chance = random.Random(seed)
     parser, _, text = data.partition(b"\n")
     if parser.decode(errors="replace") not in target.parsers or chance.random() < 0.05:
@@ -141,7 +142,7 @@ def _mutated(target, change_bytes, data, longest, seed):
         start, end = chance.choice(values).span()
         text = text[:start] + chance.choice(OTHER_VALUES) + text[end:]
     else:
-        text = change_bytes(text, longest)
+        text = atheris.Mutate(text, longest)
     return (parser + b"\n" + text)[:longest]
 
 
@@ -168,7 +169,8 @@ def main():
         started = [_start(name, options, Path(homes, name)) for name in options.targets]
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, lambda *_: [each.terminate() for each in started])
-        sys.exit(sum(each.wait() != 0 for each in started))
+        failed = [name for name, each in zip(options.targets, started, strict=True) if each.wait()]
+    sys.exit(f"See the faults or the log of: {', '.join(failed)}" if failed else 0)
 
 
 def _start(name, options, home):

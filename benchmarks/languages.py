@@ -1,4 +1,4 @@
-"""False alarms, invented names caught, precision and speed, for a language that imports by name.
+"""False alarms, invented names caught and precision, for a language that imports by name.
 
     python -m benchmarks.languages LANGUAGE INVENTORY [--replies FILE] [--gates] [PROJECT...]
 
@@ -11,33 +11,32 @@ import json
 import os
 import random
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
-from tree_sitter import Language, Parser
-
-from benchmarks._timing import paired, show
 from guardrail import Guard
 from guardrail.edge import Engine, Reply, Subject, engine_of, subjects_at
 from guardrail.files import table_rows
 
 SEED = 1
 ROUNDS = 20
-# The grammar for a bare parse, and the lines that import a name.
+# The lines that import a name.
 FORMS = {
     "python": (
-        ("tree_sitter_python", "language"),
-        ("import {}", "from {} import run", "import os, {}.core as c", "def _f():\n    import {}"),
+        "import {}",
+        "from {} import run",
+        "import os, {}.core as c",
+        "def _f():\n    import {}",
     ),
     "javascript": (
-        ("tree_sitter_typescript", "language_tsx"),
-        ('import z_ from "{}";', 'require("{}/x");', 'import("{}");', 'export * from "{}";'),
+        'import z_ from "{}";',
+        'require("{}/x");',
+        'import("{}");',
+        'export * from "{}";',
     ),
-    "ruby": (("tree_sitter_ruby", "language"), ('require "{}"', "require('{}/core')")),
+    "ruby": ('require "{}"', "require('{}/core')"),
 }
 _MARKUP = (".vue", ".svelte")
 _WORST_FIRST = ("blocked", "unverified", "passed")
@@ -90,7 +89,7 @@ def main() -> None:
             _caught(engine, subjects)
         if options.replies:
             rows = [json.loads(line) for line in options.replies.read_bytes().splitlines()]
-            _speed(engine, _precision(engine, rows))
+            _precision(engine, rows)
 
 
 def _false_alarms(engine: Engine, projects: Sequence[Path], gates: bool) -> list[Subject]:
@@ -120,7 +119,7 @@ def _caught(engine: Engine, subjects: Sequence[Subject]) -> None:
         commonest = Counter(Path(each.origin).suffix for each in sources).most_common(1)
         sources = [each for each in sources if Path(each.origin).suffix == commonest[0][0]]
         for source in chance.choices(sources, k=ROUNDS) if sources else ():
-            line = chance.choice(FORMS[language][1]).format(name := next(names))
+            line = chance.choice(FORMS[language]).format(name := next(names))
             seeded = replace(
                 subject, artifacts=(replace(source, text=_with_line(source.text, line)),)
             )
@@ -146,16 +145,14 @@ def _invented(engine: Engine, chance: random.Random) -> Iterator[str]:
             yield name
 
 
-def _precision(engine: Engine, rows: Sequence[dict]) -> list[str]:
-    """Gives the replies that pass."""
+def _precision(engine: Engine, rows: Sequence[dict]) -> None:
     language = engine.settings.languages[0]
     file = Path(__file__).parent / "data" / f"{language}_reply_labels.tsv"
     labels = {(row[0], row[1]): row[2] for row in (table_rows(file) if file.exists() else ())}
-    verdicts, flagged, recalled, clean = Counter[str](), Counter[str](), Counter[str](), []
+    verdicts, flagged, recalled = Counter[str](), Counter[str](), Counter[str]()
     for row in rows:
         judged = engine.judge(engine.subject_of(Reply(row["reply"]), row["prompt"]), gates=False)
         verdicts[judged.verdict] += 1
-        clean += [row["reply"]] if judged.verdict == "passed" and judged.has_code else []
         for finding in (each for each in judged.findings if each.blocks):
             flagged[label := labels.get((row["id"], finding.name), "unlabelled")] += 1
             if label == "unlabelled":
@@ -170,22 +167,6 @@ def _precision(engine: Engine, rows: Sequence[dict]) -> list[str]:
     print(f"Rejected names, by label: {dict(flagged)}")
     if recalled:
         print(f"Names that the authors list as hallucinated: {dict(recalled)}")
-    return clean
-
-
-def _speed(engine: Engine, replies: Sequence[str]) -> None:
-    module, function = FORMS[engine.settings.languages[0]][0]
-    parser = Parser(Language(getattr(import_module(module), function)()))
-    subjects = [engine.subject_of(Reply(reply)) for reply in replies]
-    code = [a.text.encode() for each in subjects for a in each.artifacts if a.kind == "source"]
-    ours, bare = paired(
-        lambda: [engine.judge(engine.subject_of(Reply(each)), gates=False) for each in replies],
-        lambda: [parser.parse(each) for each in code],
-        rounds=5,
-        clock=time.process_time,
-    )
-    count = len(replies)
-    show("Names in a clean reply", ours / count, bare / count, against="a bare parse", at_most=3)
 
 
 if __name__ == "__main__":

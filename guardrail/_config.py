@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from guardrail._errors import GuardrailError, did_you_mean
 from guardrail._settings import FORMAT_VERSION, Ignored, Listed, Settings
-from guardrail.files import read_toml
+from guardrail.files import path_from, read_toml
 from guardrail.files._records import cause_of, explain, problem_of
 from guardrail.languages import DEFAULT
 
@@ -195,7 +195,7 @@ def _anchored(name: str, value: Any, folder: Path) -> Any:
         return value
     text = os.fspath(value)
     is_audit_file = name == "audit" and "://" not in text and text.lower() not in _SWITCH_WORDS
-    return folder / Path(text).expanduser() if name in _PATHS or is_audit_file else value
+    return path_from(folder, text) if name in _PATHS or is_audit_file else value
 
 
 def _require_paths(settings: Settings, sources: Mapping[str, str]) -> None:

@@ -6,6 +6,7 @@ import pytest
 from guardrail import Guard, GuardrailError
 from guardrail._guard import _Keywords
 from guardrail.edge import Settings, load_settings, misspelt_variables
+from guardrail.study._plan import load_plan
 from tests.support.needs import ROOT
 
 
@@ -118,6 +119,16 @@ def test_a_project_that_is_a_file_is_refused(folder):
     (folder / "Cargo.toml").write_text("")
     with pytest.raises(GuardrailError, match="give the folder"):
         load_settings(project=folder / "Cargo.toml")
+
+
+@pytest.mark.parametrize(("path", "cause"), [("a\\u0000", "NUL"), ("~no-one/a", "~no-one/a")])
+def test_a_path_that_cannot_exist_is_refused(folder, path, cause):
+    (folder / "study.toml").write_text(f'models = ["m"]\ntasks = "{path}"')
+    with pytest.raises(GuardrailError, match=cause):
+        load_plan(folder / "study.toml")
+    (folder / "guardrail.toml").write_text(f'inventory = "{path}"')
+    with pytest.raises(GuardrailError, match=cause):
+        load_settings()
 
 
 def test_a_prompt_that_is_not_text_is_refused():

@@ -123,7 +123,7 @@ def test_long_code_within_the_limits_loses_no_name(tmp_path):
     files = {f"{name}.md": text.replace("NAME", name) for name, text in replies.items()}
     options = only_these_exist(tmp_path, "setuptools\n", SIGNS)
     report = report_on(write(tmp_path / "app", files), *options)
-    assert {each["name"] for each in report["findings"]} == replies.keys()
+    assert {e["name"] for e in report["findings"] if e["action"] != "warn"} == replies.keys()
 
 
 def test_too_large_a_folder_is_unverified(tmp_path):

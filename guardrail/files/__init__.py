@@ -15,7 +15,7 @@ from guardrail.files._text import (
     read_utf8,
     unix_lines,
 )
-from guardrail.files._values import MISSHAPEN, Table, list_at, table_at, text_at
+from guardrail.files._values import MISSHAPEN, Table, list_at, path_from, table_at, text_at
 
 __all__ = [
     "MISSHAPEN",
@@ -26,6 +26,7 @@ __all__ = [
     "decoded_lines",
     "list_at",
     "only_utf8",
+    "path_from",
     "printable",
     "read_text",
     "read_toml",

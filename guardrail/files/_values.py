@@ -1,6 +1,10 @@
 """Picks values out of JSON, TOML or YAML of any shape. One of another kind counts as missing."""
 
+import os
+from pathlib import Path
 from typing import Any
+
+from guardrail._errors import GuardrailError
 
 Table = dict[str, Any]
 MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
@@ -22,6 +26,13 @@ def list_at(table: object, *keys: str) -> list[Any]:
 def text_at(table: object, *keys: str) -> str | None:
     value = _value_at(table, keys)
     return value if isinstance(value, str) else None
+
+
+def path_from(folder: Path, given: str) -> Path:
+    """As a shell would read it, which leaves `~nobody` as it stands."""
+    if "\0" in given:
+        raise GuardrailError(f"{given!r} is not a path: it has a NUL character")
+    return folder / os.path.expanduser(given)  # noqa: PTH111
 
 
 def _value_at(value: object, keys: tuple[str, ...]) -> object:

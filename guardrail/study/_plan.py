@@ -19,7 +19,7 @@ from pydantic import (
 from guardrail._errors import GuardrailError, did_you_mean
 from guardrail._reply import Usage
 from guardrail._settings import GREEDY_DECODINGS, Decoding, Defence, LocalDecoding, Settings
-from guardrail.files import read_toml
+from guardrail.files import path_from, read_toml
 from guardrail.files._records import Strict, validated
 from guardrail.languages import DEFAULT, SIGNS
 from guardrail.study._tasks import LanguageName, Task, kit_of, read_tasks
@@ -260,7 +260,7 @@ def _files_named(given: Any, key: str, path: Path) -> Any:
         raise GuardrailError(
             f"{path}: `{key}` should be the path of a file, or a table of them by language"
         )
-    return None if given is None else (path.parent / Path(given).expanduser()).resolve()
+    return None if given is None else path_from(path.parent, given).resolve()
 
 
 def _spelt_plainly(defence: str) -> str:
