@@ -203,6 +203,9 @@ def _setup_call(code: str) -> Names:
             is_optional = keyword[1] == "extras_require"
             found = filter(None, map(requirement, strings))
             entries += [each._replace(is_optional=is_optional) for each in found]
+    if entries and (at := code.find("setuptools")) >= 0:
+        # An installer brings it to run this file, though no manifest lists it.
+        entries.append(Requirement("setuptools", at=at))
     return Names((), entries, own, bool(entries))
 
 

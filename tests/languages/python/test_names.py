@@ -202,6 +202,11 @@ def test_a_denied_package_is_refused_wherever_it_is_from(tmp_path, file, text):
     assert [finding.rule for finding in judged.findings] == ["unsafe-package"]
 
 
+def test_a_setup_script_need_not_list_setuptools(guard):
+    code = "from setuptools import setup\nsetup(name='a', install_requires=['requests'])"
+    assert guard.check(f"```python\n{code}\n```").findings == []
+
+
 def test_the_environment_says_first_which_package_has_a_name(tmp_path):
     site = ".venv/lib/python3.12/site-packages"
     files = {
