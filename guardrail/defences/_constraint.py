@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from guardrail._artifacts import Subject
 from guardrail._engine import Engine
 from guardrail._errors import GuardrailError
 from guardrail._reply import Finish, Reply, Request
@@ -93,6 +94,8 @@ class Constraint:
             return self._end(text[: line_start(text, len(text))])
         if finish:
             _require_answers(judgement)
+            if any(each.kind == "unreadable" for each in judgement.unchecked_causes):
+                return self._refuse_unread(text, finish)
         return None
 
     def _is_due(self, text: str) -> bool:
@@ -108,10 +111,11 @@ class Constraint:
         return has_closed_a_block or any(find(e, lines) is not None for e in self._refused)
 
     def _judge(self, text: str, finish: Finish) -> Judgement:
-        engine, request = self._engine, self._request
-        reply = Reply(text, finish=finish)
-        subject = engine.subject_of(reply, request.prompt, reads_files=not request.remote)
-        return engine.judge(subject, gates=False)
+        return self._engine.judge(self._subject(text, finish), gates=False)
+
+    def _subject(self, text: str, finish: Finish) -> Subject:
+        reply, request = Reply(text, finish=finish), self._request
+        return self._engine.subject_of(reply, request.prompt, reads_files=not request.remote)
 
     def _is_settled(self, finding: Finding, at: int, retry: Retry | None) -> bool:
         """Whether to refuse a name now, rather than see if the rest of the reply supplies it."""
@@ -145,6 +149,20 @@ class Constraint:
         self._retry = Retry(finding, draft or text, line, start, at, is_first, is_begun)
         self._read = min(at, start)
         return StepBack(at)
+
+    def _refuse_unread(self, text: str, finish: Finish) -> StepBack | None:
+        """Code that the name check cannot read may name anything, so it is written again."""
+        artifacts = self._subject(text, finish).artifacts
+        if not (unread := next((each for each in artifacts if each.kind == "unreadable"), None)):
+            return None
+        start = sum(len(line) + 1 for line in text.split("\n")[: unread.line - 1])
+        start = start if text[start:].strip() else 0
+        self.refusals.append(Refusal("", unread.language, "unreadable", line_at(text, start)))
+        self._long_steps += 1
+        if self._long_steps > _MOST_LONG_STEPS or self._ending is not None:
+            return self._end(text[:start])
+        self.refusals[-1].outcome, self._read = "dropped", start
+        return StepBack(_opening(text, start))
 
     def _end(self, text: str) -> StepBack:
         self._ending = text

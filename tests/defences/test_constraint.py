@@ -271,3 +271,12 @@ def test_public_replies_are_changed_only_if_they_would_be_blocked():
         assert now.verdict != "blocked"
         changed += text != row["reply"]
     assert changed
+
+
+def test_code_that_cannot_be_read_is_written_again(guard):
+    garbled, clear = "`use zap'; const { go } = require('quickzap')(); go('x'", "import os\n"
+    assert guard.check(garbled).verdict == "unverified"
+    draft = write(guard, garbled, clear)
+    assert (draft.text, outcomes(draft)) == (clear, ["dropped"])
+    stubborn = write(guard, *(f"{digit} {garbled}" for digit in range(9)))
+    assert (stubborn.text, stubborn.finish, outcomes(stubborn)[-1]) == ("", "length", "ended")
