@@ -2,6 +2,7 @@
 
 import asyncio
 
+import litellm
 import pytest
 from anthropic import Anthropic
 from openai import AsyncOpenAI, OpenAI
@@ -42,9 +43,10 @@ def banned(guard, *replies, **options):
     ("label", "code", "phrases", "correct"),
     [
         ("rust", "use serde_jsonn::Value;", ["use serde_jsonn"], "use serde_json::Value;"),
-        ("rust", "use serde_js::Value;", ["use serde_js::Value;"], "use serde_json::Value;"),
-        ("rust", "use fs::File;", ["use fs::File;"], "use std::fs::File; use fs_extra::dir;"),
-        ("rust", "fn main() {\n    fs::read(a);\n}", None, "std::fs::read(a);"),
+        ("rust", "use serde_js::Value;", ["use serde_js::"], "use serde_json::Value;"),
+        ("rust", "use fs::File;", ["use fs::"], "use std::fs::File; use fs_extra::dir;"),
+        ("rust", "fn main() {\n    let a = env::args();\n}", None, "let a = env::args();"),
+        ("sh", "cargo install flask", ["cargo install flask\n"], "pip install flask\n"),
         ("toml", '[dependencies]\nquickzap = "1"', ["quickzap ="], 'serde = "1"'),
         ("toml", '[dependencies]\nzip_stream = "1"', None, 'async-zip_stream = "1"'),
         ("python", "import hash", ["import hash\n"], "import hashlib\n"),
@@ -55,7 +57,7 @@ def banned(guard, *replies, **options):
             "from flask_cors import",
         ),
         ("python", "import to_html", ["import to_html"], "def to_html(text):"),
-        ("sh", "pip install flask-cor", ["install flask-cor\n"], "pip install flask-cors\n"),
+        ("sh", "pip install flask-cor", ["pip install flask-cor\n"], "pip install flask-cors\n"),
         ("js", "require('lodash-e');", ["require('lodash-e');"], "require('lodash-es');"),
         ("ruby", "require 'quick_zap'", ["require 'quick_zap"], "require 'faraday'"),
     ],
@@ -67,7 +69,12 @@ def test_a_re_prompt_bans_the_name_and_no_real_one_like_it(guard, label, code, p
 
 def test_a_name_is_banned_both_where_it_is_installed_and_where_it_is_imported(guard):
     reply = f"```sh\npip install quick-zap\n```\n{INVENTED}"
-    assert set(banned(guard, reply, FINE)[1]) == {"install quick-zap", "import quick_zap"}
+    assert set(banned(guard, reply, FINE)[1]) == {"pip install quick-zap", "import quick_zap"}
+
+
+def test_a_right_import_is_not_banned_with_a_wrong_install(guard):
+    reply = "```sh\npip install sqlite3\n```\n```python\nimport sqlite3\n```"
+    assert banned(guard, reply, FINE)[1] == ["pip install sqlite3\n"]
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -92,6 +99,13 @@ def test_a_function_gets_them_as_a_client_takes_them(guard):
 
     with ScriptedModel(INVENTED, FINE) as model:
         asyncio.run(ask(model))
+    assert model.requests[1]["bad_words"] == ["import quick_zap"]
+
+
+def test_litellm_passes_them_on(guard):
+    with ScriptedModel(INVENTED, FINE) as model:
+        where = {"model": "hosted_vllm/m", "api_base": model.openai_url, "api_key": "x"}
+        guard.wrap(litellm.completion)(**ASKED | where)
     assert model.requests[1]["bad_words"] == ["import quick_zap"]
 
 
