@@ -15,6 +15,8 @@ STEP_OUTCOMES = ("dropped", "related", "unrelated", "refused", "ended")
 METRICS = {
     "chr": ("hallucinated", "names"),
     "affected": ("affected", "replies"),
+    # Unlike `chr`, it leaves out the languages that have no literal rule.
+    "chr_beside_literal": ("our_hallucinated", "our_names"),
     "chr_literal": ("literal_hallucinated", "literal_names"),
     "chr_literal_without_types": ("untyped_hallucinated", "untyped_names"),
     "chr_with_std": ("hallucinated_or_std", "names"),
@@ -115,9 +117,7 @@ def _kinds_of_name(score: Score) -> Iterable[str]:
 def summarise(scores: Sequence[Score]) -> Row:
     totals = _by_task({"": scores})
     figures = {name: _level(totals, name) for name in METRICS}
-    # Not `chr`, which also counts the languages that have no literal rule.
-    ours = totals.ratio("our_hallucinated", "our_names")
-    figures["due_to_extractor"] = figures["chr_literal"] - ours
+    figures["due_to_extractor"] = figures["chr_literal"] - figures["chr_beside_literal"]
     figures["due_to_std"] = figures["chr_with_std"] - figures["chr"]
     return {
         **{name: int(totals[name][0]) for name in COUNTS},

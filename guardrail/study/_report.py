@@ -48,8 +48,8 @@ _BY_DEFENCE = {
     "build_passed": "Replies that build",
 }
 _OVER_ALL = {
-    "CHR by extractor": {
-        "chr": "Guardrail",
+    "Rust's CHR by extractor": {
+        "chr_beside_literal": "Guardrail",
         "chr_literal_without_types": "Literal rule, without types",
         "chr_literal": "Literal rule",
     },

@@ -125,6 +125,13 @@ def test_names_the_fault_in_a_study_file(tmp_path, text, message):
         study_of(tmp_path, text)
 
 
+def test_the_literal_rule_is_compared_with_rust_alone(tmp_path, inventories):
+    rows = [{"language": each, "reply": importing(each, REAL["python"])} for each in SIGNS]
+    figures = figures_of(tmp_path, rows, inventory=inventories)
+    keys = ("chr", "chr_beside_literal", "chr_literal", "due_to_extractor")
+    assert [figures[key] for key in keys] == [3 / 4, 1, 1, 0]
+
+
 def test_a_flag_that_would_close_no_inventory_is_refused(tmp_path):
     rows = [{"language": "ruby", "reply": importing("ruby", "qwxvbnm_kit")}]
     with pytest.raises(GuardrailError, match="Write `--inventory ruby=FILE`"):
