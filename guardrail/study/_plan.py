@@ -275,6 +275,8 @@ def _spelt_plainly(defence: str) -> str:
         raise ValueError(f"`{defence}` has two decoding presets")
     if "self-consistency" in parts and (greedy := set(parts).intersection(GREEDY_DECODINGS)):
         raise ValueError(f"`{min(greedy)}` gives `self-consistency` the same sample every time")
+    if "bad-words" in parts and {"loop", "repair"}.isdisjoint(parts):
+        raise ValueError(f"`bad-words` acts only on a re-prompt, so write `{defence}+loop`")
     return "+".join(dict.fromkeys(parts))
 
 

@@ -120,6 +120,7 @@ def test_the_example_studies_load(file):
         ({"defences": ["none+loop"]}, "`none` cannot be joined"),
         ({"defences": ["greedy+top-k"]}, "two decoding presets"),
         ({"defences": ["greedy+self-consistency"]}, "the same sample every time"),
+        ({"defences": ["bad-words"]}, "write `bad-words+loop`"),
         ({"defenses": ["none"]}, "did you mean `defences`"),
         ({"variants": ["planed"]}, "did you mean `planted`"),
         ({"temperatures": [-1]}, "`temperatures`"),
