@@ -98,6 +98,13 @@ def test_the_general_reader_stops_at_too_many_layers(tmp_path):
     assert "too many characters within quotes and tags" in said
 
 
+@pytest.mark.parametrize("text", [r"Write `\u00XX` for a byte.", r'It is in "C:\u001\data".'])
+def test_an_escape_that_means_nothing_is_no_layer(tmp_path, text):
+    (tmp_path / "reply.md").write_text(text)
+    options = only_these_exist(tmp_path, "a\n", SIGNS)
+    assert report_on(tmp_path / "reply.md", *options)["verdict"] == "passed"
+
+
 LONG = {
     "python": [
         ("x = 1", '+__import__("os")', "\nimport NAME"),

@@ -132,9 +132,9 @@ def _in_spans(block: Block, place: Place) -> Iterator[Artifact]:
 
 def _unplaced(block: Block, place: Place) -> Iterator[Artifact]:
     text, draft = block.text, place.draft
-    if "\\" in text and holds_any(text, _ESCAPES):
+    if "\\" in text and holds_any(text, _ESCAPES) and (plain := unescaped(text)) != text:
         # What carried it was damaged, or has quotes that we do not know.
-        draft.leave(place.within(block)._replace(text=unescaped(text), is_part=True))
+        draft.leave(place.within(block)._replace(text=plain, is_part=True))
         return
     for each in place.ranked:
         is_hinted = block.label not in each.signs.lookalikes and holds_any(text, each.carried_hints)
