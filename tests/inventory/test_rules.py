@@ -42,15 +42,11 @@ def test_a_feature_counts_if_any_matching_release_has_it(online, registry):
 
 
 @pytest.mark.parametrize(
-    ("facts", "suspect"),
-    [
-        ({"created": days_ago(29)}, True),
-        ({"created": days_ago(30)}, False),
-        ({"versions": ["1.0.0", "1.1.0"], "yanked": ["1.0.0", "1.1.0"]}, True),
-        ({"versions": ["1.0.0", "1.1.0"], "yanked": ["1.1.0"]}, False),
-    ],
+    ("age", "yanked", "suspect"),
+    [(29, [], True), (30, [], False), (99, ["1.0.0", "1.1.0"], True), (99, ["1.1.0"], False)],
 )
-def test_very_new_or_wholly_yanked_is_suspect_unless_somebody_vouches(load, facts, suspect):
+def test_very_new_or_wholly_yanked_is_suspect_unless_somebody_vouches(load, age, yanked, suspect):
+    facts = {"created": days_ago(age), "versions": ["1.0.0", "1.1.0"], "yanked": yanked}
     path = load(Dump().add("doubtful", **facts))
     assert rules(ask(offline(), "doubtful")) == ["suspect-crate"] * suspect
     assert rules(ask(offline(), "doubtful", vouched=True)) == []
