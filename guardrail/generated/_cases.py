@@ -126,7 +126,8 @@ def _case(function: str, arguments: list[Any], expected: Any, scanner: Scanner) 
 
 def _kind_at(text: str, at: int) -> str:
     """The one that is named after the call on its line, or else the last before it."""
-    named = _KIND.findall(text[at:].partition("\n")[0]) or _KIND.findall(text[:at])
+    after, before = text[at : at + 100].partition("\n")[0], text[max(at - 2000, 0) : at]
+    named = _KIND.findall(after) or _KIND.findall(before)
     return str(named[-1]).lower() if named else "standard"
 
 

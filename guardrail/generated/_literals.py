@@ -29,6 +29,7 @@ class Scanner:
 
     def __init__(self, text: str, at: int = 0, names: Mapping[str, Any] | None = None) -> None:
         self.text, self.at, self._names = text, at, names or {}
+        self._room = 20 * LARGEST
 
     def take(self, pattern: str) -> re.Match[str] | None:
         if found := re.compile(rf"[ \t]*(?:{pattern})").match(self.text, self.at):
@@ -42,6 +43,10 @@ class Scanner:
                 value = _combined(sign[1], value, self._product())
         except (RecursionError, OverflowError, TypeError) as error:
             raise Unreadable from error
+        # x = [x, x] doubles with each line.
+        self._room -= len(repr(value))
+        if self._room < 0:
+            raise Unreadable
         return value
 
     def values(self, closer: str) -> list[Any]:

@@ -129,6 +129,11 @@ def test_cases_are_read_in_the_forms_that_models_write(call):
     assert report.generated_tests.set_aside == {"unreadable": 3}
 
 
+def test_a_value_that_doubles_with_each_line_is_refused():
+    text = "x = [1]\n" + "x = [x, x]\n" * 22 + "assert f(x) == 1\nassert f(2) == 2"
+    assert [case and case.expected for case in cases_in(text, ["f"])] == [None, 2]
+
+
 @given(VALUES, VALUES)
 def test_any_json_value_is_read_as_written(argument, result):
     [case] = cases_in(f"assert f({json.dumps(argument)}) == {json.dumps(result)}", ["f"])

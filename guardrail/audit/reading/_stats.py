@@ -68,7 +68,8 @@ class Figures:
             self.failure_kinds.update(run.failure_classes("failure"))
             self.codehalu.update(run.failure_classes("codehalu_class", "codehalu_subclass"))
         if answers := _answers_to_reprompts(run):
-            self.repaired.count(run.verdict in _NOT_BLOCKED)
+            # A reply that only generated tests dispute is released, with the cause for giving up.
+            self.repaired.count(run.verdict in _NOT_BLOCKED and not run.last["cause"])
         self.regenerated_tokens.total += run.tokens
         self.regenerations += len(answers)
         for answer in answers:
