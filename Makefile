@@ -7,7 +7,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --d
 # Without cached bytecode, each of the tests' many processes would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-ecosystem test-local lint bench
+.PHONY: install demo test test-slow test-ecosystem test-local lint bench
 
 install: .venv/installed
 
@@ -29,7 +29,10 @@ demo: install
 	@$(BIN)/python examples/demo.py
 
 test: .venv/dev-installed
-	$(PYTEST) -m 'not ecosystem'
+	$(PYTEST) -m 'not slow and not ecosystem'
+
+test-slow: .venv/dev-installed
+	$(PYTEST) -m 'slow and not ecosystem'
 
 test-ecosystem: .venv/dev-installed
 	$(PYTEST) -m ecosystem

@@ -11,6 +11,8 @@ from guardrail.languages import SIGNS
 from tests.agents.projects import write
 from tests.support.command import BIN
 
+pytestmark = pytest.mark.slow
+
 MAIN = "fn main() {}\n"
 DEPENDENCIES = ('{"dependencies": {', '"n@": "1", ', '"n0": "1"}}')
 

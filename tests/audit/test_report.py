@@ -10,6 +10,8 @@ from tests.audit.logs import Log, at
 from tests.audit.sample import sample_log
 from tests.audit.test_outcomes import record
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "</pre></script><img src=x onerror=\"document.title='pwned'\"><!-- {{ 7*7 }} `\u202e"
 LOWEST_CONTRAST = """() => {
   const canvas = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});

@@ -5,7 +5,7 @@ import pytest
 from tests.audit.logs import Log
 from tests.execution.dialects import CALLS
 
-pytestmark = pytest.mark.usefixtures("sandbox")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sandbox")]
 
 SUBCLASSES = {
     "mapping/data-compliance": ("n + 'a'", "BigInt(n) + 1", "n + 'a'", "6 / (n - n)"),

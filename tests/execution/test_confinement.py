@@ -8,6 +8,8 @@ from tests.execution.dialects import every_language, interpreted
 from tests.gates.checking import fenced, write
 from tests.gates.test_sandbox import canary, left_running  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 # Each `double` dies, saying which of a file, a folder, a variable and a listener it has reached.
 PROBES = {
     "python": """import os, socket

@@ -8,7 +8,7 @@ from guardrail import Guard, GuardrailError, report_of
 from tests.execution.dialects import CALLS, every_language, interpreted
 from tests.gates.checking import check, fenced, gate, write
 
-pytestmark = pytest.mark.usefixtures("sandbox")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sandbox")]
 both_forms = pytest.mark.parametrize("form", ["with_cases", "with_tests"])
 
 

@@ -9,7 +9,7 @@ from tests.agents.projects import commit
 from tests.execution.dialects import every_language
 from tests.gates.checking import fenced, write
 
-pytestmark = pytest.mark.usefixtures("sandbox")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sandbox")]
 
 # The manifest, the file of `double` and what follows it there, and the tests' file and header.
 PROJECTS = {

@@ -21,6 +21,8 @@ from tests.generated.calls import (
     written,
 )
 
+pytestmark = pytest.mark.slow
+
 DOUBLING = "Write a program that reads a number from standard input and prints its double."
 DOUBLED = 'assert run("3") == "6"\nassert run("0") == "0"  # edge\nassert run("6") == "12"'
 

@@ -13,6 +13,8 @@ from guardrail.languages import language_named
 from tests.agents.projects import write
 from tests.languages.checking import guard_for
 
+pytestmark = pytest.mark.slow
+
 OTHER_VALUES = (1, "", "a\0", "http://[", [1], [{}], {"a": 1})
 PROJECTS = {
     "rust": {"Cargo.toml": '[package]\nname = "app"', "src/main.rs": "use a::b;"},

@@ -9,6 +9,8 @@ from guardrail import GuardrailError
 from guardrail.study import run_study, score_study
 from tests.study.setups import Provider, Stalling, plan_of, stored, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def cluster_of(workers, folder):
     return LocalCluster(

@@ -21,6 +21,8 @@ from tests.study.setups import (
 )
 from tests.support.command import BIN, guardrail
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def _in_own_folder(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from tests.languages.checking import judge_folder
 from tests.support.command import guardrail
 from tests.support.needs import program
 
-pytestmark = pytest.mark.usefixtures("with_tsc")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("with_tsc")]
 
 TYPES = """
 /** Says hello. It is polite. */

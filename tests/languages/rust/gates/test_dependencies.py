@@ -10,6 +10,8 @@ from tests.gates.checking import check, fenced, gate, manifest, rules, write
 from tests.support.command import guardrail
 from tests.support.registry import Registry
 
+pytestmark = pytest.mark.slow
+
 HELLO = "pub fn hello() {}"
 GREETS = fenced("fn main() { greet::hello(); }")
 

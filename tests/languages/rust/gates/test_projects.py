@@ -9,6 +9,8 @@ from tests.gates.checking import check, fenced, gate, manifest, named, rules, sc
 from tests.support.command import guardrail
 from tests.support.registry import Registry
 
+pytestmark = pytest.mark.slow
+
 PACKAGE = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\n'
 PRICES = "pub fn net() -> u8 { 1 }\npub fn tax() -> u8 { 2 }\npub fn fee() -> u8 { 3 }\n"
 FILES = {

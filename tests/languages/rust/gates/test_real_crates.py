@@ -4,6 +4,8 @@ import pytest
 
 from tests.gates.checking import check, fenced, gate, manifest, write
 
+pytestmark = pytest.mark.slow
+
 # For each crate: its line in a manifest, a program, and a real method that the program calls.
 PROGRAMS = {
     "serde": (
