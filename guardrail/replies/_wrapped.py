@@ -22,6 +22,8 @@ _RUNS = lazy_regex(r"argv|system|run|call|check_\w+|[Pp]open|exec\w*|spawn\w*|sh
 _COMMANDS = ("cmd", "command")
 _ARGV_GAP = lazy_regex(r"[ \t\n]*+,[\s\[]*+|\)\s*+\.args?\([&\[]*+")
 _BETWEEN_OBJECTS = lazy_regex(r"[{}]|\)[;\n]|\n\n")
+# require("npm-quick") has an installer's name in it, and carries no code.
+_NAME = lazy_regex(r"[@\w./-]++")
 _REACH = 200
 
 
@@ -44,7 +46,8 @@ class Unwrapping:
         text, kept = self.outer.text, 0
         pieces: list[str] = []
         for each in self.carried:
-            if self.draft.languages.may_be_in(each.text):
+            is_a_name = filler and _NAME.fullmatch(each.text)
+            if not is_a_name and self.draft.languages.may_be_in(each.text):
                 pieces += (text[kept : each.start], filler if each.form == "string" else "")
                 pieces.append(blanked(text[each.start : each.end]))
                 kept = each.end

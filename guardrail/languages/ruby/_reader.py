@@ -19,6 +19,8 @@ _CODE_LINE = re.compile(
     r"|eval_gemfile|install_if|\w++\.add_\w++)\b|\.\.\.|[\s#]|$)",
     re.MULTILINE,
 )
+# using Kit; require "kit"; class Token …
+_AMONG_STATEMENTS = re.compile(r"""^([^`\n;]*+; ?)(require ["'][\w./-]++["'];).*+""", re.MULTILINE)
 _OWN_WORDS = re.compile(r"^[ \t]*+(?:puts\b|attr_\w++ :|def [\w.?!]++(?:\(.*\))?$)| do \|", re.M)
 # Lua, PHP, Perl and Crystal have `require "x"` too.
 _OTHER_LANGUAGE = re.compile(
@@ -55,12 +57,14 @@ def _is_code(text: str) -> bool:
 
 
 def _source_in_prose(text: str) -> str | None:
-    if "require" not in text or not REQUIRE_LINE.search(text) or _OTHER_LANGUAGE.search(text):
+    if "require" not in text or _OTHER_LANGUAGE.search(text):
         return None
     # Many a sentence parses as Ruby, so only text that starts as code is taken whole.
     if _is_source_file(text):
         return text
-    return "\n".join(line if REQUIRE_LINE.match(line) else "" for line in text.split("\n"))
+    lines = _AMONG_STATEMENTS.sub(lambda each: " " * len(each[1]) + each[2], text).split("\n")
+    code = "\n".join(line if REQUIRE_LINE.match(line) else "" for line in lines)
+    return code if code.strip() else None
 
 
 def _manifests_among(block: Block) -> Iterator[Block]:
