@@ -49,6 +49,9 @@ def outcome_of(
     is_kept = find(finding.name, line) is not None
     # `std::` mends `use fs::File`, but only disguises `use quickzap::Zap`.
     is_qualified = is_kept and bool(new) and finding.rule in _A_MODULE
+    # require("@lib/quickzap"), which might be a module of the user's own
+    if is_kept and not is_qualified and any(each.status == "ambiguous" for each in new):
+        return line, "refused"
     if is_qualified or any(_is_related(each.name, finding) for each in new):
         return line, "related"
     # `import`, or `require ''`

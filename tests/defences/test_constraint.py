@@ -55,6 +55,8 @@ AMONG_OTHERS = [
     "const thing = require('NAME');\nthing.run();\n",
     "require 'NAME'\n\ndef run\n  puts 1\nend\n",
     "from NAME import thing\nthing.run()\n",
+    "require 'NAME_gem'\nputs 1\n",
+    "const thing = require('npm-NAME');\nthing.run();\n",
     "```\nimport NAME\nprint(1)\n```\n",
     "```\nrequire 'NAME'\nputs 1\n```\n",
 ]
@@ -155,6 +157,7 @@ def test_the_model_is_free_where_it_supplies_a_name_or_names_no_package(guard, r
         ("rust", "use collections::HashMap;", "use std::collections::HashMap;", True),
         ("rust", "use quickzap::Zap;", "use std::quickzap::Zap;", False),
         ("js", "require('quickzap');", "require('./quickzap');", False),
+        ("js", "require('quickzap');", "require('@lib/quickzap');", False),
         ("python", "from quickzap import zap", "from .quickzap import zap", False),
     ],
 )
@@ -280,3 +283,8 @@ def test_code_that_cannot_be_read_is_written_again(guard):
     assert (draft.text, outcomes(draft)) == (clear, ["dropped"])
     stubborn = write(guard, *(f"{digit} {garbled}" for digit in range(9)))
     assert (stubborn.text, stubborn.finish, outcomes(stubborn)[-1]) == ("", "length", "ended")
+
+
+def test_a_require_among_garbled_statements_is_refused(guard):
+    draft = write(guard, "using Zap; require 'quickzap'; class Go { :public }\n", "puts 1\n")
+    assert draft.text == "puts 1\n"
