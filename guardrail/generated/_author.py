@@ -13,8 +13,9 @@ from guardrail.gates import Input, Ran, Undecided
 from guardrail.generated._cases import Case, cases_in
 from guardrail.generated._interface import Interface
 from guardrail.generated._mutation import mutants
+from guardrail.generated._running import runs_of
 from guardrail.generated._suite import WITNESSES, Suite
-from guardrail.loop._steps import Complete, Execute, Judge, Round, Steps
+from guardrail.loop._steps import Complete, Judge, Round, Steps
 from guardrail.loop._stopping import why_spent
 
 _MUTANTS = 40
@@ -72,7 +73,8 @@ class Author:
             whole = (each for each in drafted.subject.artifacts if not each.cut_off)
             own = tuple(each for each in whole if each.language == self.interface.language)
             subject = replace(drafted.subject, artifacts=own)
-            solution = _Solution(subject, (yield from _runs(subject, [e.given for e in written])))
+            runs = yield from self._runs(subject, [each.given for each in written])
+            solution = _Solution(subject, runs)
             if any(ran.status == "ok" for ran in solution.runs) and solution.meets(
                 written, examples
             ):
@@ -91,7 +93,7 @@ class Author:
         if inputs and len(sound) >= WITNESSES:
             runs = []
             for subject in sound:
-                runs.append((yield from _runs(subject, inputs)))
+                runs.append((yield from self._runs(subject, inputs)))
             suite.trust_mutants(inputs, runs)
 
     def _ask(self, question: str, wanted: str) -> Steps[Completion]:
@@ -107,11 +109,9 @@ class Author:
         self.usage += completion.usage
         return completion
 
-
-def _runs(solution: Subject, inputs: Sequence[Input]) -> Steps[list[Ran]]:
-    """One that names an invented package, or does not build, says nothing about any input."""
-    runs = [Ran("unknown")] * len(inputs)
-    with suppress(Undecided):
-        if solution.artifacts:
-            runs = yield Execute(solution, inputs)
-    return runs
+    def _runs(self, solution: Subject, inputs: Sequence[Input]) -> Steps[list[Ran]]:
+        """One that names an invented package, or does not build, says nothing about any input."""
+        with suppress(Undecided):
+            if solution.artifacts:
+                return (yield from runs_of(self._engine, solution, inputs))
+        return [Ran("unknown")] * len(inputs)

@@ -10,11 +10,12 @@ from guardrail._policy import Gated, combine, judge
 from guardrail._reply import Usage
 from guardrail._report import GateResult, GeneratedTests
 from guardrail._settings import Settings
-from guardrail.gates import Outcome, Ran, Undecided
+from guardrail.gates import Outcome, Undecided
 from guardrail.generated._author import Author
 from guardrail.generated._cases import Case, answer_in
 from guardrail.generated._interface import Interface, interface_of
 from guardrail.generated._outcome import outcome_of
+from guardrail.generated._running import runs_of
 from guardrail.generated._suite import Suite
 from guardrail.loop._steps import Execute, Round, Steps
 
@@ -112,7 +113,7 @@ class Tester:
         self._suite = suite
         if not suite.cases:
             raise Undecided(suite.why_empty)
-        runs: list[Ran] = yield Execute(subject, [each.given for each in suite.cases])
+        runs = yield from runs_of(self._engine, subject, [each.given for each in suite.cases])
         return outcome_of(interface, suite.cases, runs)
 
     def _behaviour(self, sample: Round) -> Steps[tuple[int, list[Case | None]]]:
@@ -122,7 +123,7 @@ class Tester:
         try:
             subject, _, suite = yield from self._suite_for(sample)
             inputs = [*(each.given for each in suite.cases), *suite.doubted]
-            runs: list[Ran] = (yield Execute(subject, inputs)) if inputs else []
+            runs = (yield from runs_of(self._engine, subject, inputs)) if inputs else []
         except Undecided:
             return 0, []
         answers = [

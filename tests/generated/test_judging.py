@@ -156,6 +156,16 @@ def test_code_that_does_not_load_is_not_accused(rest, call):
     assert (gate_of(report).status, report.findings) == ("inconclusive", [])
 
 
+@pytest.mark.parametrize(("body", "status"), [("top(numbers)", "passed"), ("top([0])", "failed")])
+def test_code_may_go_on_from_what_the_task_shows(body, status, call):
+    shown = "from typing import List\n\ndef top(items):\n    return max(items)"
+    solution = RIGHT.replace("(numbers):", "(numbers: List[int]):")
+    task = f"{TASK}\n\n{fenced(shown, 'python')}"
+    report = call(largest(body), TESTS, solution, solution, task=task)
+    assert gate_of(report).status == status
+    assert all("returned 0" in finding.message for finding in report.findings)
+
+
 def test_tests_wait_for_a_reply_whose_names_pass(call):
     report = call(largest("zorblax.top(numbers)\nimport zorblax"), RIGHT, *CONFIRMED)
     assert [gate_of(each).status for each in report.attempts] == ["skipped", "passed"]
