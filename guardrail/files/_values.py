@@ -7,9 +7,7 @@ from typing import Any
 from guardrail._errors import GuardrailError
 
 Table = dict[str, Any]
-MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
-"""What a reader raises if it takes a shape for granted, and meets another."""
-MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+MISSHAPEN = (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError)
 """What a reader raises if it takes a shape for granted, and meets another."""
 
 

@@ -165,6 +165,12 @@ def test_one_malformed_chunk_leaves_a_stream_unverified(odd, guard):
     assert (list(stream), report_of(stream).verdict) == (chunks, "unverified")
 
 
+def test_an_index_too_large_for_any_number_leaves_a_stream_unverified(guard):
+    chunks = [b'data: {"type": "content_block_start", "index": 1e999, "content_block": {}}\n\n']
+    stream = guard().wrap(lambda messages: iter(chunks))(messages=[ASKED])
+    assert (list(stream), report_of(stream).verdict) == (chunks, "unverified")
+
+
 KEYS = "choices delta message content text type index tool_calls function arguments usage output"
 KEYS += " item response output_index content_block finish_reason id status"
 TYPES = "text message message_start content_block_start content_block_delta text_delta tool_use"

@@ -15,7 +15,7 @@ from tests.languages.checking import guard_for
 
 pytestmark = pytest.mark.slow
 
-OTHER_VALUES = (1, "", "a\0", "http://[", [1], [{}], {"a": 1})
+OTHER_VALUES = (1, "", "a" * 300, "a\0", "http://[", [1], [{}], {"a": 1})
 PROJECTS = {
     "rust": {"Cargo.toml": '[package]\nname = "app"', "src/main.rs": "use a::b;"},
     "python": {"pyproject.toml": '[project]\nname = "app"', "main.py": "import a"},

@@ -2,6 +2,7 @@
 
 import configparser
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -119,7 +120,7 @@ def _requirements_file(text: str, file: Path | None, depth: int = 0) -> Names:
             options.append(option[1])
             words = option[2] if option[1] in ("-e", "--editable") else ""
             if option[1] in ("-r", "--requirement") and file and depth < _DEEPEST_INCLUDE:
-                if not (other := file.parent / option[2]).is_file():
+                if not os.path.isfile(other := file.parent / option[2]):  # noqa: PTH113
                     unreadable.append(f"{file.name} includes {option[2]}, which is not there")
                 elif other.resolve() != file.resolve():
                     inner = _requirements_file(read_text(other), other, depth + 1)

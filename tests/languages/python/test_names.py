@@ -202,6 +202,13 @@ def test_a_denied_package_is_refused_wherever_it_is_from(tmp_path, file, text):
     assert [finding.rule for finding in judged.findings] == ["unsafe-package"]
 
 
+@pytest.mark.parametrize("name", ["gone.txt", "a" * 300])
+def test_an_included_file_that_is_missing_is_named(tmp_path, name):
+    judged = judge_folder(tmp_path, "python", {"requirements.txt": f"-r {name}"}, ["rich"])
+    assert judged.verdict == "unverified"
+    assert "requirements.txt includes" in judged.unchecked[0]
+
+
 def test_a_setup_script_need_not_list_setuptools(guard):
     code = "from setuptools import setup\nsetup(name='a', install_requires=['requests'])"
     assert guard.check(f"```python\n{code}\n```").findings == []
