@@ -49,6 +49,12 @@ def test_only_an_accepted_name_reaches_the_registry(registry, task, settings):
     assert (guidance(task, **settings), registry.requests) == ("", [])
 
 
+def test_an_article_is_no_crate_even_if_the_list_has_it(registry, tmp_path):
+    (tmp_path / "all.txt").write_text("the\nthis\n")
+    told = guidance("Use the best way, for this crate.", inventory=tmp_path / "all.txt")
+    assert (told, registry.requests) == ("", [])
+
+
 def test_a_little_known_crate_counts_only_when_it_is_spelt_out(monkeypatch, tmp_path):
     monkeypatch.delenv("GUARDRAIL_INVENTORY")
     monkeypatch.setenv("GUARDRAIL_HOME", str(tmp_path / "home"))
