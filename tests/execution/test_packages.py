@@ -5,7 +5,7 @@ import pytest
 from tests.gates.checking import fenced
 from tests.languages.conftest import index, server, users_own  # noqa: F401
 
-pytestmark = pytest.mark.usefixtures("sandbox")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sandbox")]
 
 USES = {
     "python": ({"greet/__init__.py": "TWO = 2"}, "import greet", "n * greet.TWO"),

@@ -8,6 +8,8 @@ from guardrail.study import as_text, run_study, score_study, write_report
 from tests.study.setups import Provider, plan_of, using, write_inventory, write_lines
 from tests.support.needs import program
 
+pytestmark = pytest.mark.slow
+
 ODD_NAME = '=1+1<img src=x>\x1b[2J\n"'
 
 

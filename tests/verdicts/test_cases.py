@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.verdicts import assert_holds, cases_in
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 
 

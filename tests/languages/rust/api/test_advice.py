@@ -7,6 +7,8 @@ import pytest
 from guardrail.languages.rust.api import _findings, _library, _rustdoc
 from tests.gates.checking import check, fenced, gate, manifest, rules, write
 
+pytestmark = pytest.mark.slow
+
 NEWEST = manifest('greet = "0.3"')
 
 

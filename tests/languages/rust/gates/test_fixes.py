@@ -6,6 +6,8 @@ from guardrail import Guard, report_of
 from tests.gates.checking import check, fenced, gate, manifest, rules, write
 from tests.support.command import guardrail
 
+pytestmark = pytest.mark.slow
+
 FIXABLE = ("module-as-crate", "undeclared-crate", "outdated-api", "missing-feature", "build-error")
 OLD = fenced("fn main() { greet::hello(); }")
 LOUD = fenced("fn main() { greet::loud::shout(); }")

@@ -8,6 +8,8 @@ from guardrail.languages.rust.project._toolchain import find_toolchain
 from tests.gates.checking import check, gate, named, write
 from tests.support.registry import Registry
 
+pytestmark = pytest.mark.slow
+
 PACKAGE = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\n'
 LIBRARY = "pub fn total() -> u8 { greet::hello() }\n"
 EDIT = named("src/lib.rs", LIBRARY.replace("hello()", "hello() + 1"))
