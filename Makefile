@@ -40,7 +40,7 @@ test-ecosystem: .venv/dev-installed
 # Name a Python that has a CPU-only torch to be spared PyPI's, which brings CUDA on Linux.
 LOCAL_PYTHON ?= $(BIN)/python
 test-local: .venv/dev-installed
-	$(BIN)/uv pip install --quiet --python $(LOCAL_PYTHON) --editable '.[local]' hypothesis pytest
+	$(BIN)/uv pip install --quiet --python $(LOCAL_PYTHON) --editable '.[local,study]' hypothesis pytest
 	$(LOCAL_PYTHON) -m pytest --durations 5 tests/local
 
 lint: .venv/dev-installed
