@@ -202,7 +202,7 @@ def _require_paths(settings: Settings, sources: Mapping[str, str]) -> None:
     for name in _PATHS:
         value = getattr(settings, name)
         for path in value.values() if isinstance(value, dict) else [value]:
-            if name not in _MAY_BE_ABSENT and path is not None and not path.exists():
+            if name not in _MAY_BE_ABSENT and path is not None and not os.path.exists(path):  # noqa: PTH110
                 raise GuardrailError(f"{sources[name]} names {path}, which does not exist")
     if settings.project and not settings.project.is_dir():
         folder = "give the folder that holds its manifest"

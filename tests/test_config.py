@@ -121,7 +121,9 @@ def test_a_project_that_is_a_file_is_refused(folder):
         load_settings(project=folder / "Cargo.toml")
 
 
-@pytest.mark.parametrize(("path", "cause"), [("a\\u0000", "NUL"), ("~no-one/a", "~no-one/a")])
+@pytest.mark.parametrize(
+    ("path", "cause"), [("a\\u0000", "NUL"), ("~no-one/a", "~no-one/a"), ("a" * 300, "aaaa")]
+)
 def test_a_path_that_cannot_exist_is_refused(folder, path, cause):
     (folder / "study.toml").write_text(f'models = ["m"]\ntasks = "{path}"')
     with pytest.raises(GuardrailError, match=cause):
