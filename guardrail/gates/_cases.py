@@ -1,6 +1,5 @@
 """Reads the user's tests: test files, input and output cases, or a folder of either."""
 
-import json
 import math
 import shlex
 from collections import Counter
@@ -79,7 +78,7 @@ class Suite:
         """The names of the cases that no code could pass together. A checker may accept many."""
         alike: dict[str, list[Case]] = {}
         for case in () if self.settings.checker else self.cases:
-            alike.setdefault(json.dumps(case.given, sort_keys=True), []).append(case)
+            alike.setdefault(case.given.key, []).append(case)
         groups = (g for g in alike.values() if not all(self._agree(g[0], each) for each in g[1:]))
         return {case.name for group in groups for case in group}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from guardrail._report import GATE_WORST_FIRST, Finding, GateStatus
+from guardrail._report import GATE_WORST_FIRST, Finding, GateResult, GateStatus
 
 MOST_FINDINGS = 20
 
@@ -16,6 +16,15 @@ class Outcome:
     findings: tuple[Finding, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     was_interrupted: bool = False
+
+    def as_result(self, gate: str, seconds: float, tools: Mapping[str, Any] = {}) -> GateResult:
+        return GateResult(
+            gate=gate,
+            status=self.status,
+            reason=self.reason,
+            seconds=round(seconds, 3),
+            details={**tools, **self.details},
+        )
 
 
 class Undecided(Exception):

@@ -58,6 +58,11 @@ class Input(NamedTuple):
     function: str = ""
     arguments: Sequence[Any] = ()
 
+    @property
+    def key(self) -> str:
+        """Equal for equal inputs, whose arguments may be lists and so have no hash."""
+        return json.dumps(self, sort_keys=True)
+
 
 @dataclass(frozen=True, slots=True)
 class Ran:
@@ -287,6 +292,10 @@ def early_exit(finished: Finished) -> str:
 
 def excerpt(text: str, most: int = _SHOWN) -> str:
     return text if len(text) <= most else text[:most] + "…"
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
 
 
 class _Log(NamedTuple):

@@ -1,6 +1,5 @@
 """Holds what the code did against what was expected of it, and sorts what went wrong."""
 
-import json
 import os
 import re
 import shlex
@@ -13,7 +12,7 @@ from guardrail.gates._cases import Case, Suite, matches, same_value
 from guardrail.gates._codehalu import codehalu
 from guardrail.gates._outcome import MOST_FINDINGS, Outcome, Undecided, failure
 from guardrail.gates._process import Budget, run
-from guardrail.gates._runs import Dialect, Input, Ran, excerpt, lack_in, unless_lacking
+from guardrail.gates._runs import Dialect, Input, Ran, as_json, excerpt, lack_in, unless_lacking
 from guardrail.gates._workspace import Workspace
 
 Kind = Literal["knowledge", "mapping", "reasoning", "resource-limit"]
@@ -54,7 +53,7 @@ def try_cases(
             yield replace(ran, name="main", problem="is missing: the cases have no program to run")
             return
         if case.function:
-            given = f"call: {case.function}({excerpt(_json(case.arguments)[1:-1])})"
+            given = f"call: {case.function}({excerpt(as_json(case.arguments)[1:-1])})"
             ran = unless_lacking(ran)
         else:
             given = f"input: {excerpt(case.input)!r}"
@@ -238,7 +237,9 @@ def _is_unknown_to_the_language(ran: Ran) -> bool:
 
 def _wrong(case: Case, ran: Ran) -> Ran:
     if case.function:
-        shown = f"expected: {excerpt(_json(case.returns))}\nreturned: {excerpt(_json(ran.value))}"
+        shown = (
+            f"expected: {excerpt(as_json(case.returns))}\nreturned: {excerpt(as_json(ran.value))}"
+        )
         return Ran("error", "returned the wrong value", shown, "deviation")
     shown = f"expected: {excerpt(case.output)!r}\nprinted: {excerpt(ran.output)!r}"
     return Ran("error", "printed the wrong output", shown, "deviation")
@@ -252,7 +253,7 @@ def _is_accepted(suite: Suite, case: Case, ran: Ran, workspace: Workspace, budge
         return matches(case.output, ran.output, settings)
     texts = [case.input, case.output, ran.output]
     if case.function:
-        texts = [*map(_json, (case.arguments, case.returns, ran.value))]
+        texts = [*map(as_json, (case.arguments, case.returns, ran.value))]
     # The checker is the user's own program, and may need their interpreter.
     folder = workspace.emptied("checker")
     files = [folder / name for name in ("input", "expected", "actual")]
@@ -266,7 +267,3 @@ def _is_accepted(suite: Suite, case: Case, ran: Ran, workspace: Workspace, budge
         last = finished.stderr.strip().rpartition("\n")[2]
         raise Undecided(f"the checker broke (exit code {finished.code}: {excerpt(last)})")
     return finished.code == 0
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()

@@ -26,7 +26,7 @@ _Path = tuple[object, ...]
 
 def mutants(seeds: Sequence[Input], count: int) -> list[Input]:
     """Up to `count` new inputs. The same seeds always give the same ones."""
-    known = {key_of(each) for each in seeds}
+    known = {each.key for each in seeds}
     chance = random.Random("".join(sorted(known)))
     ranges: defaultdict[_Path, list[float]] = defaultdict(list)
     pools: defaultdict[_Path, list[Any]] = defaultdict(list)
@@ -43,16 +43,12 @@ def mutants(seeds: Sequence[Input], count: int) -> list[Input]:
         values = _Mutator(chance, pools).changed(_values_in(parent), (parent.function,))
         child = _with_values(parent, values)
         fits = all(m in bounds and bounds[m][0] <= n <= bounds[m][1] for m, n in _measures(child))
-        if fits and key_of(child) not in known:
-            known.add(key_of(child))
+        if fits and child.key not in known:
+            known.add(child.key)
             made.append(child)
         if len(made) == count:
             break
     return made
-
-
-def key_of(given: Input) -> str:
-    return json.dumps(given, sort_keys=True)
 
 
 def size_of(given: Input) -> int:

@@ -1,12 +1,11 @@
 """Holds what the code did against the trusted cases."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from guardrail.gates import Outcome, Ran
-from guardrail.gates._runs import LOADING, excerpt
+from guardrail.gates._runs import LOADING, as_json, excerpt
 from guardrail.gates._trials import judged
 from guardrail.generated._cases import Case, answer_in
 from guardrail.generated._interface import PROGRAM, Interface
@@ -80,5 +79,4 @@ def _has_more_words(case: Case, ran: Ran) -> bool:
 
 
 def _shown(value: Any) -> str:
-    written = json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
-    return excerpt(written, _SHOWN)
+    return excerpt(as_json(value), _SHOWN)

@@ -8,7 +8,7 @@ from typing import Any
 from guardrail.gates import Input, Ran
 from guardrail.gates._cases import FORMAT_VERSION
 from guardrail.generated._cases import Case, answer_in
-from guardrail.generated._mutation import key_of, size_of
+from guardrail.generated._mutation import size_of
 
 WITNESSES = 2
 """So many independent solutions must give an expected value."""
@@ -31,7 +31,7 @@ class Suite:
         alike: dict[str, list[Case]] = {}
         for case in written:
             if case:
-                alike.setdefault(key_of(case.given), []).append(case)
+                alike.setdefault(case.given.key, []).append(case)
             else:
                 self.set_aside["unreadable"] += 1
         kept = []

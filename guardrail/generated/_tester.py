@@ -8,7 +8,7 @@ from guardrail._artifacts import Inspection, Subject
 from guardrail._engine import Engine
 from guardrail._policy import Gated, combine, judge
 from guardrail._reply import Usage
-from guardrail._report import GateResult, GeneratedTests
+from guardrail._report import GeneratedTests
 from guardrail._settings import Settings
 from guardrail.gates import Outcome, Undecided
 from guardrail.generated._author import Author
@@ -47,14 +47,7 @@ class Tester:
         seconds = time.monotonic() - started
         self._seconds += seconds
         findings, overruled = self._engine.overrules.apply(outcome.findings, subject)
-        result = GateResult(
-            gate=_GATE,
-            status=outcome.status,
-            reason=outcome.reason,
-            seconds=round(seconds, 3),
-            details=dict(outcome.details),
-        )
-        gated = Gated((result,), findings, overruled=overruled)
+        gated = Gated((outcome.as_result(_GATE, seconds),), findings, overruled=overruled)
 
         def under(settings: Settings) -> Round:
             judgement = combine([latest.judgement, judge(Inspection(subject), gated, settings)])

@@ -206,14 +206,7 @@ class CheckerGates:
             except Undecided as error:
                 outcome = error.outcome
             findings += outcome.findings[:MOST_FINDINGS]
-            result = GateResult(
-                gate=gate,
-                status=outcome.status,
-                reason=outcome.reason,
-                seconds=round(time.monotonic() - started, 3),
-                details=dict(outcome.details),
-            )
-            results.append(result)
+            results.append(outcome.as_result(gate, time.monotonic() - started))
         return Gated(tuple(results), tuple(findings), resolved)
 
     def execute(

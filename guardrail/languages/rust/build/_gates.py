@@ -166,14 +166,8 @@ class RustGates:
             ran = outcome.status != "skipped"
             if gate in self._settings.gates or (gate == "lockfile" and ran):
                 findings += outcome.findings
-                result = GateResult(
-                    gate=gate,
-                    status=outcome.status,
-                    reason=outcome.reason,
-                    seconds=round(results.seconds[gate], 3),
-                    details={**(results.tools if ran else {}), **outcome.details},
-                )
-                gathered.append(result)
+                tools = results.tools if ran else {}
+                gathered.append(outcome.as_result(gate, results.seconds[gate], tools))
         is_compiled = {each.status for each in results.outcomes["cargo"]} == {"passed"}
         settled = settled_by(results.compilations, inspection) if is_compiled else frozenset()
         return Gated(tuple(gathered), tuple(findings), settled)
